@@ -1,0 +1,74 @@
+// Package failure classifies errors by whose fault they are. The command line turns a Kind into an
+// exit code, so any package can decide how a failure ends the program without exiting itself.
+package failure
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"syscall"
+)
+
+// Kind says what went wrong, in the terms that a script acts on.
+type Kind int
+
+// The kinds of failure.
+const (
+	None        Kind = iota
+	Wrong            // a wrong result, or a kernel that faulted
+	Input            // a bad flag or file, a compile error, or past a stated limit
+	Machine          // no GPU, driver trouble, out of memory, disk full
+	Threshold        // a regression, or a threshold missed
+	Timeout          // a time limit passed
+	Interrupted      // the user stopped it
+)
+
+// Classified is implemented by errors that know their Kind.
+type Classified interface {
+	error
+	FailureKind() Kind
+}
+
+type classified struct {
+	error
+	kind Kind
+}
+
+func (e classified) FailureKind() Kind { return e.kind }
+func (e classified) Unwrap() error     { return e.error }
+
+// Errorf is fmt.Errorf with a Kind. By convention the message is one line: "cause; remedy".
+func (k Kind) Errorf(format string, args ...any) error {
+	return classified{fmt.Errorf(format, args...), k}
+}
+
+// KindOf returns the outermost Kind in err's chain. An error with none is bad input, which is what
+// flag parsers and file readers report.
+func KindOf(err error) Kind {
+	var known Classified
+	switch {
+	case err == nil:
+		return None
+	case errors.Is(err, syscall.ENOSPC), errors.Is(err, syscall.EDQUOT), errors.Is(err, syscall.EIO),
+		errors.Is(err, syscall.EFBIG), errors.Is(err, syscall.ENOMEM):
+		return Machine
+	case errors.As(err, &known):
+		return known.FailureKind()
+	case errors.Is(err, context.Canceled):
+		return Interrupted
+	case errors.Is(err, context.DeadlineExceeded):
+		return Timeout
+	}
+	return Input
+}
+
+// urgency orders kinds for Worst. A wrong result outranks all but the user's own interrupt.
+var urgency = [...]int{None: 0, Threshold: 1, Input: 2, Machine: 3, Timeout: 4, Wrong: 5, Interrupted: 6}
+
+// Worst returns the error that should decide the exit code when both happened; a on a tie.
+func Worst(a, b error) error {
+	if urgency[KindOf(b)] > urgency[KindOf(a)] {
+		return b
+	}
+	return a
+}

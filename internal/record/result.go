@@ -1,0 +1,127 @@
+package record
+
+// Status is how a case ended. Only OK results have times.
+type Status string
+
+// The ways in which a case ends.
+const (
+	OK                 Status = "ok"
+	Failed             Status = "failed"
+	Skipped            Status = "skipped"
+	NotRun             Status = "not-run"             // after a fault, a time-out or an interrupt
+	ExpectedIncomplete Status = "expected-incomplete" // an experiment's deliberate example
+)
+
+// Verdict is how much of a case's output was checked.
+type Verdict string
+
+// The verdicts.
+const (
+	VerifiedFull        Verdict = "full"
+	VerifiedSample      Verdict = "sample"
+	VerifiedStatistical Verdict = "statistical"
+	VerifiedNone        Verdict = "none"
+	VerifiedFailed      Verdict = "failed" // a wrong result, or a kernel that faulted
+)
+
+// Params are what sets a case apart from others of its kernel. Values are strings, booleans and
+// numbers; a number is an int64, uint64 or float64 when made, and a json.Number when loaded.
+type Params map[string]any
+
+// Result is one case: a kernel's variant with its parameters, on one device.
+type Result struct {
+	Experiment string `json:"experiment,omitempty"`
+	Kernel     string `json:"kernel"`
+	Variant    string `json:"variant"` // for a user's kernel, its file
+	Params     Params `json:"params"`
+	Device     int    `json:"device"` // Device.Index
+	// Group numbers the results that were timed interleaved, to be compared with each other.
+	Group int `json:"group"`
+
+	// Instantiation is empty, and Grid and Block zero, for a case that launches nothing.
+	Instantiation string     `json:"instantiation"`
+	Specialized   bool       `json:"specialized"`
+	Grid          [3]int64   `json:"grid"`
+	Block         [3]int64   `json:"block"`
+	Resources     *Resources `json:"resources"`
+
+	Cache    string    `json:"cache"` // "cold" or "hot"
+	Status   Status    `json:"status"`
+	Reason   string    `json:"reason,omitempty"` // why Status is not OK
+	Verified Verdict   `json:"verified"`
+	Mismatch *Mismatch `json:"mismatch,omitempty"`
+	Output   *Summary  `json:"output,omitempty"`
+
+	Bytes int64 `json:"bytes"` // moved by one launch
+	// TimeUS is the median of RoundsUS. An OK result has neither after --profile.
+	TimeUS        *float64  `json:"time_us"`
+	IntervalUS    *Interval `json:"interval_us"` // of the median; nil with too few rounds
+	RoundsUS      []float64 `json:"rounds_us"`
+	GBPerS        *float64  `json:"gb_per_s"`
+	PercentOfPeak *float64  `json:"percent_of_peak"`
+	GFLOPPerS     *float64  `json:"gflop_per_s,omitempty"`
+	LaunchFloorUS *float64  `json:"launch_floor_us"` // an empty kernel, timed the same way
+	EnergyJ       *float64  `json:"energy_j,omitempty"`
+	// Speedup is the time of the group's first result over this one's; nil for that first.
+	Speedup    *Ratio      `json:"speedup,omitempty"`
+	Sampling   *Sampling   `json:"sampling"`
+	Conditions *Conditions `json:"conditions"` // the worst seen while it was timed
+
+	// Metrics are an experiment's own figures, such as "variance".
+	Metrics map[string]float64 `json:"metrics,omitempty"`
+	// Notes say what was guessed or derived for a user's kernel.
+	Notes    []string `json:"notes,omitempty"`
+	Warnings []string `json:"warnings"`
+}
+
+// Interval is a confidence interval.
+type Interval struct {
+	Low  float64 `json:"low"`
+	High float64 `json:"high"`
+}
+
+// Ratio is one median over another. Interval is nil when either has too few rounds.
+type Ratio struct {
+	Ratio    float64   `json:"ratio"`
+	Interval *Interval `json:"interval"`
+}
+
+// Resources is what a kernel takes of an SM at the block size that it was launched with.
+type Resources struct {
+	Registers        int     `json:"registers"`
+	SharedBytes      int64   `json:"shared_bytes"` // static and dynamic
+	LocalBytes       int64   `json:"local_bytes"`
+	BlocksPerSM      int     `json:"blocks_per_sm"`
+	OccupancyPercent float64 `json:"occupancy_percent"`
+	LimitedBy        string  `json:"limited_by"` // "threads", "blocks", "registers" or "shared memory"
+}
+
+// Sampling is how one result's rounds were taken.
+type Sampling struct {
+	Timer            string `json:"timer"` // "held-graph", "events", "host", "host-enqueue" or "host-graph"
+	LaunchesPerRound int    `json:"launches_per_round"`
+	BufferSets       int    `json:"buffer_sets"`
+	Evicts           bool   `json:"evicts"` // L2 is overwritten before each round
+	WarmupRounds     int    `json:"warmup_rounds"`
+	ThrottledRounds  int    `json:"throttled_rounds"`
+	StoppedBy        string `json:"stopped_by"` // "precision", "max-time" or "rounds"
+}
+
+// Mismatch is the first wrong element. The values are text because they may be NaN.
+type Mismatch struct {
+	Buffer   string `json:"buffer"`
+	Index    int64  `json:"index"`
+	Expected string `json:"expected"`
+	Actual   string `json:"actual"`
+}
+
+// Summary describes the finite values among the Count elements of an output that were read.
+type Summary struct {
+	Buffer    string   `json:"buffer"`
+	Count     int64    `json:"count"`
+	NonFinite int64    `json:"non_finite"`
+	Min       *float64 `json:"min"`
+	Max       *float64 `json:"max"`
+	Mean      *float64 `json:"mean"`
+	Stddev    *float64 `json:"stddev"`
+}

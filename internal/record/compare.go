@@ -1,0 +1,173 @@
+package record
+
+import (
+	"fmt"
+	"slices"
+
+	"cudakit/internal/failure"
+)
+
+// CompareOptions set how strict the gate is.
+type CompareOptions struct {
+	MaxSlowdown           float64 // a fraction: 0.05 lets a case be 5% slower
+	Strict                bool    // inconclusive cases fail too
+	AllowDifferentDevices bool
+}
+
+// Comparison is the verdict on every case of two records.
+type Comparison struct {
+	Old         Origin         `json:"old"`
+	New         Origin         `json:"new"`
+	MaxSlowdown float64        `json:"max_slowdown"`
+	Strict      bool           `json:"strict"`
+	Passed      bool           `json:"passed"` // Err is nil
+	Cases       []ComparedCase `json:"cases"`
+	// Notes say what else changed between the records.
+	Notes []string `json:"notes"`
+	// Warnings are those of the two runs as a whole.
+	Warnings []string `json:"warnings"`
+}
+
+// Origin says where one side of a comparison came from.
+type Origin struct {
+	Backend string   `json:"backend"`
+	Host    string   `json:"host"`
+	Created string   `json:"created"`
+	Version string   `json:"version"`
+	Devices []string `json:"devices"` // the models
+}
+
+// ComparedCase is one case of either record, or both.
+type ComparedCase struct {
+	Label      string `json:"label"`
+	Experiment string `json:"experiment,omitempty"`
+	Kernel     string `json:"kernel"`
+	Variant    string `json:"variant"`
+	Params     Params `json:"params"`
+	Cache      string `json:"cache"`
+	Device     int    `json:"device"` // in the new record, unless the case is missing from it
+
+	Verdict Change   `json:"verdict"`
+	Reason  string   `json:"reason,omitempty"`
+	OldUS   *float64 `json:"old_us"`
+	NewUS   *float64 `json:"new_us"`
+	// Ratio is the new time over the old, so above 1 is slower.
+	Ratio    *float64  `json:"ratio"`
+	Interval *Interval `json:"interval"`
+	Fails    bool      `json:"fails"` // this case fails the gate
+	Wrong    bool      `json:"wrong"` // the new result is wrong
+	Warnings []string  `json:"warnings"`
+}
+
+// Compare judges every case of after against the same case of before. Its error means that the
+// records cannot be compared; the gate's own outcome is Comparison.Err.
+func Compare(before, after *Record, o CompareOptions) (*Comparison, error) {
+	if Finite(o.MaxSlowdown) == nil || o.MaxSlowdown < 0 {
+		return nil, failure.Input.Errorf("a slowdown limit of %g%% makes no sense; give one such as 5%%", 100*o.MaxSlowdown)
+	}
+	if len(before.Results)+len(after.Results) == 0 {
+		return nil, failure.Input.Errorf("neither record has a result to compare; save both with `cudakit bench --save`")
+	}
+	devices := matchDevices(before, after)
+	c := &Comparison{Old: originOf(before), New: originOf(after), MaxSlowdown: o.MaxSlowdown, Strict: o.Strict}
+	if difference := hardwareDifference(before, after, devices); difference != "" {
+		if !o.AllowDifferentDevices {
+			return nil, failure.Input.Errorf("%s; pass --allow-different-devices to compare them anyway", difference)
+		}
+		c.Notes = append(c.Notes, difference)
+	}
+	c.Notes = append(c.Notes, setupChanges(before, after, devices)...)
+	c.Warnings = sideWarnings(before.Warnings, after.Warnings)
+	for _, p := range pairResults(before.Results, after.Results, devices) {
+		c.Cases = append(c.Cases, judge(p.before, p.after, o))
+	}
+	if !c.anyTimed() {
+		c.Warnings = append(c.Warnings, nothingCompared)
+	}
+	c.Passed = c.Err() == nil
+	return c, nil
+}
+
+const nothingCompared = "no case has times in both records, so nothing was compared; " +
+	"repeat the old record's cases with `cudakit bench --from`"
+
+func (c *Comparison) anyTimed() bool {
+	return slices.ContainsFunc(c.Cases, func(one ComparedCase) bool { return one.Ratio != nil })
+}
+
+// Err is nil when the gate passes. A wrong result is a failure.Wrong; a regression, a missing case or,
+// when strict, an inconclusive one is a failure.Threshold.
+func (c *Comparison) Err() error {
+	var failing, wrong []ComparedCase
+	allSkipped := true
+	for _, one := range c.Cases {
+		if one.Wrong {
+			wrong = append(wrong, one)
+		} else if one.Fails {
+			failing = append(failing, one)
+		}
+		allSkipped = allSkipped && one.Verdict == ChangeSkipped
+	}
+	switch {
+	case len(wrong) > 0:
+		return failure.Wrong.Errorf("%q gave a wrong result%s; fix the kernel before judging its speed",
+			wrong[0].Label, andOthers(wrong, "so did"))
+	case len(failing) > 0:
+		cause, remedy := c.explain(failing[0])
+		return failure.Threshold.Errorf("%q %s%s; %s", failing[0].Label, cause, andOthers(failing, "the gate also fails on"), remedy)
+	case !c.anyTimed() && (c.Strict || !allSkipped):
+		return failure.Input.Errorf("%s", nothingCompared)
+	}
+	return nil
+}
+
+func andOthers(cases []ComparedCase, lead string) string {
+	if len(cases) == 1 {
+		return ""
+	}
+	return fmt.Sprintf(", and %s %d more", lead, len(cases)-1)
+}
+
+func (c *Comparison) explain(one ComparedCase) (cause, remedy string) {
+	switch one.Verdict {
+	case ChangeSlower:
+		return fmt.Sprintf("is %.1f%% slower, past the limit of %.4g%%", 100*(*one.Ratio-1), 100*c.MaxSlowdown),
+			"fix the regression, or raise --max-slowdown"
+	case ChangeInconclusive:
+		return "is inconclusive", "measure again on an idle device, with more --rounds or a longer --max-time"
+	default:
+		return "is missing from the new measurements", "repeat the old record's cases with `cudakit bench --from`"
+	}
+}
+
+func originOf(r *Record) Origin {
+	origin := Origin{Backend: r.Backend, Host: r.Host, Created: r.Created, Version: r.Tool.Version}
+	for _, device := range r.Devices {
+		origin.Devices = appendNew(origin.Devices, device.Name)
+	}
+	return origin
+}
+
+func appendNew[T comparable](list []T, item T) []T {
+	if slices.Contains(list, item) {
+		return list
+	}
+	return append(list, item)
+}
+
+// sideWarnings merges two lists of warnings, saying which side has one unless both do.
+func sideWarnings(before, after []string) []string {
+	var merged []string
+	for _, warning := range before {
+		if !slices.Contains(after, warning) {
+			warning = "old: " + warning
+		}
+		merged = append(merged, warning)
+	}
+	for _, warning := range after {
+		if !slices.Contains(before, warning) {
+			merged = append(merged, "new: "+warning)
+		}
+	}
+	return merged
+}

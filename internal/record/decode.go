@@ -1,0 +1,144 @@
+package record
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"slices"
+	"strings"
+)
+
+const damageRemedy = "restore the file, or run the command again with --save"
+
+// stored is a Record as a file holds it. A null metric must stay unknown, and encoding/json would
+// read it as 0.
+type stored struct {
+	Record
+	Results []struct {
+		Result
+		Metrics map[string]*float64 `json:"metrics"`
+	} `json:"results"`
+	Checks []struct {
+		Check
+		Metrics map[string]*float64 `json:"metrics"`
+	} `json:"checks"`
+}
+
+func (s *stored) record() *Record {
+	r := s.Record
+	for _, result := range s.Results {
+		result.Result.Metrics = nullsToNaN(result.Metrics)
+		r.Results = append(r.Results, result.Result)
+	}
+	for _, check := range s.Checks {
+		check.Check.Metrics = nullsToNaN(check.Metrics)
+		r.Checks = append(r.Checks, check.Check)
+	}
+	return &r
+}
+
+func nullsToNaN(stored map[string]*float64) map[string]float64 {
+	if stored == nil {
+		return nil
+	}
+	metrics := make(map[string]float64, len(stored))
+	for name, value := range stored {
+		metrics[name] = math.NaN()
+		if value != nil {
+			metrics[name] = *value
+		}
+	}
+	return metrics
+}
+
+func decode(data []byte) (*Record, error) {
+	switch text := bytes.TrimSpace(data); {
+	case len(text) == 0:
+		return nil, errors.New("the file is empty; " + damageRemedy)
+	case text[0] == '[':
+		return nil, errors.New("not a cudakit record but a list; give each record in a file of its own")
+	case text[0] != '{':
+		return nil, errors.New("not a cudakit record, which is a JSON object; " + saveRemedy)
+	}
+	var s stored
+	decoder := json.NewDecoder(bytes.NewReader(data))
+	decoder.UseNumber()
+	err := decoder.Decode(&s)
+	if errors.Is(err, io.ErrUnexpectedEOF) {
+		return nil, errors.New("the file is cut short; " + damageRemedy)
+	}
+	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
+		return nil, fmt.Errorf("line %d is not valid JSON: %w; %s", lineAt(data, syntax.Offset), err, damageRemedy)
+	}
+	// Decoding goes on past a value of the wrong type, so a newer or foreign file is named as such.
+	switch rest := bytes.TrimLeft(data[decoder.InputOffset():], " \t\r\n"); {
+	case s.Schema > Schema:
+		return nil, fmt.Errorf("the record has schema %d, newer than this build's %d; upgrade cudakit", s.Schema, Schema)
+	case s.Schema < 1 || s.Backend == "" || (s.Results == nil && s.Checks == nil && s.Devices == nil):
+		return nil, errors.New(`not a cudakit record, which has a "schema" number, a "backend" and "results"; ` + saveRemedy)
+	case err != nil:
+		return nil, fmt.Errorf("%s; %s", describeWrongType(data, err), damageRemedy)
+	case len(rest) > 0:
+		return nil, fmt.Errorf("other text follows the record on line %d; keep one record in a file, and nothing else",
+			lineAt(data, int64(len(data)-len(rest))))
+	}
+	r := s.record()
+	if err := r.validate(); err != nil {
+		return nil, fmt.Errorf("%w; %s", err, damageRemedy)
+	}
+	return r, nil
+}
+
+func lineAt(data []byte, offset int64) int {
+	return 1 + bytes.Count(data[:min(offset, int64(len(data)))], []byte("\n"))
+}
+
+func describeWrongType(data []byte, err error) string {
+	wrong, ok := errors.AsType[*json.UnmarshalTypeError](err)
+	if !ok {
+		return err.Error()
+	}
+	key := wrong.Field[strings.LastIndexByte(wrong.Field, '.')+1:]
+	return fmt.Sprintf("%q on line %d cannot hold the %.40s there", key, lineAt(data, wrong.Offset), wrong.Value)
+}
+
+// validate refuses what would make a view or a verdict wrong.
+func (r *Record) validate() error {
+	if r.Backend != BackendCUDA && r.Backend != BackendCPU {
+		return fmt.Errorf("the backend %.40q is neither cuda nor cpu", r.Backend)
+	}
+	for i := range r.Results {
+		if err := r.Results[i].validate(); err != nil {
+			return fmt.Errorf("result %d %w", i+1, err)
+		}
+	}
+	for i, check := range r.Checks {
+		if !slices.Contains([]CheckStatus{Pass, Warn, Fail, Skip}, check.Status) {
+			return fmt.Errorf("check %d has the unknown status %.40q", i+1, check.Status)
+		}
+	}
+	return nil
+}
+
+func (r *Result) validate() error {
+	// A case that never ran may have no verdict.
+	verdicts := []Verdict{"", VerifiedFull, VerifiedSample, VerifiedStatistical, VerifiedNone, VerifiedFailed}
+	switch {
+	case r.Kernel == "":
+		return errors.New("names no kernel")
+	case !slices.Contains([]Status{OK, Failed, Skipped, NotRun, ExpectedIncomplete}, r.Status):
+		return fmt.Errorf("has the unknown status %.40q", r.Status)
+	case !slices.Contains(verdicts, r.Verified):
+		return fmt.Errorf("has the unknown verdict %.40q", r.Verified)
+	case r.Status != OK:
+		return nil
+	case len(r.RoundsUS) > 0 && slices.Min(r.RoundsUS) <= 0:
+		return errors.New("has a round that is null, zero or negative")
+	case r.TimeUS != nil && *r.TimeUS <= 0:
+		return errors.New("has a time that is zero or negative")
+	}
+	return nil
+}

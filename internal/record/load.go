@@ -1,0 +1,87 @@
+package record
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"strconv"
+	"strings"
+
+	"golang.org/x/text/encoding/unicode"
+
+	"cudakit/internal/failure"
+)
+
+// MaxFileBytes is the largest record that Load reads. It holds 10,000 cases of 200 rounds each, even
+// after a tool has indented them again and saved them as UTF-16.
+const MaxFileBytes = 256 << 20
+
+const saveRemedy = "give a file written by --save or --format json"
+
+// Load reads a saved record, in UTF-8 or UTF-16. Whatever is wrong with the file is a failure.Input.
+func Load(path string) (*Record, error) {
+	r, err := load(path)
+	if err != nil {
+		if path == "" || strings.ContainsFunc(path, func(c rune) bool { return !strconv.IsPrint(c) }) {
+			path = strconv.Quote(path)
+		}
+		return nil, failure.Input.Errorf("%s: %w", path, err)
+	}
+	return r, nil
+}
+
+func load(path string) (*Record, error) {
+	data, err := readBounded(path)
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+		return nil, fmt.Errorf("%w; %s", pathErr.Err, saveRemedy)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if data, err = toUTF8(data); err != nil {
+		return nil, fmt.Errorf("%w; save the record as UTF-8", err)
+	}
+	return decode(data)
+}
+
+func readBounded(path string) ([]byte, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	info, err := file.Stat()
+	if err != nil {
+		return nil, err
+	}
+	if info.Size() <= MaxFileBytes {
+		// A pipe has no size, so the read is bounded too.
+		data := bytes.NewBuffer(make([]byte, 0, info.Size()+bytes.MinRead))
+		if _, err := data.ReadFrom(io.LimitReader(file, MaxFileBytes+1)); err != nil || data.Len() <= MaxFileBytes {
+			return data.Bytes(), err
+		}
+	}
+	return nil, fmt.Errorf("the file is larger than the limit of %d MiB for a record; save fewer cases or rounds in each",
+		MaxFileBytes>>20)
+}
+
+// toUTF8 undoes what Windows shells and editors do. JSON starts with an ASCII character, so a zero in
+// the first two bytes gives away UTF-16 that has no byte-order mark.
+func toUTF8(data []byte) ([]byte, error) {
+	if len(data) < 2 {
+		return data, nil
+	}
+	var order unicode.Endianness
+	switch {
+	case data[0] == 0xff && data[1] == 0xfe, data[1] == 0:
+		order = unicode.LittleEndian
+	case data[0] == 0xfe && data[1] == 0xff, data[0] == 0:
+		order = unicode.BigEndian
+	default:
+		return bytes.TrimPrefix(data, []byte("\ufeff")), nil
+	}
+	return unicode.UTF16(order, unicode.UseBOM).NewDecoder().Bytes(data)
+}

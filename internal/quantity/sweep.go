@@ -1,0 +1,109 @@
+package quantity
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+)
+
+// Sweep splits a comma list and expands each doubling range, such as 2^10..2^28, to decimal text.
+// A range stops at the last value that does not pass its end. Other items are only trimmed, for the
+// caller's own parser. Repeats are dropped.
+//
+// Text that reads as one number with grouped thousands is refused. A space after a comma always
+// makes a list, and 65_536 is always one number.
+func Sweep(text string) ([]string, error) {
+	text = strings.TrimSpace(text)
+	parts := strings.Split(text, ",")
+	if looksLikeThousands(parts) {
+		return nil, fmt.Errorf("%q is ambiguous, as its commas may group thousands or separate a list; write %s for one number, or '%s' for a list",
+			text, strings.Join(parts, "_"), strings.Join(parts, ", "))
+	}
+	var items []string
+	seen := map[string]bool{}
+	for _, part := range parts {
+		values, err := expand(strings.TrimSpace(part))
+		if err != nil {
+			return nil, err
+		}
+		for _, value := range values {
+			if value == "" {
+				return nil, fmt.Errorf("%q has an empty item; give a value, or values with one comma between them", text)
+			}
+			if !seen[value] {
+				seen[value] = true
+				items = append(items, value)
+			}
+		}
+	}
+	return items, nil
+}
+
+func expand(item string) ([]string, error) {
+	fromText, toText, isRange := strings.Cut(item, "..")
+	if !isRange {
+		return []string{item}, nil
+	}
+	if fromText == "" || toText == "" || strings.HasPrefix(toText, ".") || strings.Contains(toText, "..") {
+		return nil, fmt.Errorf("%q is not a range; write its two ends with two dots between, as in 2^10..2^20", item)
+	}
+	var ends [2]int64
+	for i, end := range []string{fromText, toText} {
+		var err error
+		if ends[i], err = Count(end); err != nil {
+			return nil, fmt.Errorf("in the range %q, %w", item, err)
+		}
+	}
+	from, to := ends[0], ends[1]
+	switch {
+	case from > to:
+		return nil, fmt.Errorf("the range %q runs backwards; put the smaller end first", item)
+	case from == 0:
+		return nil, fmt.Errorf("the range %q doubles from 0 and would never end; start it at 1 or more", item)
+	}
+	var values []string
+	for n := from; n > 0 && n <= to; n *= 2 { // doubling past the top turns n negative
+		values = append(values, strconv.FormatInt(n, 10))
+	}
+	return values, nil
+}
+
+// looksLikeThousands tells 65,536 from 64,128, which have the same form. Nobody pads a list item
+// with zeros; people group powers of two and their neighbours; and a real list moves in likely steps.
+func looksLikeThousands(parts []string) bool {
+	for i := 1; i < len(parts); i++ {
+		before, part := parts[i-1], parts[i]
+		if before != "" && isDigits(before[len(before)-1:]) && len(part) >= 3 && part[0] == '0' && isDigits(part[:3]) {
+			return true
+		}
+	}
+	if !isGrouped(parts) || parts[0] == "0" {
+		return false
+	}
+	if n, err := strconv.ParseUint(strings.Join(parts, ""), 10, 64); err == nil &&
+		(isPowerOfTwo(n-1) || isPowerOfTwo(n) || isPowerOfTwo(n+1)) {
+		return true
+	}
+	for i := 1; i < len(parts); i++ {
+		before, _ := strconv.ParseUint(parts[i-1], 10, 64)
+		after, _ := strconv.ParseUint(parts[i], 10, 64)
+		if !isLikelyStep(before, after) {
+			return true
+		}
+	}
+	return false
+}
+
+// isLikelyStep reports whether someone might list the three-digit number after next to before.
+func isLikelyStep(before, after uint64) bool {
+	low, high := min(before, after), max(before, after)
+	switch {
+	case isPowerOfTwo(after), after == 100:
+		return true
+	case after%16 == 0, after%10 == 0, after%25 == 0:
+		return high <= 16*low // 32,192 is a list and 1,920 is not
+	}
+	return low != high && high <= 2*low+1 // 255,256,257
+}
+
+func isPowerOfTwo(n uint64) bool { return n != 0 && n&(n-1) == 0 }

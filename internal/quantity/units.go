@@ -1,0 +1,126 @@
+package quantity
+
+import (
+	"fmt"
+	"math"
+	"math/big"
+	"strings"
+	"time"
+)
+
+// Fraction reads a share that is not negative, as "5%" or "0.05". A bare number of 1 or more is
+// refused, because it could be either. A percentage may pass 100%.
+func Fraction(text string) (float64, error) {
+	text = strings.TrimSpace(text)
+	if strings.Contains(text, ",") {
+		return 0, commaError(text)
+	}
+	number, isPercent := strings.CutSuffix(text, "%")
+	magnitude, negative := cutSign(number)
+	value, err := exact(magnitude)
+	switch {
+	case err != nil:
+		return 0, fmt.Errorf("%q is not a percentage; write it like 5%% or 0.05", text)
+	case negative:
+		return 0, fmt.Errorf("%q is negative; use 0%% or more", text)
+	case isPercent:
+		value.Quo(value, big.NewRat(100, 1))
+	case value.Cmp(big.NewRat(1, 1)) >= 0:
+		return 0, fmt.Errorf("%q is ambiguous, as it may be a percentage or a ratio; write %s%%, or a fraction below 1 such as 0.05",
+			text, text)
+	}
+	return nearest(text, value, false)
+}
+
+// Duration reads a time that is not negative: Go's forms ("1m30s", "250ms"), the same with longer
+// units ("2min", "10 seconds"), or a bare number of seconds.
+func Duration(text string) (time.Duration, error) {
+	text = strings.TrimSpace(text)
+	if strings.Contains(text, ",") {
+		return 0, commaError(text)
+	}
+	magnitude, negative := cutSign(text)
+	nanoseconds, ok := sumOfTerms(strings.ToLower(magnitude))
+	if !ok {
+		return 0, fmt.Errorf("%q is not a duration; write it like 500ms, 30s, 2min or 1h", text)
+	}
+	// Rounded up, because a limit of zero often means no limit.
+	n, rest := new(big.Int).QuoRem(nanoseconds.Num(), nanoseconds.Denom(), new(big.Int))
+	n.Add(n, big.NewInt(int64(rest.Sign())))
+	switch {
+	case negative && n.Sign() != 0:
+		return 0, fmt.Errorf("%q is negative; use a duration such as 30s", text)
+	case !n.IsInt64():
+		return 0, fmt.Errorf("%q is past the limit of %dh; use a shorter time", text, math.MaxInt64/int64(time.Hour))
+	}
+	return time.Duration(n.Int64()), nil
+}
+
+// sumOfTerms adds up terms such as "1h 30 min", in nanoseconds.
+func sumOfTerms(text string) (*big.Rat, bool) {
+	const numeric = "0123456789._e+-^" // no unit starts with e
+	if strings.Trim(text, numeric) == "" {
+		text += "s"
+	}
+	sum := new(big.Rat)
+	for text != "" {
+		rest := strings.TrimLeft(text, numeric)
+		value, err := exact(text[:len(text)-len(rest)])
+		end := strings.IndexAny(rest, "0123456789.")
+		if end < 0 {
+			end = len(rest)
+		}
+		unit := timeUnit(strings.TrimSpace(rest[:end]))
+		if err != nil || unit == 0 {
+			return nil, false
+		}
+		sum.Add(sum, value.Mul(value, big.NewRat(int64(unit), 1)))
+		text = rest[end:]
+	}
+	return sum, true
+}
+
+func timeUnit(name string) time.Duration {
+	switch name {
+	case "ns":
+		return time.Nanosecond
+	case "us", "µs", "μs": // the micro sign and the Greek letter
+		return time.Microsecond
+	case "ms", "msec":
+		return time.Millisecond
+	case "s", "sec", "secs", "second", "seconds":
+		return time.Second
+	case "m", "min", "mins", "minute", "minutes":
+		return time.Minute
+	case "h", "hr", "hrs", "hour", "hours":
+		return time.Hour
+	}
+	return 0
+}
+
+// Dims reads one to three positive counts joined by x, as in "16x16". Missing ones are 1.
+// Every x separates, so "0x16" has a zero in it and is not hexadecimal.
+func Dims(text string) ([3]int64, error) {
+	text = strings.TrimSpace(text)
+	if strings.Contains(text, ",") {
+		return [3]int64{}, fmt.Errorf("%q is ambiguous, as a comma may group thousands or separate a list; join dimensions with x, as in 16x16", text)
+	}
+	parts := strings.Split(strings.NewReplacer("X", "x", "×", "x").Replace(text), "x")
+	dims := [3]int64{1, 1, 1}
+	if len(parts) > len(dims) {
+		return [3]int64{}, fmt.Errorf("%q has %d dimensions; give at most 3, as in 8x8x4", text, len(parts))
+	}
+	for i, part := range parts {
+		n, err := Count(part)
+		switch {
+		case strings.TrimSpace(part) == "":
+			return [3]int64{}, fmt.Errorf("%q lacks a dimension; write it like 256, 16x16 or 8x8x4", text)
+		case err != nil:
+			return [3]int64{}, err
+		case n == 0:
+			return [3]int64{}, fmt.Errorf("%q has a dimension of zero; make each 1 or more", text)
+		}
+		dims[i] = n
+	}
+	return dims, nil
+}

@@ -1,0 +1,84 @@
+// Package atomicfile writes an output file so that it appears whole or not at all.
+package atomicfile
+
+import (
+	"io/fs"
+	"os"
+	"sync"
+	"sync/atomic"
+
+	"github.com/google/renameio/v2"
+)
+
+// File is an output in the making. Defer Discard, write, then Commit.
+type File struct {
+	path     string // as the user typed it
+	out      *os.File
+	pending  *renameio.PendingFile // nil when writing straight to a device, pipe or descriptor
+	writeErr atomic.Pointer[error]
+
+	ending sync.Mutex // never held by Write, so that a stuck write cannot hold up Discard
+	ended  bool
+}
+
+// Create starts a file that replaces path on Commit, and fails now if that could not work.
+// It follows symbolic links, keeps an existing file's mode and otherwise honours the umask.
+// What cannot be replaced, such as /dev/stdout or a FIFO, is written straight away.
+func Create(path string) (*File, error) {
+	f := &File{path: path}
+	if err := f.open(); err != nil {
+		return nil, explain(path, err)
+	}
+	return f, nil
+}
+
+// Write appends to the file. After a failed Write, Commit fails too.
+func (f *File) Write(p []byte) (int, error) {
+	n, err := f.out.Write(p)
+	if err != nil {
+		explained := explain(f.path, err)
+		f.writeErr.CompareAndSwap(nil, &explained)
+		return n, explained
+	}
+	return n, nil
+}
+
+// Commit syncs the file and puts it in place. If it fails, the old file stays as it was.
+func (f *File) Commit() error {
+	f.ending.Lock()
+	defer f.ending.Unlock()
+	if f.ended {
+		return explain(f.path, fs.ErrClosed)
+	}
+	defer f.release()
+	if failed := f.writeErr.Load(); failed != nil {
+		return *failed
+	}
+	finish := f.out.Close
+	if f.pending != nil {
+		finish = f.pending.CloseAtomicallyReplace
+	}
+	if err := finish(); err != nil {
+		return explain(f.path, err)
+	}
+	return nil
+}
+
+// Discard removes what was written, unless it was committed. It may be called at any time and from
+// any goroutine; later writes fail.
+func (f *File) Discard() {
+	f.ending.Lock()
+	defer f.ending.Unlock()
+	if !f.ended {
+		f.release()
+	}
+}
+
+func (f *File) release() {
+	f.ended = true
+	if f.pending != nil {
+		_ = f.pending.Cleanup() // does nothing after a rename
+		return
+	}
+	_ = f.out.Close()
+}

@@ -1,0 +1,113 @@
+// Package expr evaluates the small integer expressions that give buffer lengths and grids.
+//
+// An expression has + - * / % and ^ (or **), parentheses, signs, cdiv (or ceil_div), min, max, any
+// literal that quantity.Count reads, and names such as n or p.rows. Division truncates, as in C.
+// ^ binds tightest and from the right, so -2^2 is -4. Nothing wraps: overflow is an error.
+package expr
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// Eval returns the value of text, whose names are looked up in vars.
+func Eval(text string, vars map[string]int64) (int64, error) {
+	p := parser{rest: text, vars: vars}
+	value, err := p.sum()
+	if err == nil {
+		err = p.end()
+	}
+	if err != nil {
+		return 0, within(text, err)
+	}
+	return value, nil
+}
+
+// EvalDims reads one to three positive expressions joined by x, as in "w/16 x h/16". Missing ones
+// are 1. An x separates wherever an operator could stand, so a variable may be called x or nx.
+// Outside parentheses "0x16" is two dimensions, and not hexadecimal.
+func EvalDims(text string, vars map[string]int64) ([3]int64, error) {
+	p := parser{rest: text, vars: vars, joined: true}
+	dims, err := p.dimensions()
+	if err != nil {
+		return [3]int64{}, within(text, err)
+	}
+	return dims, nil
+}
+
+func (p *parser) dimensions() (dims [3]int64, err error) {
+	dims = [3]int64{1, 1, 1}
+	for i := range dims {
+		if dims[i], err = p.sum(); err != nil {
+			return dims, err
+		}
+		if dims[i] < 1 {
+			return dims, fmt.Errorf("dimension %c is %d; make each 1 or more (cdiv(a, b) divides rounding up)", "xyz"[i], dims[i])
+		}
+		if !p.takeSeparator() {
+			return dims, p.end()
+		}
+	}
+	return dims, errors.New("there are more than 3 dimensions; give at most 3, as in 8x8x4")
+}
+
+func within(text string, err error) error {
+	return fmt.Errorf("in %.80q, %w", strings.TrimSpace(text), err)
+}
+
+// Names returns the variables that an expression or dimensions mention, once each, in order.
+// It does not check the syntax, and with no variables to go by it takes "wxh" for one name.
+func Names(text string) []string {
+	var names []string
+	p := parser{rest: text}
+	for afterValue := false; p.skipSpace() != ""; {
+		name, number := leadingName(p.rest), leadingNumber(p.rest, true)
+		switch {
+		case afterValue && p.takeSeparator():
+			afterValue = false
+		case name != "":
+			p.rest = p.rest[len(name):]
+			if afterValue = !p.take("("); afterValue && !slices.Contains(names, name) {
+				names = append(names, name)
+			}
+		case number != "":
+			p.rest, afterValue = p.rest[len(number):], true
+		default:
+			p.rest, afterValue = p.rest[1:], p.rest[0] == ')'
+		}
+	}
+	return names
+}
+
+// SplitList splits text at the commas outside (), <> and [], and trims each item.
+// Empty items are kept for the caller to refuse, but blank text has none.
+func SplitList(text string) []string {
+	if strings.TrimSpace(text) == "" {
+		return nil
+	}
+	var items []string
+	var open []rune
+	start := 0
+	for i, c := range text {
+		switch c {
+		case '(', '[', '<':
+			open = append(open, c)
+		case '>':
+			if n := len(open); n > 0 && open[n-1] == '<' {
+				open = open[:n-1]
+			}
+		case ')', ']':
+			// Any < still open within these was a comparison or a shift.
+			for closed := false; !closed && len(open) > 0; open = open[:len(open)-1] {
+				closed = open[len(open)-1] != '<'
+			}
+		case ',':
+			if len(open) == 0 {
+				items, start = append(items, strings.TrimSpace(text[start:i])), i+1
+			}
+		}
+	}
+	return append(items, strings.TrimSpace(text[start:]))
+}

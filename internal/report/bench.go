@@ -1,0 +1,196 @@
+package report
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"cudakit/internal/record"
+)
+
+// bench shows a section for each experiment, and one for the results that belong to none.
+func (d *document) bench(r *record.Record) {
+	results := resultsOf(r)
+	for _, e := range sectionsOf(r) {
+		own := filtered(results, func(result record.Result) bool { return result.Experiment == e.Name })
+		d.add(headingBlock, plain, e.Name)
+		d.add(textBlock, plain, e.Question)
+		for _, spec := range e.Charts {
+			d.addChart(experimentChart(spec, own, r))
+		}
+		for _, part := range splitByKernel(own) {
+			if len(e.Charts) == 0 {
+				d.addChart(sweepChart(part, r))
+			}
+			d.resultTable(part)
+		}
+		d.add(findingBlock, plain, e.Finding)
+	}
+}
+
+// sectionsOf puts those that have a finding last, so that one ends the output.
+func sectionsOf(r *record.Record) []record.Experiment {
+	var sections []record.Experiment
+	for _, name := range distinct(mapped(r.Results, func(result record.Result) string { return result.Experiment })) {
+		if !slices.ContainsFunc(r.Experiments, func(e record.Experiment) bool { return e.Name == name }) {
+			sections = append(sections, record.Experiment{Name: name})
+		}
+	}
+	return append(sections, r.Experiments...)
+}
+
+// splitByKernel keeps together the kernels that take the same parameters, geometry aside.
+func splitByKernel(results []record.Result) [][]record.Result {
+	signatures := map[string]string{}
+	for _, same := range grouped(results, func(r record.Result) string { return r.Kernel }) {
+		names := filtered(paramNames(same), func(name string) bool { return !isGeometry(name) })
+		signatures[same[0].Kernel] = strings.Join(names, "\x00")
+	}
+	return grouped(results, func(r record.Result) string { return signatures[r.Kernel] })
+}
+
+func isGeometry(param string) bool { return param == "block" || param == "grid" }
+
+func (d *document) resultTable(results []record.Result) {
+	t, caption := caseTable(results)
+	t.add(timingColumns(results)...)
+	t.add(speedupColumn(results))
+
+	verified := textColumn("verified", results, func(r record.Result) string {
+		if statusOf(r) != record.OK {
+			return ""
+		}
+		return string(r.Verified)
+	})
+	verdicts := distinct(filtered(verified.cells, func(c cell) bool { return c.text != "" }))
+	if len(verdicts) == 1 {
+		caption = joined(", ", caption, verification(record.Verdict(verdicts[0].text)))
+	} else {
+		t.add(verified)
+	}
+	t.add(barColumn(results))
+	t.add(resourceColumns(results)...)
+	t.add(metricColumns(results)...)
+
+	d.add(textBlock, faint, caption)
+	d.addAnnotated(t, mapped(results, func(r record.Result) []remark {
+		status := statusCell(r)
+		return slices.Concat(remarks(status.text, status.tone, reasonOf(r)),
+			remarks("warning", caution, r.Warnings...), remarks("note", faint, r.Notes...))
+	}))
+}
+
+// timeCell is the time, or the status in its place.
+func timeCell(r record.Result) cell {
+	if r.TimeUS == nil {
+		return statusCell(r)
+	}
+	return cell{text: figure(*r.TimeUS)}
+}
+
+func timingColumns(results []record.Result) []column {
+	return []column{
+		{header: "time µs", numeric: true, cells: mapped(results, timeCell)},
+		numberColumn("±", results, func(r record.Result) string {
+			if r.IntervalUS == nil || r.TimeUS == nil {
+				return ""
+			}
+			return percent(100 * max(r.IntervalUS.High-*r.TimeUS, *r.TimeUS-r.IntervalUS.Low) / *r.TimeUS)
+		}),
+		numberColumn("GB/s", results, func(r record.Result) string { return shown(r.GBPerS, figure) }),
+		numberColumn("peak", results, func(r record.Result) string { return shown(r.PercentOfPeak, percent) }),
+		numberColumn("GFLOP/s", results, func(r record.Result) string { return shown(r.GFLOPPerS, figure) }),
+		numberColumn("J", results, func(r record.Result) string { return shown(r.EnergyJ, figure) }),
+	}
+}
+
+// groupOf tells apart the groups of different devices, which may share a number.
+func groupOf(r record.Result) [2]int { return [2]int{r.Device, r.Group} }
+
+func speedupColumn(results []record.Result) column {
+	compared := map[[2]int]bool{}
+	for _, r := range results {
+		compared[groupOf(r)] = compared[groupOf(r)] || r.Speedup != nil
+	}
+	return numberColumn("speed-up", results, func(r record.Result) string {
+		if r.Speedup == nil && r.TimeUS != nil && compared[groupOf(r)] {
+			return "baseline"
+		}
+		return shown(r.Speedup, speedup)
+	})
+}
+
+// barColumn draws each result's speed against the best of its group. Where no group has two results,
+// as in a sweep of sizes, it compares the bandwidth of all.
+func barColumn(results []record.Result) column {
+	timed := filtered(results, func(r record.Result) bool { return r.TimeUS != nil })
+	byBandwidth := !slices.ContainsFunc(timed, func(r record.Result) bool { return r.GBPerS == nil })
+	group := groupOf
+	if len(grouped(timed, groupOf)) == len(timed) {
+		if !byBandwidth || len(timed) < 2 {
+			return column{}
+		}
+		group = func(record.Result) [2]int { return [2]int{} }
+	}
+	speed := func(r record.Result) float64 {
+		if byBandwidth {
+			return *r.GBPerS
+		}
+		return 1 / *r.TimeUS
+	}
+	best := map[[2]int]float64{}
+	for _, r := range timed {
+		best[group(r)] = max(best[group(r)], speed(r))
+	}
+	return column{header: "speed", cells: mapped(results, func(r record.Result) cell {
+		if r.TimeUS == nil || record.Finite(speed(r)/best[group(r)]) == nil {
+			return cell{}
+		}
+		return cell{bar: speed(r) / best[group(r)]}
+	})}
+}
+
+// resourceColumns are those in which an experiment's kernels differ.
+func resourceColumns(results []record.Result) []column {
+	if results[0].Experiment == "" {
+		return nil
+	}
+	differing := func(header string, text func(record.Resources) string) column {
+		c := numberColumn(header, results, func(r record.Result) string { return shown(r.Resources, text) })
+		if len(distinct(filtered(c.cells, func(one cell) bool { return one.text != "" }))) < 2 {
+			return column{}
+		}
+		return c
+	}
+	columns := []column{
+		differing("regs", func(r record.Resources) string { return verbatim(r.Registers) }),
+		differing("occupancy", func(r record.Resources) string { return percent(r.OccupancyPercent) }),
+	}
+	if columns[1].cells != nil {
+		columns = append(columns, textColumn("limit", results, func(r record.Result) string {
+			return shown(r.Resources, func(used record.Resources) string { return used.LimitedBy })
+		}))
+	}
+	return columns
+}
+
+func metricNames[T any](rows []T, metrics func(T) map[string]float64) []string {
+	all := map[string]float64{}
+	for _, row := range rows {
+		maps.Copy(all, metrics(row))
+	}
+	return slices.Sorted(maps.Keys(all))
+}
+
+func metric(metrics map[string]float64, name string) *float64 {
+	if value, present := metrics[name]; present {
+		return record.Finite(value)
+	}
+	return nil
+}
+
+func metricColumns(results []record.Result) []column {
+	return mapped(metricNames(results, func(r record.Result) map[string]float64 { return r.Metrics }), func(name string) column {
+		return numberColumn(name, results, func(r record.Result) string { return shown(metric(r.Metrics, name), reading) })
+	})
+}

@@ -1,0 +1,96 @@
+package report
+
+import (
+	"bytes"
+	"fmt"
+	"io"
+	"strings"
+	"unicode"
+
+	"golang.org/x/perf/benchfmt"
+
+	"cudakit/internal/record"
+)
+
+// writeBenchstat writes a line for each round. benchstat ignores the comments, which carry the
+// warnings and whatever has no rounds.
+func writeBenchstat(w io.Writer, records []*record.Record) error {
+	var out bytes.Buffer
+	lines := benchfmt.NewWriter(&out)
+	comment := func(label string, texts ...string) {
+		for _, text := range texts {
+			fmt.Fprintf(&out, "# %s\n", printable(joined(": ", label, text)))
+		}
+	}
+	for _, r := range records {
+		comment(joined(" ", "cudakit", strings.Join(r.Command, " ")), r.Host)
+		comment("warning", recordWarnings(r)...)
+		for _, c := range r.Checks {
+			comment(string(c.Status), joined(": ", checkLabel(r, c), joined("; ", c.Detail, c.Remedy)))
+		}
+		for _, result := range resultsOf(r) {
+			for _, line := range benchmarkLines(r, result) {
+				if err := lines.Write(line); err != nil {
+					return err
+				}
+			}
+			if len(result.RoundsUS) == 0 {
+				comment(string(statusOf(result))+", not timed: "+result.Label(), reasonOf(result))
+			}
+			comment("warning: "+result.Label(), result.Warnings...)
+		}
+	}
+	_, err := out.WriteTo(w)
+	return err
+}
+
+func benchmarkLines(r *record.Record, result record.Result) []*benchfmt.Result {
+	// benchstat makes a table for each configuration, so that holds only what must match to compare.
+	config := []benchfmt.Config{{Key: "backend", Value: []byte(printable(r.Backend)), File: true}}
+	if model := r.DeviceAt(result.Device).Name; model != "" {
+		config = append(config, benchfmt.Config{Key: "model", Value: []byte(printable(model)), File: true})
+	}
+	name := benchmarkName(result, len(r.Devices) > 1)
+	launches := 1
+	if result.Sampling != nil {
+		launches = max(1, result.Sampling.LaunchesPerRound)
+	}
+	return mapped(result.RoundsUS, func(us float64) *benchfmt.Result {
+		values := []benchfmt.Value{{Value: us * 1e3, Unit: "ns/op"}}
+		if result.Bytes > 0 {
+			// benchstat knows that more is better for B/s, but not for GB/s.
+			values = append(values, benchfmt.Value{Value: float64(result.Bytes) / us * 1e6, Unit: "B/s"})
+		}
+		return &benchfmt.Result{Config: config, Name: name, Iters: launches, Values: values}
+	})
+}
+
+// benchmarkName is such as "Add/variant=tuned/n=1024/cache=cold". The cache comes last because
+// benchstat takes a final "-1" for a count of processors.
+func benchmarkName(r record.Result, withDevice bool) benchfmt.Name {
+	kernel := []rune(namePart(r.Kernel))
+	if len(kernel) > 0 {
+		kernel[0] = unicode.ToUpper(kernel[0])
+	}
+	name := string(kernel) + around("/experiment=", namePart(r.Experiment), "") + around("/variant=", namePart(r.Variant), "")
+	for _, param := range r.Params.Names() {
+		name += "/" + namePart(param) + "=" + namePart(r.Params.Text(param))
+	}
+	if withDevice {
+		name += "/device=" + verbatim(r.Device)
+	}
+	return benchfmt.Name(name + around("/cache=", namePart(r.Cache), ""))
+}
+
+// namePart percent-encodes what would end a name or a part of it, so that distinct cases stay distinct.
+func namePart(text string) string {
+	var out strings.Builder
+	for _, c := range printable(text) {
+		if unicode.IsSpace(c) || strings.ContainsRune("/=%", c) {
+			fmt.Fprintf(&out, "%%%02X", c)
+		} else {
+			out.WriteRune(c)
+		}
+	}
+	return out.String()
+}

@@ -1,0 +1,168 @@
+package report
+
+import "slices"
+
+// document is what a view shows, before it is given a format. Its text is not yet escaped.
+type document struct{ blocks []block }
+
+type blockKind int
+
+const (
+	titleBlock blockKind = iota
+	headingBlock
+	textBlock
+	noteBlock // an item of a list, after a label such as "warning"
+	findingBlock
+	tableBlock
+	chartBlock // drawn in HTML alone
+)
+
+type block struct {
+	kind  blockKind
+	label string
+	text  string
+	tone  tone
+	table table
+	chart *chart
+}
+
+// tone is what a colour means.
+type tone int
+
+const (
+	plain tone = iota
+	good
+	caution
+	bad
+	faint
+	strong
+)
+
+type cell struct {
+	text string
+	tone tone
+	bar  float64 // in (0, 1], drawn in place of the text
+}
+
+type column struct {
+	header  string
+	numeric bool // aligned right
+	cells   []cell
+}
+
+type table struct {
+	columns []column
+	// keys is how many leading columns name a row. They repeat when a wide table is split.
+	keys int
+}
+
+// add leaves out a text block that has nothing to say.
+func (d *document) add(kind blockKind, tone tone, text string) {
+	if text != "" {
+		d.blocks = append(d.blocks, block{kind: kind, tone: tone, text: text})
+	}
+}
+
+func (d *document) note(label string, tone tone, texts ...string) {
+	for _, text := range texts {
+		if text != "" {
+			d.blocks = append(d.blocks, block{kind: noteBlock, label: label, tone: tone, text: text})
+		}
+	}
+}
+
+func (d *document) warn(warnings ...string) { d.note("warning", caution, warnings...) }
+
+func (d *document) addTable(t table) {
+	if len(t.columns) > 0 {
+		d.blocks = append(d.blocks, block{kind: tableBlock, table: t})
+	}
+}
+
+func (d *document) addChart(c *chart) {
+	if c != nil {
+		d.blocks = append(d.blocks, block{kind: chartBlock, chart: c})
+	}
+}
+
+// add appends the columns that are not blank.
+func (t *table) add(columns ...column) {
+	for _, c := range columns {
+		if slices.ContainsFunc(c.cells, func(one cell) bool { return one.text != "" || one.bar > 0 }) {
+			t.columns = append(t.columns, c)
+		}
+	}
+}
+
+func (t table) rowCount() int { return len(t.columns[0].cells) }
+
+func (t table) hasHeader() bool {
+	return slices.ContainsFunc(t.columns, func(c column) bool { return c.header != "" })
+}
+
+func (c column) isBars() bool {
+	return slices.ContainsFunc(c.cells, func(one cell) bool { return one.bar > 0 })
+}
+
+func (c column) varies() bool {
+	return slices.ContainsFunc(c.cells, func(one cell) bool { return one.text != c.cells[0].text })
+}
+
+func textColumn[T any](header string, rows []T, text func(T) string) column {
+	return column{header: header, cells: mapped(rows, func(row T) cell { return cell{text: text(row)} })}
+}
+
+func numberColumn[T any](header string, rows []T, text func(T) string) column {
+	c := textColumn(header, rows, text)
+	c.numeric = true
+	return c
+}
+
+// facts is a table of names and values, with no header.
+type facts struct{ names, values []cell }
+
+func (f *facts) add(name, value string) { f.addCell(name, cell{text: value}) }
+
+func (f *facts) addCell(name string, value cell) {
+	if value.text != "" {
+		f.names = append(f.names, cell{text: name, tone: faint})
+		f.values = append(f.values, value)
+	}
+}
+
+func (f *facts) table() table {
+	t := table{keys: 2}
+	t.add(column{cells: f.names}, column{cells: f.values})
+	return t
+}
+
+func mapped[T, U any](items []T, convert func(T) U) []U {
+	converted := make([]U, len(items))
+	for i, item := range items {
+		converted[i] = convert(item)
+	}
+	return converted
+}
+
+func filtered[T any](items []T, keep func(T) bool) []T {
+	return slices.DeleteFunc(slices.Clone(items), func(item T) bool { return !keep(item) })
+}
+
+// grouped gathers the items that share a key, in order of first appearance.
+func grouped[T any, K comparable](items []T, key func(T) K) [][]T {
+	var groups [][]T
+	positions := map[K]int{}
+	for _, item := range items {
+		k := key(item)
+		if _, seen := positions[k]; !seen {
+			positions[k] = len(groups)
+			groups = append(groups, nil)
+		}
+		groups[positions[k]] = append(groups[positions[k]], item)
+	}
+	return groups
+}
+
+func distinct[T comparable](items []T) []T {
+	return mapped(grouped(items, func(item T) T { return item }), func(group []T) T { return group[0] })
+}

@@ -1,0 +1,86 @@
+package report
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"cudakit/internal/record"
+)
+
+// facet is one of the things that tell cases apart: the kernel, the variant, a parameter and so on.
+type facet struct {
+	column
+	parameter bool
+}
+
+func paramNames(results []record.Result) []string {
+	all := record.Params{}
+	for _, r := range results {
+		maps.Copy(all, r.Params)
+	}
+	return all.Names()
+}
+
+func facetsOf(results []record.Result) []facet {
+	facets := []facet{
+		{column: textColumn("experiment", results, func(r record.Result) string { return r.Experiment })},
+		{column: textColumn("kernel", results, func(r record.Result) string { return r.Kernel })},
+		{column: textColumn("variant", results, func(r record.Result) string { return r.Variant })},
+	}
+	for _, name := range paramNames(results) {
+		c := textColumn(name, results, func(r record.Result) string { return r.Params.Short(name) })
+		c.numeric = slices.ContainsFunc(results, func(r record.Result) bool { return r.Params.Number(name) != nil })
+		facets = append(facets, facet{c, true})
+	}
+	return append(facets,
+		facet{column: textColumn("cache", results, func(r record.Result) string { return r.Cache })},
+		facet{column: numberColumn("device", results, func(r record.Result) string { return verbatim(r.Device) })})
+}
+
+// phrase is a row's value in a form that needs no header.
+func (f facet) phrase(row int) string {
+	switch text := f.cells[row].text; {
+	case f.parameter:
+		return around(f.header+"=", text, "")
+	case f.header == "cache":
+		return around("", text, " cache")
+	case f.header == "device":
+		return "device " + text
+	default:
+		return text
+	}
+}
+
+func phrases(facets []facet, row int) string {
+	return joined(" ", mapped(facets, func(f facet) string { return f.phrase(row) })...)
+}
+
+func varying(facets []facet) []facet { return filtered(facets, facet.varies) }
+
+// caseTable starts a table with the columns that tell its rows apart. What all rows share goes in
+// the caption. There must be a result.
+func caseTable(results []record.Result) (t table, caption string) {
+	const mostColumns = 5
+	facets := facetsOf(results)
+	var keys []facet
+	var shared []string
+	for _, f := range facets {
+		switch {
+		case f.varies():
+			keys = append(keys, f)
+		case f.parameter || f.header != "device" && f.header != "experiment":
+			shared = append(shared, f.phrase(0))
+		}
+	}
+	if len(keys) == 0 || len(keys) > mostColumns {
+		merged := column{header: "case"}
+		for row, r := range results {
+			merged.cells = append(merged.cells, cell{text: cmp.Or(phrases(keys, row), joined(" ", r.Kernel, r.Variant))})
+		}
+		keys = []facet{{column: merged}}
+	}
+	t.add(mapped(keys, func(f facet) column { return f.column })...)
+	t.keys = len(t.columns)
+	return t, joined(", ", shared...)
+}

@@ -1,0 +1,129 @@
+package report
+
+import (
+	"cmp"
+	"encoding/xml"
+	"fmt"
+	"io"
+	"strings"
+
+	"cudakit/internal/record"
+)
+
+type junitTotals struct {
+	Tests    int `xml:"tests,attr"`
+	Failures int `xml:"failures,attr"`
+	Errors   int `xml:"errors,attr"`
+	Skipped  int `xml:"skipped,attr"`
+}
+
+type junitReport struct {
+	XMLName xml.Name `xml:"testsuites"`
+	junitTotals
+	Suites []junitSuite `xml:"testsuite"`
+}
+
+type junitSuite struct {
+	Name      string `xml:"name,attr"`
+	Hostname  string `xml:"hostname,attr,omitempty"`
+	Timestamp string `xml:"timestamp,attr,omitempty"`
+	junitTotals
+	Cases    []junitCase `xml:"testcase"`
+	Warnings string      `xml:"system-err,omitempty"`
+}
+
+type junitCase struct {
+	Name     string        `xml:"name,attr"`
+	Class    string        `xml:"classname,attr"`
+	Seconds  string        `xml:"time,attr,omitempty"`
+	Failure  *junitMessage `xml:"failure"`
+	Error    *junitMessage `xml:"error"`
+	Skipped  *junitMessage `xml:"skipped"`
+	Output   string        `xml:"system-out,omitempty"`
+	Warnings string        `xml:"system-err,omitempty"`
+}
+
+// junitMessage has its text twice, because some viewers show the attribute and others the body.
+type junitMessage struct {
+	Message string `xml:"message,attr"`
+	Body    string `xml:",chardata"`
+}
+
+func message(text string) *junitMessage { return &junitMessage{printable(text), printable(text)} }
+
+func warningLines(warnings ...string) string {
+	return strings.Join(mapped(warnings, func(warning string) string { return "warning: " + printable(warning) }), "\n")
+}
+
+func (t *junitTotals) count(c junitCase) {
+	t.Tests++
+	switch {
+	case c.Failure != nil:
+		t.Failures++
+	case c.Error != nil:
+		t.Errors++
+	case c.Skipped != nil:
+		t.Skipped++
+	}
+}
+
+// writeJUnit writes a suite for each record, with a test for each check and each result.
+func writeJUnit(w io.Writer, records []*record.Record) error {
+	var report junitReport
+	for i, runner := range runnerNames(records) {
+		r := records[i]
+		suite := junitSuite{
+			Name:     printable(joined(" ", "cudakit", commandOf(r), around("(", r.Backend, " backend)"))),
+			Hostname: printable(r.Host), Timestamp: printable(r.Created), Warnings: warningLines(recordWarnings(r)...),
+		}
+		add := func(c junitCase, device string) {
+			c.Name, c.Class = printable(c.Name), printable(runner+"."+cmp.Or(device, "machine"))
+			suite.Cases = append(suite.Cases, c)
+			suite.count(c)
+			report.count(c)
+		}
+		for _, check := range r.Checks {
+			add(checkCase(check), checkDevice(r, check))
+		}
+		for _, result := range resultsOf(r) {
+			add(resultCase(result), deviceName(r, result.Device))
+		}
+		report.Suites = append(report.Suites, suite)
+	}
+	text, err := xml.MarshalIndent(report, "", "  ")
+	if err == nil {
+		_, err = fmt.Fprintf(w, "%s%s\n", xml.Header, text)
+	}
+	return err
+}
+
+func checkCase(check record.Check) junitCase {
+	c := junitCase{Name: check.Name, Seconds: fmt.Sprintf("%.3f", check.Seconds)}
+	switch text := joined("; ", check.Detail, check.Remedy); check.Status {
+	case record.Fail:
+		c.Failure = message(text)
+	case record.Skip:
+		c.Skipped = message(text)
+	case record.Warn:
+		c.Warnings = warningLines(text)
+	default:
+		c.Output = printable(text)
+	}
+	return c
+}
+
+func resultCase(r record.Result) junitCase {
+	c := junitCase{Name: r.Label(), Warnings: warningLines(r.Warnings...)}
+	switch why := message(joined(": ", string(statusOf(r)), reasonOf(r))); {
+	case r.Wrong():
+		c.Failure = why
+	case r.Status == record.Failed, r.Status == record.NotRun:
+		c.Error = why
+	case r.Status != record.OK:
+		c.Skipped = why
+	default:
+		c.Output = joined(", ", around("", shown(r.TimeUS, figure), " µs"), around("", shown(r.GBPerS, figure), " GB/s"),
+			verification(r.Verified))
+	}
+	return c
+}

@@ -1,0 +1,106 @@
+package report
+
+import (
+	"cmp"
+	"slices"
+
+	"cudakit/internal/record"
+)
+
+// sample is one runner's result for a case.
+type sample struct {
+	record.Result
+	runner *runner
+}
+
+// place names the runner, and the device where it has several.
+func (s sample) place() string {
+	if len(s.runner.Devices) > 1 {
+		return s.runner.name + " " + deviceName(s.runner.Record, s.Device)
+	}
+	return s.runner.name
+}
+
+func casesAcross(runners []*runner) [][]sample {
+	var all []sample
+	for _, r := range runners {
+		for _, result := range r.results {
+			all = append(all, sample{result, r})
+		}
+	}
+	return grouped(all, sample.CaseKey)
+}
+
+func timedSamples(same []sample) []sample {
+	return filtered(same, func(s sample) bool { return s.TimeUS != nil })
+}
+
+func speedsOf(same []sample) []speed {
+	label := same[0].Label()
+	return mapped(timedSamples(same), func(s sample) speed { return speed{s.runner, s.Device, label, 1 / *s.TimeUS} })
+}
+
+// sideBySide gives each device a column, or the spread of their times when there are too many.
+func (d *document) sideBySide(cases [][]sample) {
+	const mostColumns = 8
+	for _, section := range grouped(cases, func(same []sample) string { return same[0].Experiment }) {
+		t, caption := caseTable(mapped(section, func(same []sample) record.Result {
+			first := same[0].Result
+			first.Device = 0
+			return first
+		}))
+		if places := distinct(mapped(slices.Concat(section...), sample.place)); len(places) <= mostColumns {
+			t.add(mapped(places, func(place string) column { return placeColumn(place, section) })...)
+		} else {
+			t.add(spreadColumns(section)...)
+		}
+		d.add(headingBlock, plain, joined(": ", section[0][0].Experiment, "time in µs"))
+		d.add(textBlock, faint, caption)
+		d.addAnnotated(t, mapped(section, sampleRemarks))
+	}
+}
+
+// sampleRemarks leaves out failures, which are among the runners' problems.
+func sampleRemarks(same []sample) []remark {
+	var all []remark
+	for _, s := range same {
+		if s.Status == record.Skipped || s.Status == record.ExpectedIncomplete {
+			all = append(all, remarks(string(s.Status), faint, s.Reason)...)
+		}
+		all = append(all, remarks("warning", caution, s.Warnings...)...)
+	}
+	return all
+}
+
+func placeColumn(place string, cases [][]sample) column {
+	return column{header: place, numeric: true, cells: mapped(cases, func(same []sample) cell {
+		if i := slices.IndexFunc(same, func(s sample) bool { return s.place() == place }); i >= 0 {
+			return timeCell(same[i].Result)
+		}
+		return cell{}
+	})}
+}
+
+func spreadColumns(cases [][]sample) []column {
+	ranked := mapped(cases, func(same []sample) []sample {
+		timed := timedSamples(same)
+		slices.SortStableFunc(timed, func(a, b sample) int { return cmp.Compare(*a.TimeUS, *b.TimeUS) })
+		return timed
+	})
+	at := func(quantile float64, text func(sample) string) func([]sample) string {
+		return func(timed []sample) string {
+			if len(timed) == 0 {
+				return ""
+			}
+			return text(timed[int(quantile*float64(len(timed)-1))])
+		}
+	}
+	time := func(s sample) string { return figure(*s.TimeUS) }
+	return []column{
+		numberColumn("timed", ranked, func(timed []sample) string { return verbatim(len(timed)) }),
+		numberColumn("fastest", ranked, at(0, time)),
+		numberColumn("median", ranked, at(0.5, time)),
+		numberColumn("slowest", ranked, at(1, time)),
+		textColumn("slowest on", ranked, at(1, sample.place)),
+	}
+}

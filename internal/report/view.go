@@ -1,0 +1,135 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"cudakit/internal/record"
+)
+
+const cpuNotice = "this ran on the cpu backend, whose timings say nothing about a GPU; " +
+	"use --backend cuda on a machine that has one"
+
+func viewOf(records []*record.Record) *document {
+	d := &document{}
+	if len(records) > 1 {
+		d.fleet(records)
+		return d
+	}
+	r := records[0]
+	d.header(r)
+	switch command := commandOf(r); {
+	case len(r.Checks) > 0:
+		d.bench(r)
+		d.checks(r)
+	case len(r.Results) > 0 && command == "run":
+		d.run(r)
+	case len(r.Results)+len(r.Experiments) > 0:
+		d.bench(r)
+	case command == "run" || command == "bench":
+		d.add(findingBlock, caution, "No case was run.")
+	default:
+		d.info(r)
+	}
+	return d
+}
+
+func commandOf(r *record.Record) string {
+	if len(r.Command) == 0 {
+		return ""
+	}
+	return r.Command[0]
+}
+
+func (d *document) header(r *record.Record) {
+	d.add(titleBlock, plain, joined(" ", "cudakit", strings.Join(r.Command, " ")))
+	d.add(textBlock, faint, joined(", ",
+		around("", r.Backend, " backend"), deviceModels(r), around("driver ", driversOf(r), ""),
+		around("host ", r.Host, ""), r.Created, around("cudakit ", r.Tool.Version, "")))
+	d.warn(recordWarnings(r)...)
+}
+
+// recordWarnings are what every format must say about a record as a whole.
+func recordWarnings(r *record.Record) []string {
+	if r.Backend == record.BackendCPU {
+		return slices.Concat([]string{cpuNotice}, r.Warnings)
+	}
+	return r.Warnings
+}
+
+func deviceModels(r *record.Record) string {
+	models := grouped(r.Devices, func(device record.Device) string { return device.Name })
+	return joined(", ", mapped(models, func(same []record.Device) string {
+		if len(same) > 1 {
+			return fmt.Sprintf("%d x %s", len(same), same[0].Name)
+		}
+		return same[0].Name
+	})...)
+}
+
+func driversOf(r *record.Record) string {
+	return joined(", ", distinct(mapped(r.Devices, func(device record.Device) string { return shown(device.Driver, verbatim) }))...)
+}
+
+func deviceName(r *record.Record, index int) string {
+	if r.Backend == record.BackendCPU {
+		return "cpu"
+	}
+	return fmt.Sprintf("GPU %d", index)
+}
+
+// statusOf does not take a wrong result's word that it is ok.
+func statusOf(r record.Result) record.Status {
+	if r.Wrong() {
+		return record.Failed
+	}
+	return r.Status
+}
+
+func statusCell(r record.Result) cell {
+	status := statusOf(r)
+	tones := map[record.Status]tone{record.OK: good, record.Failed: bad, record.NotRun: caution}
+	return cell{text: string(status), tone: cmp.Or(tones[status], faint)}
+}
+
+// resultsOf returns a record's results with no figure for one that is not ok, so that no view can
+// show a time without a verdict.
+func resultsOf(r *record.Record) []record.Result {
+	return mapped(r.Results, func(result record.Result) record.Result {
+		if statusOf(result) != record.OK {
+			result.TimeUS, result.IntervalUS, result.RoundsUS, result.Speedup = nil, nil, nil, nil
+			result.GBPerS, result.PercentOfPeak, result.GFLOPPerS, result.EnergyJ = nil, nil, nil, nil
+		}
+		return result
+	})
+}
+
+func mismatchText(m record.Mismatch) string {
+	return fmt.Sprintf("%s[%d] is %s, expected %s", m.Buffer, m.Index, m.Actual, m.Expected)
+}
+
+// reasonOf says why a result is not ok, adding the first wrong element unless the reason has it.
+func reasonOf(r record.Result) string {
+	if m := r.Mismatch; m != nil && (!strings.Contains(r.Reason, verbatim(m.Index)) || !strings.Contains(r.Reason, m.Expected)) {
+		return joined("; ", r.Reason, mismatchText(*m))
+	}
+	return r.Reason
+}
+
+// runnerNames gives each record a name of its own: its host, numbered where hosts repeat.
+func runnerNames(records []*record.Record) []string {
+	counts := map[string]int{}
+	for _, r := range records {
+		counts[r.Host]++
+	}
+	names := make([]string, len(records))
+	for i, r := range records {
+		names[i] = cmp.Or(r.Host, "record")
+		if counts[r.Host] > 1 {
+			names[i] += fmt.Sprintf(" (%d)", i+1)
+		}
+	}
+	return names
+}

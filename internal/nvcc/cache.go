@@ -1,0 +1,148 @@
+package nvcc
+
+import (
+	"bytes"
+	"context"
+	"encoding/gob"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/gofrs/flock"
+	"github.com/google/renameio/v2"
+	"golang.org/x/sys/unix"
+
+	"cudakit/internal/failure"
+)
+
+const (
+	cacheVariable = "CUDAKIT_CACHE_DIR"
+	// cacheFolder must change whenever the manifest or the meaning of its contents does.
+	cacheFolder = "modules-v1"
+	cacheLimit  = 256 << 20
+	// evictionGrace spares files that another process has been handed but may not have loaded yet.
+	evictionGrace = time.Hour
+)
+
+// cache is a folder of manifests, named by their job's key, and of cubins and PTX, named by the hash
+// of their contents. Files appear by rename and a cubin's never changes, so readers take no lock.
+type cache string
+
+// manifest is stored as gob, which unlike JSON keeps paths that are not UTF-8, after its own hash.
+type manifest struct {
+	Result     *result
+	Cubin, PTX string // hashes
+}
+
+func openCache() (cache, error) {
+	root := os.Getenv(cacheVariable)
+	if user, err := os.UserCacheDir(); root == "" && err == nil {
+		root = filepath.Join(user, "cudakit")
+	}
+	if dir, err := filepath.Abs(filepath.Join(root, cacheFolder)); root != "" && err == nil && makeWritable(dir) {
+		return cache(dir), nil
+	}
+	// The cache holds code that will run, so a folder that someone else prepared will not do.
+	private := filepath.Join(os.TempDir(), fmt.Sprintf("cudakit-cache-%d", os.Getuid()))
+	if dir := filepath.Join(private, cacheFolder); makeWritable(private) && isPrivate(private) && makeWritable(dir) {
+		return cache(dir), nil
+	}
+	return "", failure.Machine.Errorf("there is nowhere to keep compiled kernels; set %s to a writable folder", cacheVariable)
+}
+
+func makeWritable(dir string) bool {
+	return os.MkdirAll(dir, 0o700) == nil && unix.Access(dir, unix.R_OK|unix.W_OK|unix.X_OK) == nil
+}
+
+func isPrivate(dir string) bool {
+	var stat unix.Stat_t
+	return unix.Lstat(dir, &stat) == nil && int(stat.Uid) == os.Getuid() &&
+		stat.Mode&unix.S_IFMT == unix.S_IFDIR && stat.Mode&0o077 == 0
+}
+
+func (c cache) path(name, extension string) string { return filepath.Join(string(c), name+extension) }
+
+// lock keeps processes from building the same thing at once. Keys share 256 lock files, since a
+// lock file cannot safely be deleted.
+func (c cache) lock(ctx context.Context, key string) (unlock func(), err error) {
+	file := flock.New(c.path(key[:2], ".lock"))
+	// A file system without locks costs only repeated work, so that error is not one.
+	_, _ = file.TryLockContext(ctx, 20*time.Millisecond)
+	unlock = func() { _ = file.Close() }
+	if ctx.Err() != nil {
+		unlock()
+		return nil, fmt.Errorf("the compile was stopped: %w", ctx.Err())
+	}
+	return unlock, nil
+}
+
+// load returns nil if the entry is absent, damaged or out of date.
+func (c cache) load(key string) *result {
+	sum, encoded, _ := bytes.Cut(c.use(key, ".manifest"), []byte("\n"))
+	var m manifest
+	if string(sum) != hash(encoded) || gob.NewDecoder(bytes.NewReader(encoded)).Decode(&m) != nil || m.Result == nil {
+		return nil
+	}
+	cubin, ptx := c.use(m.Cubin, ".cubin"), c.use(m.PTX, ".ptx")
+	if hash(cubin) != m.Cubin || hash(ptx) != m.PTX || !m.Result.Inputs.current() {
+		return nil
+	}
+	m.Result.ptx, m.Result.cubinPath = string(ptx), c.path(m.Cubin, ".cubin")
+	return m.Result
+}
+
+// use reads a file, if it can, and marks it as recently used.
+func (c cache) use(name, extension string) []byte {
+	now := time.Now()
+	_ = os.Chtimes(c.path(name, extension), now, now)
+	data, _ := os.ReadFile(c.path(name, extension))
+	return data
+}
+
+// save stores a result and sets its cubinPath.
+func (c cache) save(key string, built *result) error {
+	m := manifest{Result: built, Cubin: hash(built.cubin), PTX: hash([]byte(built.ptx))}
+	var encoded bytes.Buffer
+	if err := gob.NewEncoder(&encoded).Encode(m); err != nil {
+		return fmt.Errorf("encoding a cache entry: %w", err)
+	}
+	built.cubinPath = c.path(m.Cubin, ".cubin")
+	for _, file := range []struct {
+		path string
+		data []byte
+	}{
+		{built.cubinPath, built.cubin},
+		{c.path(m.PTX, ".ptx"), []byte(built.ptx)},
+		{c.path(key, ".manifest"), slices.Concat([]byte(hash(encoded.Bytes())+"\n"), encoded.Bytes())},
+	} {
+		if err := renameio.WriteFile(file.path, file.data, 0o600, renameio.WithTempDir(string(c))); err != nil {
+			return failure.Machine.Errorf("cannot keep the compiled kernel: %w; free some space, or set %s", err, cacheVariable)
+		}
+	}
+	c.evict(cacheLimit)
+	return nil
+}
+
+// evict deletes the files used longest ago until the rest fit in limit bytes. An entry that loses
+// one of its files counts as damaged, and is rebuilt.
+func (c cache) evict(limit int64) {
+	entries, _ := os.ReadDir(string(c))
+	var files []os.FileInfo
+	var total int64
+	for _, entry := range entries {
+		if info, err := entry.Info(); err == nil && filepath.Ext(entry.Name()) != ".lock" {
+			files, total = append(files, info), total+info.Size()
+		}
+	}
+	slices.SortFunc(files, func(a, b os.FileInfo) int { return a.ModTime().Compare(b.ModTime()) })
+	for _, file := range files {
+		if total <= limit || time.Since(file.ModTime()) < evictionGrace {
+			return
+		}
+		if os.Remove(c.path(file.Name(), "")) == nil {
+			total -= file.Size()
+		}
+	}
+}

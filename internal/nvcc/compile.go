@@ -1,0 +1,110 @@
+package nvcc
+
+import (
+	"context"
+	"io/fs"
+	"slices"
+
+	"cudakit/internal/failure"
+)
+
+// Compile builds a user's file, or finds it in the cache, in which case no program is started.
+// A compile error, or a name that matches no kernel or several, is a failure.Input.
+func (c *Compiler) Compile(ctx context.Context, r Request) (*Module, error) {
+	j, err := c.fileJob(r)
+	if err != nil {
+		return nil, err
+	}
+	return c.module(ctx, j)
+}
+
+// CompileSource is Compile for one kernel of the file main in files, whose root is searched for
+// headers. Parameters are unnamed, and Opaque unless they are scalars or pointers.
+func (c *Compiler) CompileSource(ctx context.Context, files fs.FS, main, kernel, arch string, flags []string) (*Module, error) {
+	j, err := c.embeddedJob(files, Request{Path: main, Kernels: []string{kernel}, Arch: arch, Flags: flags})
+	if err != nil {
+		return nil, err
+	}
+	return c.module(ctx, j)
+}
+
+// PTX returns the PTX of a kernel that Compile gave for r, and of the functions that it calls.
+func (c *Compiler) PTX(ctx context.Context, r Request, kernel Kernel) (string, error) {
+	j, err := c.fileJob(r)
+	if err != nil {
+		return "", err
+	}
+	built, _, err := c.obtain(ctx, j)
+	if err != nil {
+		return "", err
+	}
+	// A symbol in an anonymous namespace can differ between builds of one file.
+	i := slices.IndexFunc(built.Kernels, func(k Kernel) bool { return demangled(k.Symbol) == demangled(kernel.Symbol) })
+	if i < 0 {
+		return "", failure.Input.Errorf("%s no longer has the kernel %s; run the command again", r.Path, kernel.Name)
+	}
+	return parsePTX(built.ptx).excerpt(built.Kernels[i].Symbol), nil
+}
+
+func (c *Compiler) module(ctx context.Context, j *job) (*Module, error) {
+	built, cached, err := c.obtain(ctx, j)
+	if err != nil {
+		return nil, err
+	}
+	kernels, err := built.choose(j.names, j.shownAs)
+	if err != nil {
+		return nil, err
+	}
+	module := &Module{
+		CubinPath: built.cubinPath, Arch: j.Options.Arch, CompilerVersion: built.CompilerVersion,
+		Digest: built.Digest, Cached: cached, Kernels: kernels, Templates: built.unusedTemplates(),
+	}
+	for _, warning := range built.Warnings {
+		module.Warnings = append(module.Warnings, j.asTyped(warning))
+	}
+	return module, nil
+}
+
+// obtain returns the job's result from the cache, building it first if need be.
+func (c *Compiler) obtain(ctx context.Context, j *job) (built *result, cached bool, err error) {
+	store, err := openCache()
+	if err != nil {
+		return nil, false, err
+	}
+	key := j.key()
+	if built = store.load(key); built != nil {
+		return built, true, nil
+	}
+	unlock, err := store.lock(ctx, key)
+	if err != nil {
+		return nil, false, err
+	}
+	defer unlock()
+	if built = store.load(key); built != nil { // whoever held the lock built it
+		return built, true, nil
+	}
+	if built, err = c.buildSettled(ctx, j); err != nil {
+		return nil, false, err
+	}
+	return built, false, store.save(key, built)
+}
+
+// buildSettled builds until the result is known to come from the inputs it records. These are known,
+// and so hashed, only after a build: a file saved meanwhile would pair new text with old code.
+func (c *Compiler) buildSettled(ctx context.Context, j *job) (*result, error) {
+	var before string
+	for range 3 {
+		built, err := c.build(ctx, j)
+		if err != nil {
+			return nil, err
+		}
+		// The second test also settles files whose times cannot be trusted, as on a network drive.
+		after := hashTexts(built.Inputs)
+		if !built.Inputs.touchedSince(built.started) || after == before {
+			return built, nil
+		}
+		before = after
+	}
+	return nil, failure.Input.Errorf(
+		"%s or one of its headers keeps changing while it is compiled; try again when it is saved", j.shownAs)
+}

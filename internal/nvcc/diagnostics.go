@@ -1,0 +1,96 @@
+package nvcc
+
+import (
+	"slices"
+	"strings"
+
+	"cudakit/internal/failure"
+)
+
+func blamesKernelName(log string) bool { return strings.Contains("\n"+log, "\n"+kernelNameFile) }
+
+// compileError shows the compiler's own message, and blames the machine if the source is not at fault.
+func (b *builder) compileError(log string) error {
+	message := b.asTyped(b.tidy(log))
+	says := func(phrases ...string) bool {
+		return slices.ContainsFunc(phrases, func(phrase string) bool { return strings.Contains(log, phrase) })
+	}
+	kind, remedy := failure.Input, "mend what the compiler reports"
+	switch {
+	case says("Failed to preprocess host compiler properties", "unsupported GNU version", "unsupported clang version",
+		"cannot execute 'cc1plus'"):
+		kind, remedy = failure.Machine, "install a g++ that this nvcc supports, or name one in NVCC_CCBIN"
+	case says("cuda_runtime.h: No such file", "cicc: not found", "ptxas: not found"):
+		kind, remedy = failure.Machine, "the CUDA toolkit is incomplete, so install it again"
+	case says("No space left on device", "Disk quota exceeded"):
+		kind, remedy = failure.Machine, "free some space, or set TMPDIR"
+	case says("died due to signal 9", "Killed signal", "Cannot allocate memory"):
+		kind, remedy = failure.Machine, "the compiler was killed, so check the free memory"
+	case says("Unsupported gpu architecture"):
+		remedy = "use a CUDA toolkit that knows " + b.Options.Arch + ", or another architecture"
+	case blamesKernelName(log) && says("which instance of"):
+		remedy = "give every template argument, and for an overload its parameter types, as in 'fill<float>(float*, int)'"
+	}
+	return kind.Errorf("%s does not compile; %s:\n%s", b.shownAs, remedy, message)
+}
+
+// tidy removes from a log what the user did not write: the wrapper, the workspace and statistics.
+func (b *builder) tidy(log string) string {
+	stem := b.path(releaseFolder, wrapperStem)
+	rename := strings.NewReplacer(
+		stem+".cu", b.Source, stem+".ptx", "(generated PTX)", b.path(sourcesFolder)+"/", "", b.path()+"/", "")
+	var kept []string
+	lines := strings.Split(log, "\n")
+	for i := 0; i < len(lines); i++ {
+		line := strings.TrimRight(lines[i], "\r ")
+		switch {
+		case strings.Contains(line, "void* cudakit_instance_"):
+			if i+1 < len(lines) && strings.TrimSpace(lines[i+1]) == "^" {
+				i++
+			}
+		case strings.Contains(line, "from "+stem+".cu:"): // the end of a chain of includes
+			if last := len(kept) - 1; last >= 0 && strings.HasPrefix(line, " ") {
+				kept[last] = strings.TrimSuffix(kept[last], ",") + ":"
+			}
+		case line == "", isResourceUsage(line), strings.HasPrefix(line, "Remark: The warnings can be suppressed"):
+		case strings.HasPrefix(line, kernelNameFile):
+			kept = append(kept, strings.Replace(line, "(1): ", ": ", 1))
+		default:
+			kept = append(kept, rename.Replace(strings.Replace(line, "at line 1 of "+kernelNameFile, "for "+kernelNameFile, 1)))
+		}
+	}
+	return strings.Join(kept, "\n")
+}
+
+// asTyped names the source, and the files beside it, as the user did. The cache holds absolute
+// paths, since the next request may spell the same file differently.
+func (j *job) asTyped(message string) string {
+	if j.Source == j.shownAs {
+		return message
+	}
+	return strings.NewReplacer(j.Source, j.shownAs, folderOf(j.Source), folderOf(j.shownAs)).Replace(message)
+}
+
+// folderOf is a path up to and including its last slash, uncleaned.
+func folderOf(path string) string { return path[:strings.LastIndexByte(path, '/')+1] }
+
+// warningsIn splits a tidied log into messages. An indented line continues the one before it, and
+// a chain of includes leads up to the one after it.
+func warningsIn(log string) []string {
+	var warnings []string
+	leadsOn := false
+	for line := range strings.SplitSeq(log, "\n") {
+		indented := strings.HasPrefix(line, " ")
+		switch last := len(warnings) - 1; {
+		case line == "":
+		case last >= 0 && (indented || leadsOn || strings.Contains(line, ": note: ")):
+			warnings[last] += "\n" + line
+		default:
+			warnings = append(warnings, line)
+		}
+		if !indented {
+			leadsOn = strings.HasPrefix(line, "In file included from ")
+		}
+	}
+	return warnings
+}

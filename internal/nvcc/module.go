@@ -1,0 +1,102 @@
+// Package nvcc turns CUDA source into a cubin and a description of its kernels. It drives the CUDA
+// toolkit's programs and needs neither cgo nor a GPU.
+//
+// A request becomes a job, which the cache answers or a build does. A build compiles a generated
+// wrapper that includes the source, twice and at once: optimised for the cubin, and with -G for the
+// names and types of the parameters.
+package nvcc
+
+import (
+	"strings"
+
+	"cudakit/internal/dtype"
+)
+
+// Module is a compiled file.
+type Module struct {
+	CubinPath       string // in the cache, where it stays for at least an hour; do not change it
+	Arch            string // "sm_90"
+	CompilerVersion string // "13.0.88"
+	// Digest identifies the sources, options and compiler, wherever the files lie.
+	Digest string
+	Cached bool
+	// Kernels are those asked for, in that order, or else all of the file's own, sorted by name.
+	Kernels []Kernel
+	// Templates are declared but never instantiated, written as "ns::add<class T, int N>".
+	Templates []string
+	// Warnings are the compiler's, each with the lines that belong to it.
+	Warnings []string
+}
+
+// Kernel is one entry point of a Module.
+type Kernel struct {
+	Name   string // demangled, without parameters: "ns::add<__half, 2>"
+	Symbol string // its name in the cubin
+	Params []Param
+
+	Registers       int
+	SharedBytes     int64 // static, per block
+	LocalBytes      int64 // stack, per thread
+	SpillStoreBytes int64
+	SpillLoadBytes  int64
+	MaxThreads      int // from __launch_bounds__; 0 if none
+	// UsesDynamicShared says that it, or a function it calls, uses an extern __shared__ array.
+	UsesDynamicShared bool
+}
+
+// Signature is the kernel as C++ declares it: "saxpy(int n, float a, const float* x, float* y)".
+func (k Kernel) Signature() string {
+	params := make([]string, len(k.Params))
+	for i, p := range k.Params {
+		params[i] = p.Type.Name + " " + p.Name
+	}
+	return k.Name + "(" + strings.Join(params, ", ") + ")"
+}
+
+// overloadName tells a kernel from others of its name: "saxpy(int, float, const float*, float*)".
+func (k Kernel) overloadName() string {
+	types := make([]string, len(k.Params))
+	for i, p := range k.Params {
+		types[i] = p.Type.Name
+	}
+	return k.Name + "(" + strings.Join(types, ", ") + ")"
+}
+
+// Param is a kernel's parameter. Names are unique within a kernel: an unnamed one is "arg" and its
+// position, and the members of a pack are numbered. Type.Size is always what the cubin expects.
+type Param struct {
+	Name string
+	Type *Type
+}
+
+// Kind says which fields of a Type apply.
+type Kind int
+
+// The kinds of Type.
+const (
+	Scalar  Kind = iota // Scalar is set: arithmetic types, enums, __half and __nv_bfloat16
+	Pointer             // Elem is set
+	Struct              // Fields is set: classes and CUDA's vector types
+	Array               // Elem and Len are set
+	Opaque              // bytes that cannot be described: void, unions, bit-fields, references
+)
+
+// Type is a C++ type. It is always a tree: where a struct leads back to itself, or lies behind more
+// than two pointers, it is Opaque.
+type Type struct {
+	Kind   Kind
+	Name   string // as C++ writes it: "const float*", "size_t"
+	Size   int64  // 0 for void and incomplete types
+	Const  bool   // of this type itself: in "const float*" it is Elem that is const
+	Scalar dtype.Type
+	Elem   *Type
+	Len    int64
+	Fields []Field // those of base classes first
+}
+
+// Field is a data member of a struct.
+type Field struct {
+	Name   string
+	Offset int64
+	Type   *Type
+}

@@ -1,0 +1,96 @@
+package nvcc
+
+import (
+	"strings"
+
+	"cudakit/internal/dtype"
+)
+
+const pointerSize = 8
+
+// namedType describes a scalar type from its name. Any other is Opaque, of unknown size.
+func namedType(name string) *Type {
+	var scalar dtype.Type
+	switch name {
+	case "float":
+		scalar = dtype.F32
+	case "double":
+		scalar = dtype.F64
+	case "__half", "_Float16":
+		scalar = dtype.F16
+	case "__nv_bfloat16":
+		scalar = dtype.BF16
+	case "bool":
+		scalar = dtype.Bool
+	case "char", "signed char":
+		scalar = dtype.I8
+	case "unsigned char", "char8_t":
+		scalar = dtype.U8
+	case "short":
+		scalar = dtype.I16
+	case "unsigned short", "char16_t":
+		scalar = dtype.U16
+	case "int", "wchar_t":
+		scalar = dtype.I32
+	case "unsigned int", "unsigned", "char32_t":
+		scalar = dtype.U32
+	case "long", "long long":
+		scalar = dtype.I64
+	case "unsigned long", "unsigned long long":
+		scalar = dtype.U64
+	default:
+		return &Type{Kind: Opaque, Name: name}
+	}
+	return &Type{Kind: Scalar, Name: name, Size: int64(scalar.Size()), Scalar: scalar}
+}
+
+func pointerTo(elem *Type) *Type {
+	name := elem.Name + "*"
+	if bounds := strings.IndexByte(elem.Name, '['); bounds >= 0 && elem.Kind == Array {
+		name = elem.Name[:bounds] + "(*)" + elem.Name[bounds:]
+	}
+	return &Type{Kind: Pointer, Name: name, Size: pointerSize, Elem: elem}
+}
+
+// qualified applies const or volatile to t. Restrict changes nothing for a caller, and is dropped.
+func qualified(t *Type, qualifier string) *Type {
+	switch {
+	case qualifier == "restrict", qualifier == "const" && t.Const:
+		return t
+	case t.Kind == Pointer && strings.HasSuffix(t.Name, "*"):
+		t.Name += " " + qualifier
+	default:
+		t.Name = qualifier + " " + t.Name
+	}
+	t.Const = t.Const || qualifier == "const"
+	return t
+}
+
+// mangledTypes reads the types of a kernel's parameters from its symbol. An extern "C" one has none.
+func mangledTypes(symbol string) []*Type {
+	_, list, _ := strings.Cut(demangled(symbol), displayName(symbol)+"(")
+	list = strings.TrimSuffix(list, ")")
+	var types []*Type
+	for list != "" {
+		end := 0
+		for end < len(list) && list[end] != ',' {
+			end += max(1, bracketEnd(list[end:]))
+		}
+		types = append(types, spelledType(list[:end]))
+		list = strings.TrimPrefix(list[end+min(1, len(list)-end):], " ")
+	}
+	return types
+}
+
+// spelledType reads a type as the demangler writes it: "float const*".
+func spelledType(text string) *Type {
+	if elem, ok := strings.CutSuffix(text, "*"); ok {
+		return pointerTo(spelledType(elem))
+	}
+	for _, qualifier := range []string{"const", "volatile", "restrict"} {
+		if rest, ok := strings.CutSuffix(text, " "+qualifier); ok {
+			return qualified(spelledType(rest), qualifier)
+		}
+	}
+	return namedType(text)
+}

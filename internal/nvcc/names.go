@@ -1,0 +1,123 @@
+package nvcc
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/ianlancetaylor/demangle"
+
+	"cudakit/internal/failure"
+)
+
+// kernelName is a name in its parts, such as "ns::add", "<half,2>" and "(half*, int)".
+type kernelName struct{ Base, Args, Params string }
+
+func (n kernelName) String() string { return n.Base + n.Args + n.Params }
+
+// parseKernelName reads what a user typed. It ends up in the wrapper, so it must be only a name.
+func parseKernelName(typed string) (kernelName, error) {
+	text := strings.TrimPrefix(strings.TrimSpace(typed), "::")
+	base := baseName(text)
+	name, rest := kernelName{Base: strings.TrimSpace(base)}, text[len(base):]
+	if strings.HasPrefix(rest, "<") {
+		end := bracketEnd(rest)
+		name.Args, rest = rest[:end], strings.TrimSpace(rest[end:])
+	}
+	if strings.HasPrefix(rest, "(") {
+		end := bracketEnd(rest)
+		name.Params, rest = rest[:end], rest[end:]
+	}
+	badPart := slices.ContainsFunc(strings.Split(name.Base, "::"), func(part string) bool { return !isIdentifier(part) })
+	if rest != "" || badPart || strings.ContainsAny(text, "\"\\;{}#\n\r\x00") ||
+		strings.Contains(text, "//") || strings.Contains(text, "/*") {
+		return name, failure.Input.Errorf(
+			"%q is not a kernel's name; write it as C++ does, such as saxpy or 'ns::blur<float, 16>'", typed)
+	}
+	return name, nil
+}
+
+// baseName drops template arguments and parameters.
+func baseName(name string) string { return name[:strings.IndexAny(name+"<", "<(")] }
+
+// bracketEnd returns the length of the <…> or (…) that text starts with, or 0 if it is not closed.
+// Within parentheses, < and > may be operators.
+func bracketEnd(text string) int {
+	angles, parens := 0, 0
+	for i, c := range text {
+		switch {
+		case c == '(':
+			parens++
+		case c == ')':
+			parens--
+		case c == '<' && parens == 0:
+			angles++
+		case c == '>' && parens == 0:
+			angles--
+		}
+		if angles == 0 && parens == 0 {
+			return i + 1
+		}
+	}
+	return 0
+}
+
+func isWordByte(c byte) bool {
+	return c == '_' || c == '$' || c >= 0x80 || '0' <= c && c <= '9' || 'a' <= c|0x20 && c|0x20 <= 'z'
+}
+
+// wordEnd returns the length of the identifier or number that text starts with.
+func wordEnd(text string) int {
+	end := 0
+	for end < len(text) && isWordByte(text[end]) {
+		end++
+	}
+	return end
+}
+
+func isIdentifier(text string) bool {
+	return text != "" && wordEnd(text) == len(text) && (text[0] < '0' || text[0] > '9')
+}
+
+// demangled is a symbol as C++, without anonymous namespaces, which cannot be typed.
+func demangled(symbol string, options ...demangle.Option) string {
+	return strings.ReplaceAll(demangle.Filter(symbol, options...), "(anonymous namespace)::", "")
+}
+
+func displayName(symbol string) string { return demangled(symbol, demangle.NoParams) }
+
+// bestMatches returns the items that a typed name may mean. An exact name beats one with
+// namespaces left out, and then the file's own kernels beat a library's.
+func bestMatches[T any](typed string, items []T, describe func(T) (name string, library bool)) []T {
+	var exact, own, libraries []T
+	for _, item := range items {
+		switch name, library := describe(item); {
+		case name == typed:
+			exact = append(exact, item)
+		case !abbreviates(typed, name):
+		case library:
+			libraries = append(libraries, item)
+		default:
+			own = append(own, item)
+		}
+	}
+	for _, matches := range [][]T{exact, own} {
+		if len(matches) > 0 {
+			return matches
+		}
+	}
+	return libraries
+}
+
+// abbreviates reports whether typed is name with any of its namespaces left out.
+func abbreviates(typed, name string) bool {
+	wanted, parts := strings.Split(typed, "::"), strings.Split(name, "::")
+	if wanted[len(wanted)-1] != parts[len(parts)-1] {
+		return false
+	}
+	for _, part := range parts {
+		if len(wanted) > 0 && part == wanted[0] {
+			wanted = wanted[1:]
+		}
+	}
+	return len(wanted) == 0
+}

@@ -1,0 +1,68 @@
+package nvcc
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"time"
+
+	"cudakit/internal/failure"
+)
+
+// workspace is a private folder for the files of one build or disassembly, the tools' own included.
+type workspace string
+
+// newWorkspace avoids a temporary folder whose name nvcc's shell would mangle.
+func newWorkspace() (workspace, error) {
+	parent := os.TempDir()
+	if !filepath.IsAbs(parent) || strings.ContainsAny(parent, shellCharacters+" ,") {
+		parent = "/tmp"
+	}
+	dir, err := os.MkdirTemp(parent, "cudakit-build-")
+	if err != nil {
+		return "", failure.Machine.Errorf("no room for the compiler's files: %w; set TMPDIR to a writable folder", err)
+	}
+	return workspace(dir), nil
+}
+
+func (w workspace) path(names ...string) string {
+	return filepath.Join(string(w), filepath.Join(names...))
+}
+
+func (w workspace) remove() { _ = os.RemoveAll(string(w)) }
+
+// outcome is what a tool that ran to its end said.
+type outcome struct {
+	stdout, stderr string
+	failed         bool
+}
+
+// run executes a tool. That the tool refused its input is an outcome, not an error.
+func (w workspace) run(ctx context.Context, tool string, args []string, env ...string) (outcome, error) {
+	var stdout, stderr bytes.Buffer
+	cmd := exec.CommandContext(ctx, tool, args...)
+	cmd.Stdout, cmd.Stderr = &stdout, &stderr
+	// The messages are parsed, so they must not be translated.
+	cmd.Env = append(append(os.Environ(), "TMPDIR="+string(w), "LC_ALL=C"), env...)
+	// nvcc's phases are its grandchildren, and would outlive it.
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
+	cmd.WaitDelay = 2 * time.Second
+
+	err := cmd.Run()
+	var exit *exec.ExitError
+	switch {
+	case ctx.Err() != nil:
+		return outcome{}, fmt.Errorf("%s was stopped: %w", filepath.Base(tool), ctx.Err())
+	case err == nil, errors.As(err, &exit) && exit.Exited():
+		return outcome{stdout.String(), stderr.String(), err != nil}, nil
+	}
+	return outcome{}, failure.Machine.Errorf(
+		"running %s: %w; check the CUDA toolkit's installation and the free memory", tool, err)
+}

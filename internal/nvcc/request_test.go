@@ -1,0 +1,58 @@
+package nvcc
+
+import (
+	"cmp"
+	"testing"
+
+	"cudakit/internal/failure"
+)
+
+func TestBadRequestsAreRefusedBeforeCompiling(t *testing.T) {
+	t.Chdir(t.TempDir())
+	write(t, "k.cu", emptyKernel)
+	for want, r := range map[string]Request{
+		"no such file":           {Path: "absent.cu"},
+		"not a regular file":     {Path: "."},
+		"UTF-16":                 {Path: write(t, "wide.cu", "\xff\xfei\x00")},
+		"cannot name the path":   {Path: write(t, `a">.cu`, "")},
+		"not a GPU architecture": {Arch: "90"},
+		"cannot define":          {Defines: []string{"1X=2"}},
+		"cannot search":          {Flags: []string{"-I"}},
+		"let a shell interpret":  {Flags: []string{"-Xptxas=$HOME"}},
+		"flag -o would change":   {Flags: []string{"-o", "x"}},
+		"not a kernel's name":    {Kernels: []string{"add<half"}},
+	} {
+		r.Path, r.Arch = cmp.Or(r.Path, "k.cu"), cmp.Or(r.Arch, "sm_90")
+		_, err := (&Compiler{}).Compile(t.Context(), r)
+		fails(t, err, failure.Input, want)
+	}
+}
+
+func TestFlagsAreFiledByKind(t *testing.T) {
+	for _, name := range []string{"NVCC_PREPEND_FLAGS", "CPATH", "CPLUS_INCLUDE_PATH"} {
+		t.Setenv(name, "")
+	}
+	t.Setenv("NVCC_APPEND_FLAGS", "-I/e")
+	o, err := newOptions(Request{Arch: "sm_90",
+		Flags: []string{"-I/a=b", "-I", "/c", "-DX=1,2", "--define-macro=Y", "-arch=sm_90a", "-isystem", "/d", "-O3"}})
+	must(t, err)
+	equal(t, o, options{"sm_90a", []string{"/a=b", "/c"}, []string{"X=1,2", "Y"}, []string{"-isystem", "/d", "-O3"}})
+	equal(t, o.searchFolders(), []string{"/a=b", "/c", "/e", "/d"})
+}
+
+func TestParseKernelName(t *testing.T) {
+	for typed, want := range map[string]kernelName{
+		" ::saxpy ":             {Base: "saxpy"},
+		"ns::add<half,2>":       {Base: "ns::add", Args: "<half,2>"},
+		"k <P<int>, (1 > 0)>":   {Base: "k", Args: "<P<int>, (1 > 0)>"},
+		"k<>(void (*)(int), T)": {Base: "k", Args: "<>", Params: "(void (*)(int), T)"},
+	} {
+		got, err := parseKernelName(typed)
+		must(t, err)
+		equal(t, got, want)
+	}
+	for _, typed := range []string{"", "2k", "a b", "a::", "k<1>x", "k(", "k<1;>", "k<1//>", "<int>"} {
+		_, err := parseKernelName(typed)
+		fails(t, err, failure.Input, "not a kernel's name")
+	}
+}

@@ -1,0 +1,93 @@
+package nvcc
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// kernelNameFile is the file that the compiler blames for a mistake in a kernel's name.
+const kernelNameFile = "--kernel "
+
+// wrapper is the file that nvcc is given. It includes the source, so that the user's path never
+// reaches nvcc's shell, and it instantiates templates.
+type wrapper struct {
+	source    string
+	headers   []string // for types that only the template arguments name
+	instances []kernelName
+}
+
+// includeDirective reports false for a path that C++, which has no escapes here, cannot write.
+func includeDirective(path string) (string, bool) {
+	ok := !strings.ContainsAny(path, "\n\r")
+	if strings.Contains(path, `"`) {
+		return "#include <" + path + ">\n", ok && !strings.Contains(path, ">")
+	}
+	return `#include "` + path + "\"\n", ok
+}
+
+// markerName names the function that takes an instance's address. Its PTX shows which symbol the
+// compiler chose, whatever typedefs and defaults were involved, and it is left out of the cubin.
+func markerName(instance int) string { return fmt.Sprintf("cudakit_instance_%d", instance) }
+
+func (w wrapper) text() string {
+	var text strings.Builder
+	for _, header := range w.headers {
+		fmt.Fprintf(&text, "#include <%s>\n", header)
+	}
+	directive, _ := includeDirective(w.source) // checked with the job
+	text.WriteString(directive)
+	for i, name := range w.instances {
+		address := "&::" + name.Base + name.Args
+		if name.Params != "" {
+			address = "static_cast<void (*)" + name.Params + ">(" + address + ")"
+		}
+		fmt.Fprintf(&text, "#line 1 \"%s%s\"\n", kernelNameFile, name)
+		fmt.Fprintf(&text, "extern \"C\" __device__ __attribute__((used)) void* %s() { return (void*)%s; }\n",
+			markerName(i), address)
+	}
+	return text.String()
+}
+
+// debugText does without __grid_constant__, whose parameters are missing from debug information.
+func (w wrapper) debugText() string {
+	return "#undef __grid_constant__\n#define __grid_constant__\n" + w.text()
+}
+
+// mend reacts to names that did not compile: it adds their namespaces, and headers for their
+// arguments. It reports whether anything changed, and fails if a name is no one template.
+func (w *wrapper) mend(unit preprocessed, log, file string) (bool, error) {
+	var templates []declaration
+	for _, d := range unit.declarations {
+		if d.TemplateParams != "" {
+			templates = append(templates, d)
+		}
+	}
+	changed := false
+	w.instances = slices.Clone(w.instances)
+	for i, name := range w.instances {
+		if !strings.Contains(log, kernelNameFile+name.String()+"(") {
+			continue
+		}
+		matches := bestMatches(name.Base, templates, func(d declaration) (string, bool) { return d.Name, d.Library })
+		if len(matches) == 0 {
+			return false, unknownKernel(name, file, ownNames(unit.declarations))
+		}
+		if slices.ContainsFunc(matches, func(d declaration) bool { return d.Name != matches[0].Name }) {
+			return false, ambiguousKernel(name, file, declarationNames(matches))
+		}
+		changed = changed || matches[0].Name != name.Base
+		w.instances[i].Base = matches[0].Name
+	}
+	for _, known := range []struct{ header, types string }{
+		{"cuda_fp16.h", "half __half half2 __half2"},
+		{"cuda_bf16.h", "nv_bfloat16 __nv_bfloat16 nv_bfloat162 __nv_bfloat162"},
+		{"stdint.h", "int8_t int16_t int32_t int64_t uint8_t uint16_t uint32_t uint64_t"},
+	} {
+		undefined := func(name string) bool { return strings.Contains(log, `identifier "`+name+`" is undefined`) }
+		if slices.ContainsFunc(strings.Fields(known.types), undefined) {
+			w.headers, changed = append(w.headers, known.header), true
+		}
+	}
+	return changed, nil
+}

@@ -10,6 +10,7 @@ import (
 	"os"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/NVIDIA/go-nvml/pkg/dl"
 	"github.com/NVIDIA/go-nvml/pkg/nvml"
@@ -23,17 +24,18 @@ const LibraryVariable = "CUDAKIT_NVML_LIBRARY"
 
 // Monitor is a session with NVML. It and its devices are safe for concurrent use.
 type Monitor struct {
-	symbols *dl.DynamicLibrary
-	library nvml.Interface
+	symbols  *dl.DynamicLibrary
+	library  nvml.Interface
+	startErr error
 
-	state sync.RWMutex // read-locked during each call, so that none overlaps the shutdown
-	err   error
+	closed atomic.Bool
+	calls  sync.RWMutex // read-locked during each call, so that none overlaps the shutdown
 }
 
 // Open starts a session. It never fails: if NVML is unusable, Err says why and all is unknown.
 func Open() *Monitor {
 	m := &Monitor{}
-	m.err = m.start(cmp.Or(os.Getenv(LibraryVariable), "libnvidia-ml.so.1"))
+	m.startErr = m.start(cmp.Or(os.Getenv(LibraryVariable), "libnvidia-ml.so.1"))
 	return m
 }
 
@@ -55,19 +57,19 @@ func (m *Monitor) start(path string) error {
 
 // Err says why NVML is unusable, as a failure.Machine, or is nil.
 func (m *Monitor) Err() error {
-	m.state.RLock()
-	defer m.state.RUnlock()
-	return m.err
+	if m.startErr == nil && m.closed.Load() {
+		return failure.Machine.Errorf("the NVML session is closed")
+	}
+	return m.startErr
 }
 
-// Close ends the session, after any call in progress. Later readings are unknown.
+// Close ends the session, and later readings are unknown. It does not wait for a call in progress,
+// which on a hung GPU may never return: the driver then cleans up when the process exits.
 func (m *Monitor) Close() {
-	m.state.Lock()
-	defer m.state.Unlock()
-	if m.err != nil {
+	if m.closed.Swap(true) || m.startErr != nil || !m.calls.TryLock() {
 		return
 	}
-	m.err = failure.Machine.Errorf("the NVML session is closed")
+	defer m.calls.Unlock()
 	if m.has("nvmlShutdown") {
 		_ = m.library.Shutdown()
 	}
@@ -90,10 +92,10 @@ func (m *Monitor) has(anyOf ...string) bool {
 // call runs one NVML function if the session is live and the library has it. symbols lists the
 // versions among which go-nvml chooses, which for most functions is one.
 func (m *Monitor) call(function func() nvml.Return, symbols ...string) error {
-	m.state.RLock()
-	defer m.state.RUnlock()
-	if m.err != nil {
-		return m.err
+	m.calls.RLock()
+	defer m.calls.RUnlock()
+	if err := m.Err(); err != nil {
+		return err
 	}
 	if !m.has(symbols...) {
 		return failure.Machine.Errorf("this driver's NVML lacks %s; update the driver", symbols[0])

@@ -14,7 +14,8 @@ import (
 
 var errProcessesHidden = errors.New("NVML lists no process, not even this one, so it hides them here; run nvidia-smi on the host")
 
-// otherProcesses lists the compute processes on the device, less this one.
+// otherProcesses lists the compute processes on the device, less this one. Those that cannot be told
+// from this one have the PID 0 and the name "unidentified".
 func (d *Device) otherProcesses(holdsContext bool) ([]record.Process, error) {
 	const symbol = "nvmlDeviceGetComputeRunningProcesses"
 	listed, err := ask(d, d.own, nvml.Device.GetComputeRunningProcesses, symbol, symbol+"_v2", symbol+"_v3")
@@ -24,10 +25,7 @@ func (d *Device) otherProcesses(holdsContext bool) ([]record.Process, error) {
 	if holdsContext && len(listed) == 0 {
 		return nil, errProcessesHidden
 	}
-	identified := true
-	if holdsContext {
-		listed, identified = withoutSelf(listed, uint32(os.Getpid()))
-	}
+	listed, identified := withoutSelf(listed, uint32(os.Getpid()), holdsContext)
 	others := []record.Process{}
 	for _, info := range listed {
 		process := record.Process{Name: "unidentified"}
@@ -42,9 +40,9 @@ func (d *Device) otherProcesses(holdsContext bool) ([]record.Process, error) {
 // withoutSelf removes the one entry that is this process's context. In a container NVML gives the
 // host's PIDs, or one PID for all, so which entry that is may be unknown: the number left is then
 // right, but identified is false.
-func withoutSelf(listed []nvml.ProcessInfo, pid uint32) (others []nvml.ProcessInfo, identified bool) {
+func withoutSelf(listed []nvml.ProcessInfo, pid uint32, holdsContext bool) (others []nvml.ProcessInfo, identified bool) {
 	others = slices.DeleteFunc(slices.Clone(listed), func(info nvml.ProcessInfo) bool { return info.Pid == pid })
-	if len(others) == len(listed)-1 {
+	if !holdsContext || len(others) == len(listed)-1 {
 		return others, true
 	}
 	return listed[1:], false

@@ -1,0 +1,29 @@
+"""Rewrites the fixtures in this folder with NumPy. Each good-* file holds 0 to 23 in shape (2, 3, 4)."""
+
+import os
+
+import numpy as np
+
+os.chdir(os.path.dirname(os.path.abspath(__file__)))
+ramp = np.arange(24).reshape(2, 3, 4)
+
+
+def save(name, array, version=(1, 0)):
+    with open(name + ".npy", "wb") as file:
+        np.lib.format.write_array(file, array, version)
+
+
+save("good-f32", ramp.astype("<f4"))
+save("good-f16-big-version2", ramp.astype(">f2"), (2, 0))
+save("good-f64-big-fortran-version3", ramp.astype(">f8", order="F"), (3, 0))
+save("good-u8-fortran", ramp.astype("u1", order="F"))
+save("good-i32-big", ramp.astype(">i4"))
+save("good-bf16", (ramp.astype("<f4").view("<u4") >> 16).astype("<u2").view("V2"))
+save("scalar", np.array(True))
+save("bad-complex", np.zeros(1, "c8"))
+save("bad-dates", np.zeros(1, "M8[s]"))
+save("bad-empty", np.zeros((2, 0), "f4"))
+save("bad-objects", np.array([None]))
+save("bad-strings", np.array(["a"]))
+save("bad-structured", np.zeros(1, [("x", "f4")]))
+np.savez("bad-zip.npz", a=np.zeros(1))

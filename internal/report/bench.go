@@ -72,7 +72,7 @@ func (d *document) resultTable(results []record.Result) {
 	t.add(resourceColumns(results)...)
 	t.add(metricColumns(results)...)
 
-	d.add(textBlock, faint, caption)
+	d.add(captionBlock, faint, caption)
 	d.addAnnotated(t, mapped(results, func(r record.Result) []remark {
 		status := statusCell(r)
 		return slices.Concat(remarks(status.text, status.tone, reasonOf(r)),

@@ -36,7 +36,7 @@ type point struct{ x, y, low, high float64 }
 
 // sweepChart draws bandwidth against size, or bars where there is one size.
 func sweepChart(results []record.Result, r *record.Record) *chart {
-	spec := record.Chart{Title: "Bandwidth", Y: "gb_per_s"}
+	spec := record.Chart{Title: "Bandwidth against size", Y: "gb_per_s"}
 	moving := plottable(results, spec)
 	if len(moving) == 0 {
 		return experimentChart(record.Chart{Title: "Time", Y: "time_us"}, results, r)
@@ -44,17 +44,14 @@ func sweepChart(results []record.Result, r *record.Record) *chart {
 	c := newChart(spec)
 	c.peak = peakOf(moving, r)
 	sized := filtered(moving, func(result record.Result) bool { return result.Bytes > 0 })
-	// Types of different widths move different bytes at one size, and that is no sweep of sizes.
-	shapes := grouped(sized, func(result record.Result) string { return result.Params.Text("dtype") })
-	if !slices.ContainsFunc(shapes, func(same []record.Result) bool {
-		return slices.ContainsFunc(same, func(result record.Result) bool { return result.Bytes != same[0].Bytes })
-	}) {
+	c.setLines(sized, spec, func(result record.Result) float64 { return float64(result.Bytes) })
+	if !slices.ContainsFunc(c.lines, func(line series) bool { return len(line.points) > 1 }) {
+		c.title, c.lines = "Bandwidth", nil
 		c.setBars(moving, spec)
 		return c
 	}
-	c.title, c.xLabel, c.logX = "Bandwidth against size", "bytes moved by a launch", true
+	c.xLabel, c.logX = "bytes moved by a launch", true
 	c.xTick = func(x float64) string { return byteSize(int64(x)) }
-	c.setLines(sized, spec, func(result record.Result) float64 { return float64(result.Bytes) })
 	return c
 }
 

@@ -96,7 +96,7 @@ func (d *document) comparedCases(cases []record.ComparedCase) {
 		numberColumn("interval", cases, func(c record.ComparedCase) string {
 			return shown(c.Interval, func(i record.Interval) string { return ratio(i.Low) + "-" + ratio(i.High) })
 		}))
-	d.add(textBlock, faint, caption)
+	d.add(captionBlock, faint, caption)
 	d.addAnnotated(t, mapped(cases, func(c record.ComparedCase) []remark {
 		return append(remarks(string(c.Verdict), changeCell(c).tone, c.Reason), remarks("warning", caution, c.Warnings...)...)
 	}))

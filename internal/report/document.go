@@ -11,7 +11,8 @@ const (
 	titleBlock blockKind = iota
 	headingBlock
 	textBlock
-	noteBlock // an item of a list, after a label such as "warning"
+	captionBlock // of the table that follows
+	noteBlock    // an item of a list, after a label such as "warning"
 	findingBlock
 	tableBlock
 	chartBlock // drawn in HTML alone

@@ -1,7 +1,6 @@
 package report
 
 import (
-	"cmp"
 	"maps"
 	"slices"
 
@@ -63,20 +62,21 @@ func varying(facets []facet) []facet { return filtered(facets, facet.varies) }
 func caseTable(results []record.Result) (t table, caption string) {
 	const mostColumns = 5
 	facets := facetsOf(results)
+	alike := len(varying(facets)) == 0
 	var keys []facet
 	var shared []string
 	for _, f := range facets {
 		switch {
-		case f.varies():
+		case f.varies(), alike && !f.parameter && (f.header == "kernel" || f.header == "variant"):
 			keys = append(keys, f)
 		case f.parameter || f.header != "device" && f.header != "experiment":
 			shared = append(shared, f.phrase(0))
 		}
 	}
-	if len(keys) == 0 || len(keys) > mostColumns {
+	if len(keys) > mostColumns {
 		merged := column{header: "case"}
-		for row, r := range results {
-			merged.cells = append(merged.cells, cell{text: cmp.Or(phrases(keys, row), joined(" ", r.Kernel, r.Variant))})
+		for row := range results {
+			merged.cells = append(merged.cells, cell{text: phrases(keys, row)})
 		}
 		keys = []facet{{column: merged}}
 	}

@@ -28,6 +28,10 @@ func fit(t table) [][]sized {
 		for taken < len(rest) && shrink(slices.Concat(keys, rest[:taken+1]), sized.comfortableWidth) {
 			taken++
 		}
+		// What follows the bars belongs together, so the split is there if it must be anywhere.
+		if bars := slices.IndexFunc(rest[:taken], sized.isBars); bars >= 0 && taken < len(rest) {
+			taken = bars + 1
+		}
 		page := slices.Concat(keys, rest[:taken])
 		_ = shrink(page, sized.barWidth) || shrink(page, sized.comfortableWidth) || shrink(page, func(sized) int { return 2 })
 		pages, rest = append(pages, page), rest[taken:]

@@ -46,6 +46,8 @@ func drawHTML(out *bytes.Buffer, d *document) error {
 			out.WriteString(element("h2", text))
 		case textBlock:
 			out.WriteString(element("p", text, b.tone.class()))
+		case captionBlock:
+			out.WriteString(element("p", text, "caption"))
 		case noteBlock:
 			out.WriteString(element("p", element("b", htmlText(b.label)+":", b.tone.class())+" "+text, "note"))
 		case findingBlock:

@@ -55,7 +55,7 @@ func (d *document) sideBySide(cases [][]sample) {
 			t.add(spreadColumns(section)...)
 		}
 		d.add(headingBlock, plain, joined(": ", section[0][0].Experiment, "time in µs"))
-		d.add(textBlock, faint, caption)
+		d.add(captionBlock, faint, caption)
 		d.addAnnotated(t, mapped(section, sampleRemarks))
 	}
 }

@@ -23,7 +23,7 @@ func drawTerminal(out *bytes.Buffer, d *document, color bool) error {
 			continue
 		}
 		standsApart := b.kind != textBlock && b.kind != noteBlock
-		if out.Len() > 0 && (standsApart || previous == tableBlock) {
+		if out.Len() > 0 && previous != captionBlock && (standsApart || previous == tableBlock) {
 			out.WriteByte('\n')
 		}
 		previous = b.kind

@@ -120,10 +120,10 @@ func figure(v float64) string {
 	}
 }
 
-// reading is figure for values that are often whole, such as a clock or a count.
+// reading is figure without trailing zeros, for values that are often whole, such as a count.
 func reading(v float64) string {
-	if v == math.Trunc(v) && math.Abs(v) < 1e12 {
-		return thousands(int64(v))
+	if math.Abs(v) < 999.95 {
+		return strconv.FormatFloat(v, 'g', 4, 64)
 	}
 	return figure(v)
 }

@@ -1,0 +1,171 @@
+package report
+
+import (
+	"fmt"
+	"math"
+
+	"cudakit/internal/record"
+)
+
+// Every figure in these records is made up.
+
+func exampleGPU(index int) record.Device {
+	return record.Device{
+		Index: index, Name: "Example GPU 80GB", UUID: new(fmt.Sprintf("GPU-0000000%d", index)), ComputeCapability: new("9.0"),
+		SMs: 132, MemoryBytes: 80 << 30, L2Bytes: 50 << 20, PeakGBPerS: new(3000.0),
+		Driver: new("580.1"), CUDADriver: new("13.0"), CUDARuntime: new("13.0"),
+		NVML: &record.NVML{
+			Conditions: record.Conditions{
+				TemperatureC: new(45.0), PowerW: new(88.5), SMClockMHz: new(1980.0), MemoryClockMHz: new(2619.0), ThrottleReasons: []string{},
+			},
+			MemoryUsedBytes: new(int64(600 << 20)), PowerLimitW: new(700.0), MaxSMClockMHz: new(1980.0), MaxMemoryClockMHz: new(2619.0),
+			ECCEnabled: new(true), ECCCorrected: new(int64(0)), ECCUncorrected: new(int64(0)),
+			RowRemapPending: new(false), RowRemapFailed: new(false),
+			PCIeGeneration: new(int64(5)), PCIeMaxGeneration: new(int64(5)), PCIeWidth: new(int64(16)), PCIeMaxWidth: new(int64(16)),
+			Unknown: map[string]string{
+				"utilization_percent": "not supported", "memory_utilization_percent": "not supported", "other_processes": "no permission",
+			},
+		},
+	}
+}
+
+func exampleRecord(command ...string) *record.Record {
+	return &record.Record{
+		Schema: record.Schema, Backend: "cuda", Tool: record.Tool{Version: "v0.0.0"}, Created: "2000-01-02T03:04:05Z",
+		Host: "node-1", Command: command, Devices: []record.Device{exampleGPU(0)},
+	}
+}
+
+func timed(kernel, variant string, params record.Params, bytes int64, us float64) record.Result {
+	rounds := mapped([]float64{1, 0.99, 1.01, 1, 0.995, 1.005}, func(by float64) float64 { return math.Round(us*by*1e3) / 1e3 })
+	median, interval := record.Median(rounds)
+	gbPerS := math.Round(float64(bytes)/median) / 1e3
+	return record.Result{
+		Kernel: kernel, Variant: variant, Params: params, Instantiation: kernel + "<float>",
+		Grid: [3]int64{64, 1, 1}, Block: [3]int64{256, 1, 1}, Cache: "cold", Status: record.OK, Verified: record.VerifiedSample,
+		Resources: &record.Resources{Registers: 16, BlocksPerSM: 8, OccupancyPercent: 100, LimitedBy: "threads"},
+		Bytes:     bytes, TimeUS: &median, IntervalUS: interval, RoundsUS: rounds, LaunchFloorUS: new(0.5),
+		GBPerS: &gbPerS, PercentOfPeak: new(math.Round(gbPerS/3) / 10),
+	}
+}
+
+// spoilt keeps the result's times, which no view may show.
+func spoilt(r record.Result, status record.Status, reason string) record.Result {
+	r.Status, r.Reason, r.Verified = status, reason, record.VerifiedNone
+	if status == record.Failed {
+		r.Verified, r.Mismatch = record.VerifiedFailed, &record.Mismatch{Buffer: "out", Index: 17, Expected: "1.5", Actual: "NaN"}
+	}
+	return r
+}
+
+func runRecord() *record.Record {
+	r := exampleRecord("run", "scale", "--rows", "4", "--cols", "8")
+	result := timed("scale", "tuned", record.Params{"rows": 4, "cols": 8, "dtype": "f32", "alpha": 2.0, "in_place": false}, 256, 1.3)
+	result.Instantiation, result.Specialized, result.Verified = "scale<float,4,8>", true, record.VerifiedFull
+	result.EnergyJ, result.Conditions = new(0.00012), &r.Devices[0].NVML.Conditions
+	result.Output = &record.Summary{Buffer: "out", Count: 32, Min: new(-2.5), Max: new(3.25), Mean: new(0.125), Stddev: new(1.75)}
+	result.Notes, result.Warnings = []string{"the grid covers n"}, []string{"near the launch floor; use a larger size"}
+	r.Results = []record.Result{result, spoilt(result, record.Failed, "wrong output")}
+	return r
+}
+
+func sweepRecord() *record.Record {
+	r := exampleRecord("bench", "add", "--n", "2^12..2^28")
+	r.Warnings = []string{"another process is using the GPU; stop it and measure again"}
+	for shift := 12; shift <= 28; shift += 4 {
+		params := record.Params{"n": int64(1) << shift, "dtype": "f32", "in_place": false}
+		bytes := int64(12) << shift
+		simple := timed("add", "simple", params, bytes, 1.5+float64(bytes)/2.2e6)
+		tuned := timed("add", "tuned", params, bytes, 1.4+float64(bytes)/2.8e6)
+		simple.Group, tuned.Group, tuned.Speedup = shift, shift, new(record.RatioOf(simple.RoundsUS, tuned.RoundsUS))
+		if shift == 12 {
+			simple.Warnings = []string{"near the launch floor; use a larger size"}
+			tuned.Warnings = simple.Warnings
+		}
+		if shift == 28 {
+			simple, tuned.Speedup = spoilt(simple, record.Failed, "wrong output"), nil
+		}
+		r.Results = append(r.Results, simple, tuned)
+	}
+	return r
+}
+
+func experimentRecord() *record.Record {
+	r := exampleRecord("bench", "all")
+	add := func(experiment string, result record.Result) {
+		result.Experiment = experiment
+		r.Results = append(r.Results, result)
+	}
+	for blocks := 1; blocks <= 16; blocks *= 4 {
+		result := timed("add", "grid-stride", record.Params{"n": 1 << 24, "blocks_per_sm": blocks}, 12<<24, 75+200/float64(blocks))
+		result.Resources.Registers, result.Resources.OccupancyPercent = 16+blocks, 6.25*float64(blocks)
+		add("grid-stride", result)
+	}
+	add("grid-stride", timed("add", "tuned", record.Params{"n": 1 << 24}, 12<<24, 72))
+	add("grid-stride", spoilt(timed("add", "too-small-grid", record.Params{"n": 1 << 24}, 12<<24, 1),
+		record.ExpectedIncomplete, "the grid covers 1% of the elements"))
+	for i, variant := range []string{"init-per-element", "state-per-thread", "philox"} {
+		result := timed("mat-gen", variant, record.Params{"rows": 1024, "cols": 1024}, 4<<20, 3000/math.Pow(30, float64(i)))
+		result.Verified = record.VerifiedStatistical
+		result.Metrics = map[string]float64{"mean": 0.0001 * float64(i), "variance": 1.002, "ks_statistic": 0.0007, "ks_p_value": math.NaN()}
+		add("rng", result)
+	}
+	add("rng", spoilt(timed("scan", "block", record.Params{"n": 1000}, 8000, 2), record.Skipped, "needs block barriers"))
+	r.Experiments = []record.Experiment{{
+		Name: "grid-stride", Question: "Is a grid-stride loop faster than one thread per element?",
+		Finding: "The tuned kernel is the fastest here. A grid-stride loop comes close to it once every SM has sixteen blocks to work on.",
+		Charts:  []record.Chart{{Title: "Bandwidth against blocks per SM", X: "blocks_per_sm", LogX: true, Y: "gb_per_s"}},
+	}, {
+		Name: "rng", Question: "What does seeding cost?", Finding: "Counter-based Philox wins.",
+		Charts: []record.Chart{{Title: "Time to fill the matrix", Kernel: "mat-gen", Y: "time_us", LogY: true}},
+	}}
+	return r
+}
+
+func smokeRecord(host string, gbPerS float64, ecc record.CheckStatus) *record.Record {
+	r := exampleRecord("smoke")
+	r.Host = host
+	r.Checks = []record.Check{
+		{Name: "gpu-count", Status: record.Pass, Detail: "1 GPU"},
+		{Name: "bandwidth", Device: new(0), Status: record.Pass, Detail: fmt.Sprint(gbPerS, " GB/s"), Seconds: 0.25,
+			Metrics: map[string]float64{"gb_per_s": gbPerS, "percent_of_peak": gbPerS / 30}},
+		{Name: "ecc", Device: new(0), Status: ecc, Detail: "no uncorrected errors"},
+		{Name: "pcie", Device: new(0), Status: record.Warn, Detail: "the link is x8 of x16", Remedy: "reseat the card"},
+		{Name: "faults", Device: new(0), Status: record.Skip, Detail: "not asked for"},
+	}
+	if ecc == record.Fail {
+		r.Checks[2].Detail = "2 uncorrected errors"
+		r.Checks[2].Remedy = "drain the node and reset the GPU, and have it replaced if the errors come back after that"
+	}
+	return r
+}
+
+func smokeFleet() []*record.Record {
+	return []*record.Record{
+		smokeRecord("node-1", 2700, record.Pass), smokeRecord("node-2", 2160, record.Pass), smokeRecord("node-3", 2730, record.Fail),
+	}
+}
+
+func slowed(r *record.Record, index int, by float64) {
+	old := r.Results[index]
+	r.Results[index] = timed(old.Kernel, old.Variant, old.Params, old.Bytes, *old.TimeUS*by)
+}
+
+func benchFleet(size int) []*record.Record {
+	var records []*record.Record
+	for i := range size {
+		r := sweepRecord()
+		r.Host, r.Results = fmt.Sprintf("node-%d", i+1), r.Results[5:8]
+		records = append(records, r)
+	}
+	slowed(records[1], 2, 1.25)
+	return records
+}
+
+func cpuRecord() *record.Record {
+	r := exampleRecord("bench", "add")
+	r.Backend, r.Devices = "cpu", []record.Device{{Name: "Example CPU", SMs: 2}}
+	r.Results = []record.Result{timed("add", "tuned", record.Params{"n": 1000}, 12000, 9)}
+	r.Results[0].PercentOfPeak = nil
+	return r
+}

@@ -15,7 +15,8 @@ type cubinEntry struct {
 }
 
 const (
-	symbolIsKernel = 0x10 // in a symbol's st_other
+	elfVersionOffset = 20   // of e_version in the header
+	symbolIsKernel   = 0x10 // in a symbol's st_other
 
 	// A .nv.info section is a list of records: format, attribute, and 16 bits that in the sized
 	// format count the bytes that follow. `cuobjdump -elf` prints them.
@@ -27,6 +28,10 @@ const (
 
 // readCubin returns the kernels of a cubin by symbol.
 func readCubin(cubin []byte) (map[string]cubinEntry, error) {
+	// CUDA 12 puts its own version where debug/elf insists on that of the format.
+	if cubin = bytes.Clone(cubin); len(cubin) >= elfVersionOffset+4 {
+		binary.LittleEndian.PutUint32(cubin[elfVersionOffset:], uint32(elf.EV_CURRENT))
+	}
 	file, err := elf.NewFile(bytes.NewReader(cubin))
 	if err != nil {
 		return nil, fmt.Errorf("no cubin: %w", err)

@@ -28,7 +28,7 @@ func (b *builder) compileError(log string) error {
 		kind, remedy = failure.Machine, "the compiler was killed, so check the free memory"
 	case says("Unsupported gpu architecture"):
 		remedy = "use a CUDA toolkit that knows " + b.Options.Arch + ", or another architecture"
-	case blamesKernelName(log) && says("which instance of"):
+	case blamesKernelName(log) && says(`cannot deduce "auto" type`):
 		remedy = "give every template argument, and for an overload its parameter types, as in 'fill<float>(float*, int)'"
 	}
 	return kind.Errorf("%s does not compile; %s:\n%s", b.shownAs, remedy, message)
@@ -38,13 +38,14 @@ func (b *builder) compileError(log string) error {
 func (b *builder) tidy(log string) string {
 	stem := b.path(releaseFolder, wrapperStem)
 	rename := strings.NewReplacer(
-		stem+".cu", b.Source, stem+".ptx", "(generated PTX)", b.path(sourcesFolder)+"/", "", b.path()+"/", "")
+		stem+".cu", b.Source, stem+".ptx", "(generated PTX)", b.path(sourcesFolder)+"/", "", b.path()+"/", "",
+		"at line 1 of "+kernelNameFile, "for "+kernelNameFile, "at line 2 of "+kernelNameFile, "for "+kernelNameFile)
 	var kept []string
 	lines := strings.Split(log, "\n")
 	for i := 0; i < len(lines); i++ {
 		line := strings.TrimRight(lines[i], "\r ")
 		switch {
-		case strings.Contains(line, "void* cudakit_instance_"):
+		case strings.Contains(line, "cudakit_instance_"):
 			if i+1 < len(lines) && strings.TrimSpace(lines[i+1]) == "^" {
 				i++
 			}
@@ -53,10 +54,15 @@ func (b *builder) tidy(log string) string {
 				kept[last] = strings.TrimSuffix(kept[last], ",") + ":"
 			}
 		case line == "", isResourceUsage(line), strings.HasPrefix(line, "Remark: The warnings can be suppressed"):
+		case strings.Contains(line, " detected in the compilation of "): // it would count the errors left out
 		case strings.HasPrefix(line, kernelNameFile):
-			kept = append(kept, strings.Replace(line, "(1): ", ": ", 1))
+			// Only the first complaint about a name helps; the rest follow from it.
+			blamed, complaint, _ := strings.Cut(strings.NewReplacer("(1): ", "\n", "(2): ", "\n").Replace(line), "\n")
+			if !slices.ContainsFunc(kept, func(earlier string) bool { return strings.HasPrefix(earlier, blamed+": error") }) {
+				kept = append(kept, blamed+": "+complaint)
+			}
 		default:
-			kept = append(kept, rename.Replace(strings.Replace(line, "at line 1 of "+kernelNameFile, "for "+kernelNameFile, 1)))
+			kept = append(kept, rename.Replace(line))
 		}
 	}
 	return strings.Join(kept, "\n")
@@ -65,10 +71,11 @@ func (b *builder) tidy(log string) string {
 // asTyped names the source, and the files beside it, as the user did. The cache holds absolute
 // paths, since the next request may spell the same file differently.
 func (j *job) asTyped(message string) string {
-	if j.Source == j.shownAs {
-		return message
+	pairs := []string{j.Source, j.shownAs}
+	if folder := folderOf(j.Source); len(folder) > 1 { // a lone slash is in every path
+		pairs = append(pairs, folder, folderOf(j.shownAs))
 	}
-	return strings.NewReplacer(j.Source, j.shownAs, folderOf(j.Source), folderOf(j.shownAs)).Replace(message)
+	return strings.NewReplacer(pairs...).Replace(message)
 }
 
 // folderOf is a path up to and including its last slash, uncleaned.

@@ -69,7 +69,7 @@ func (w typeWalk) convertStruct(t *dwarf.StructType) *Type {
 	if converted.Kind == Scalar { // __half and __nv_bfloat16
 		return converted
 	}
-	if converted.Name == "" {
+	if converted.Name == "" || strings.HasPrefix(converted.Name, "__C") && t.Kind == "union" { // nvcc's own numbering
 		converted.Name = t.Kind
 	}
 	converted.Size = max(0, t.ByteSize)

@@ -94,7 +94,7 @@ type Type struct {
 	Fields []Field // those of base classes first
 }
 
-// Field is a data member of a struct.
+// Field is a data member of a struct. An anonymous union has no Name.
 type Field struct {
 	Name   string
 	Offset int64

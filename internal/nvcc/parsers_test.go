@@ -63,7 +63,6 @@ func TestParsePTX(t *testing.T) {
 	equal(t, compilerVersion(text), "13.0.88")
 	equal(t, module.withCallees("first"), []string{"first", "callee"})
 	equal(t, []bool{module.usesDynamicShared("first"), module.usesDynamicShared("second")}, []bool{true, false})
-	equal(t, module.entryNamedBy("callee"), "")
 	contains(t, module.excerpt("first"), ".version 9.0\n.target sm_90\n\n.visible .entry first()", "[table];\n}\n\n.func")
 	lacks(t, module.excerpt("first"), "second", "vprintf")
 }
@@ -106,4 +105,10 @@ func TestAssembleSection(t *testing.T) {
 func TestWarningsKeepTheirContext(t *testing.T) {
 	first, second := "k.cu(1): warning: unused\n  int x;\n      ^", "In file included from k.cu:1:\na.h:1:2: warning: old\n    1 | #warning old"
 	equal(t, warningsIn(first+"\n"+second+"\nptxas warning : slow"), []string{first, second, "ptxas warning : slow"})
+}
+
+func TestMessagesNameFilesAsTyped(t *testing.T) {
+	const message = "/src/k.cu(1) /src/a.h(2) /k.cu(3)"
+	equal(t, (&job{Source: "/src/k.cu", shownAs: "./k.cu"}).asTyped(message), "./k.cu(1) ./a.h(2) /k.cu(3)")
+	equal(t, (&job{Source: "/top.cu", shownAs: "top.cu"}).asTyped("/top.cu(1) /usr/a.h(2)"), "top.cu(1) /usr/a.h(2)")
 }

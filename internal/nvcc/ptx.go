@@ -97,16 +97,6 @@ func (m ptxModule) usesDynamicShared(symbol string) bool {
 	})
 }
 
-// entryNamedBy returns the kernel that a function mentions, or "".
-func (m ptxModule) entryNamedBy(function string) string {
-	for _, word := range m.functions[function].words() {
-		if m.functions[word].isEntry {
-			return word
-		}
-	}
-	return ""
-}
-
 // excerpt is a kernel and its callees, for reading; it lacks the module's variables.
 func (m ptxModule) excerpt(symbol string) string {
 	parts := []string{m.header}

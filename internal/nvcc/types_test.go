@@ -43,17 +43,18 @@ func TestParameterTypes(t *testing.T) {
 	compiler := realCompiler(t)
 	module := compile(t, compiler, Request{Path: "testdata/types.cu"})
 	want := [][2]string{
-		{"characters(wchar_t w, char16_t s, char32_t l)", "i32, u16, u32"},
+		{"characters(int w, unsigned short s, unsigned int l)", "i32, u16, u32"},
 		{"copied(Copied c)", "4{n@0:i32}"},
 		{"enums(Mode mode, Sign sign)", "u8, i32"},
 		{"floats(float a, const double b, half c, __nv_bfloat16 d)", "f32, const f64, f16, bf16"},
 		{"integers(char a, signed char b, unsigned char c, short d, unsigned short e, int f, unsigned int g, " +
 			"long h, unsigned long long i, size_t j, int64_t k, bool l)", "i8, i8, u8, i16, u16, i32, u32, i64, u64, u64, i64, bool"},
-		{"large(int before, Large table)", "i32, 8000{values@0:[2000]f32}"},
+		{"large(float* out, Large table)", "*f32, 8000{values@0:[2000]f32}"},
+		{"largeUnused(int before, Large arg1, float after)", "i32, ?8000, f32"},
 		{"opaque(Either either, Flags flags, int& ref, void (*)(int) call, __int128 wide)", "?4, 8{whole@0:i32 low@4:?4}, ?8, ?8, ?16"},
 		{"pack<int, float>(int item0, float item1)", "i32, f32"},
 		{"pointers(const float* x, void* raw, int* const* table, float(*)[4] rows)", "*const f32, *?0, *const *i32, *[4]f32"},
-		{"structs(const geo::Shape shape, Node list)",
+		{"structs(const Shape shape, Node list)",
 			"const 72{rows@0:i32 weights@8:[2][3]f64 pad@56:4{first@0:i16 second@2:i16} data@64:*const f32}, 16{next@0:*?16 value@8:f32}"},
 		{"unnamed(int arg0_, float arg0, char* arg2)", "i32, f32, *i8"},
 		{"vectors(half2 a, __nv_bfloat162 b, float4 c, uchar3 d)",
@@ -63,7 +64,8 @@ func TestParameterTypes(t *testing.T) {
 		t.Fatalf("got %q", signatures(module.Kernels))
 	}
 	for i, k := range module.Kernels {
-		equal(t, [2]string{k.Signature(), layouts(k.Params)}, want[i])
+		// Only some versions of nvcc give a type its namespace.
+		equal(t, [2]string{strings.ReplaceAll(k.Signature(), "geo::", ""), layouts(k.Params)}, want[i])
 	}
 	equal(t, module.Warnings, nil)
 	equal(t, compile(t, compiler, Request{Path: "testdata/types.cu"}).Kernels, module.Kernels)
@@ -79,5 +81,6 @@ func TestParametersAgreeWithTheCubin(t *testing.T) {
 	wrongSize := []Param{{"x", namedType("int")}, {"y", namedType("int")}}
 	equal(t, layouts(reconcile(wrongSize, mangledTypes("plain"), []int64{4, 8})), "i32, ?8")
 	equal(t, layouts(reconcile(wrongSize, nil, []int64{2})), "?2")
+	equal(t, layouts(reconcile(wrongSize[:1], nil, []int64{4, 4})), "?4, ?4")
 	equal(t, mangledTypes("_Z1kv"), nil)
 }

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/ianlancetaylor/demangle"
 )
 
 // kernelNameFile is the file that the compiler blames for a mistake in a kernel's name.
@@ -26,9 +28,42 @@ func includeDirective(path string) (string, bool) {
 	return `#include "` + path + "\"\n", ok
 }
 
-// markerName names the function that takes an instance's address. Its PTX shows which symbol the
-// compiler chose, whatever typedefs and defaults were involved, and it is left out of the cubin.
-func markerName(instance int) string { return fmt.Sprintf("cudakit_instance_%d", instance) }
+// Each instance gets an empty device function with the kernel as a template argument. Its name in the
+// PTX shows which symbol the compiler chose, whatever typedefs and defaults were involved, and unlike
+// taking the address in device code it leaves no trace in the cubin.
+const (
+	markerTemplate = "template <int I, class F, F K> __device__ __attribute__((used)) void cudakit_instance_marker() {}\n"
+	instanceLines  = `#line 1 "%[1]s"
+constexpr auto cudakit_instance_%[2]d = %[3]s;
+template __device__ void cudakit_instance_marker<%[2]d, decltype(cudakit_instance_%[2]d), cudakit_instance_%[2]d>(); ` +
+		"void* cudakit_instance_use_%[2]d() { return (void*)cudakit_instance_%[2]d; }\n"
+)
+
+// instanceSymbol returns the kernel that an instance turned out to be, or "".
+func instanceSymbol(code ptxModule, instance int, kernels []Kernel) string {
+	var addressed []string
+	for symbol := range code.functions {
+		if !strings.Contains(symbol, fmt.Sprintf("cudakit_instance_markerILi%dE", instance)) {
+			continue
+		}
+		marker, err := demangle.ToAST(symbol)
+		if err != nil {
+			continue
+		}
+		marker.Traverse(func(node demangle.AST) bool {
+			if address, ok := node.(*demangle.Unary); ok {
+				addressed = append(addressed, demangle.ASTToString(address.Expr))
+			}
+			return true
+		})
+	}
+	for _, k := range kernels {
+		if slices.Contains(addressed, demangle.Filter(k.Symbol)) {
+			return k.Symbol
+		}
+	}
+	return ""
+}
 
 func (w wrapper) text() string {
 	var text strings.Builder
@@ -37,14 +72,15 @@ func (w wrapper) text() string {
 	}
 	directive, _ := includeDirective(w.source) // checked with the job
 	text.WriteString(directive)
+	if len(w.instances) > 0 {
+		text.WriteString(markerTemplate)
+	}
 	for i, name := range w.instances {
 		address := "&::" + name.Base + name.Args
 		if name.Params != "" {
 			address = "static_cast<void (*)" + name.Params + ">(" + address + ")"
 		}
-		fmt.Fprintf(&text, "#line 1 \"%s%s\"\n", kernelNameFile, name)
-		fmt.Fprintf(&text, "extern \"C\" __device__ __attribute__((used)) void* %s() { return (void*)%s; }\n",
-			markerName(i), address)
+		fmt.Fprintf(&text, instanceLines, kernelNameFile+name.String(), i, address)
 	}
 	return text.String()
 }

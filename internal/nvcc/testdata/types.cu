@@ -52,7 +52,8 @@ __global__ void pointers(const float* __restrict__ x, void* raw, int* const* tab
 __global__ void structs(const __grid_constant__ geo::Shape shape, Node list) {}
 __global__ void opaque(Either either, Flags flags, int& ref, void (*call)(int), __int128 wide) {}
 __global__ void unnamed(int, float arg0, char*) {}
-__global__ void large(int before, Large table) {}
+__global__ void large(float* out, Large table) { *out = table.values[threadIdx.x]; }
+__global__ void largeUnused(int before, Large table, float after) {}
 __global__ void copied(Copied c) {}
 template <class... T>
 __global__ void pack(T... item) {}

@@ -34,7 +34,7 @@ func Bytes(text string) (int64, error) {
 func whole(typed, number string, bits int) (uint64, error) {
 	typed = strings.TrimSpace(typed)
 	if strings.Contains(number, ",") {
-		return 0, commaError(typed)
+		return 0, commaError(typed, false)
 	}
 	magnitude, negative := cutSign(number)
 	value, err := exact(magnitude)
@@ -58,7 +58,7 @@ func Float(text string) (float64, error) {
 	magnitude, negative := cutSign(text)
 	switch lower := strings.ToLower(magnitude); {
 	case strings.Contains(text, ","):
-		return 0, commaError(text)
+		return 0, commaError(text, true)
 	case lower == "nan", lower == "inf", lower == "infinity":
 		return 0, fmt.Errorf("%q is not finite; use a finite number", text)
 	}
@@ -91,13 +91,13 @@ func floatRangeError(typed string) error {
 }
 
 // commaError spells out what a comma in a single number may have meant.
-func commaError(typed string) error {
+func commaError(typed string, hasDecimals bool) error {
 	groups := strings.Split(typed, ",")
 	remedy := "write one number with no comma"
 	switch {
 	case isGrouped(groups) && groups[0] != "0":
 		remedy = fmt.Sprintf("write %s or %s", strings.Join(groups, ""), strings.Join(groups, "_"))
-	case len(groups) == 2 && isDigits(groups[0]) && isDigits(strings.TrimSuffix(groups[1], "%")):
+	case hasDecimals && len(groups) == 2 && isDigits(groups[0]) && isDigits(strings.TrimSuffix(groups[1], "%")):
 		remedy = fmt.Sprintf("write one number, such as %s.%s", groups[0], groups[1])
 	}
 	return fmt.Errorf("%q is ambiguous, as a comma may group thousands, mark decimals or separate a list; %s",

@@ -11,9 +11,9 @@ import (
 // Fraction reads a share that is not negative, as "5%" or "0.05". A bare number of 1 or more is
 // refused, because it could be either. A percentage may pass 100%.
 func Fraction(text string) (float64, error) {
-	text = strings.TrimSpace(text)
+	text = strings.Join(strings.Fields(text), " ") // a remedy below repeats it, on one line
 	if strings.Contains(text, ",") {
-		return 0, commaError(text)
+		return 0, commaError(text, true)
 	}
 	number, isPercent := strings.CutSuffix(text, "%")
 	magnitude, negative := cutSign(number)
@@ -37,7 +37,7 @@ func Fraction(text string) (float64, error) {
 func Duration(text string) (time.Duration, error) {
 	text = strings.TrimSpace(text)
 	if strings.Contains(text, ",") {
-		return 0, commaError(text)
+		return 0, commaError(text, true)
 	}
 	magnitude, negative := cutSign(text)
 	nanoseconds, ok := sumOfTerms(strings.ToLower(magnitude))

@@ -12,8 +12,8 @@ import (
 )
 
 func TestParseFloat(t *testing.T) {
-	for name, want := range map[string]Type{"f32": F32, "Float": F32, " DOUBLE ": F64, "half": F16, "fp16": F16, "BFloat16": BF16} {
-		if got, err := ParseFloat(name); got != want || err != nil {
+	for name, want := range map[string]Type{"f32": F32, "Float": F32, "DOUBLE": F64, "half": F16, "fp16": F16, "BFloat16": BF16} {
+		if got, err := ParseFloat(" " + name); got != want || err != nil {
 			t.Errorf("%q: got %v, %v", name, got, err)
 		}
 	}

@@ -81,7 +81,7 @@ var typeCodes = [...]string{
 // parseDescr reads a type such as "<f4".
 func parseDescr(descr string) (t dtype.Type, bigEndian bool, err error) {
 	code := descr
-	if code != "" && strings.Contains("<>|=", code[:1]) {
+	if strings.IndexAny(code, "<>|=") == 0 {
 		code = code[1:]
 	}
 	for t, known := range typeCodes {

@@ -77,10 +77,10 @@ func decode(data []byte) (*Record, error) {
 	switch rest := bytes.TrimLeft(data[decoder.InputOffset():], " \t\r\n"); {
 	case s.Schema > Schema:
 		return nil, fmt.Errorf("the record has schema %d, newer than this build's %d; upgrade cudakit", s.Schema, Schema)
-	case s.Schema < 1 || s.Backend == "" || (s.Results == nil && s.Checks == nil && s.Devices == nil):
-		return nil, errors.New(`not a cudakit record, which has a "schema" number, a "backend" and "results"; ` + saveRemedy)
-	case err != nil:
+	case err != nil && s.hasKnownBackend():
 		return nil, fmt.Errorf("%s; %s", describeWrongType(data, err), damageRemedy)
+	case err != nil || s.Schema < 1 || s.Backend == "" || (s.Results == nil && s.Checks == nil && s.Devices == nil):
+		return nil, errors.New(`not a cudakit record, which has a "schema" number, a "backend" and "results"; ` + saveRemedy)
 	case len(rest) > 0:
 		return nil, fmt.Errorf("other text follows the record on line %d; keep one record in a file, and nothing else",
 			lineAt(data, int64(len(data)-len(rest))))
@@ -105,9 +105,11 @@ func describeWrongType(data []byte, err error) string {
 	return fmt.Sprintf("%q on line %d cannot hold the %.40s there", key, lineAt(data, wrong.Offset), wrong.Value)
 }
 
+func (r *Record) hasKnownBackend() bool { return r.Backend == BackendCUDA || r.Backend == BackendCPU }
+
 // validate refuses what would make a view or a verdict wrong.
 func (r *Record) validate() error {
-	if r.Backend != BackendCUDA && r.Backend != BackendCPU {
+	if !r.hasKnownBackend() {
 		return fmt.Errorf("the backend %.40q is neither cuda nor cpu", r.Backend)
 	}
 	for i := range r.Results {

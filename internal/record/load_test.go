@@ -110,6 +110,7 @@ func TestBadFilesAreRefusedWithTheirCause(t *testing.T) {
 		{good + good, "other text follows"},
 		{edited("0.2", "NaN"), "line 11 is not valid JSON"},
 		{edited("256", `"many"`), `"bytes" on line 9`},
+		{edited(`"schema": 1`, `"schema": "1"`), `"schema" on line 2`},
 		{edited("1.30", "-1.30"), "zero or negative"},
 		{edited("1.30", "null"), "null"},
 		{edited(`"time_us": 1.31`, `"time_us": 0`), "zero or negative"},

@@ -54,3 +54,11 @@ func TestAResultWithoutXIsALevelLine(t *testing.T) {
 		t.Errorf("got %+v", c.lines)
 	}
 }
+
+func TestAPeakThatIsNotANumberIsLeftOut(t *testing.T) {
+	r := sweepRecord()
+	r.Devices[0].PeakGBPerS = new(math.NaN())
+	if c := sweepChart(r.Results, r); c.peak != nil {
+		t.Errorf("got a peak of %v", *c.peak)
+	}
+}

@@ -155,11 +155,12 @@ func grouped[T any, K comparable](items []T, key func(T) K) [][]T {
 	positions := map[K]int{}
 	for _, item := range items {
 		k := key(item)
-		if _, seen := positions[k]; !seen {
-			positions[k] = len(groups)
-			groups = append(groups, nil)
+		at, seen := positions[k]
+		if !seen {
+			at = len(groups)
+			positions[k], groups = at, append(groups, nil)
 		}
-		groups[positions[k]] = append(groups[positions[k]], item)
+		groups[at] = append(groups[at], item)
 	}
 	return groups
 }

@@ -1,0 +1,155 @@
+/* The interface between Go and the two executors. No function is about a particular kernel.
+ *
+ * Goroutines move between threads, and CUDA keeps the current device and the last error per thread.
+ * So every call names its device and returns its own error. No call keeps a pointer to its
+ * arguments.
+ */
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef struct ck_executor ck_executor;
+typedef struct ck_steps ck_steps;
+typedef struct ck_sampler ck_sampler;
+
+/* An integer, so that Go's collector never takes a device pointer for one of its own. */
+typedef uint64_t ck_address;
+
+typedef enum { CK_AT_CALL, CK_AT_LAUNCH, CK_AT_COMPLETION } ck_stage;
+
+/* Both executors report cudaError_t values; 0 is success. */
+typedef struct {
+  int code;
+  ck_stage stage;
+} ck_status;
+
+typedef struct {
+  const char *kernel, *variant, *dtype;
+  int64_t rows, cols; /* 0 for the generic shape */
+  const char* instantiation;
+  const char* needs; /* if not empty, what this executor lacks to run the kernel */
+  ck_address handle;
+  const uint32_t* parameter_sizes;
+  size_t parameter_count;
+} ck_entry;
+
+/* Versions are 1000 * major + 10 * minor. */
+typedef struct {
+  int runtime_version;
+  const char* architectures;
+} ck_build;
+
+typedef struct {
+  char name[256];
+  unsigned char uuid[16];
+  int major, minor, sms, max_threads_per_sm, max_blocks_per_sm, registers_per_sm;
+  int memory_clock_khz, memory_bus_bits;
+  int64_t memory_bytes, l2_bytes, shared_bytes_per_sm, max_shared_bytes_per_block;
+} ck_properties;
+
+typedef enum {
+  CK_BY_THREADS,
+  CK_BY_BLOCKS,
+  CK_BY_REGISTERS,
+  CK_BY_SHARED_MEMORY,
+  CK_BY_UNKNOWN
+} ck_limit;
+
+typedef struct {
+  int registers, max_threads, blocks_per_sm;
+  int64_t static_shared_bytes, local_bytes;
+  ck_limit limited_by;
+} ck_resources;
+
+typedef enum { CK_DEVICE_MEMORY, CK_PAGEABLE, CK_PINNED, CK_MANAGED } ck_memory;
+
+typedef enum {
+  CK_LAUNCH,
+  CK_COPY,
+  CK_FILL,
+  CK_WAIT_DEVICE,
+  CK_WAIT_STREAM,
+  CK_WAIT_EVENT,
+  CK_PREFETCH_TO_DEVICE,
+  CK_PREFETCH_TO_HOST,
+  CK_HOST_COPY /* the CPU copies, at once, whatever the streams are doing */
+} ck_step_kind;
+
+enum { CK_STREAMS = 4 };
+
+typedef struct {
+  ck_step_kind kind;
+  int stream;
+  ck_address kernel;
+  uint32_t grid[3], block[3], shared_bytes;
+  ck_address dst, src;
+  uint64_t bytes;
+  uint8_t fill_byte;
+} ck_step;
+
+typedef enum {
+  CK_HELD_GRAPH,   /* events around a graph, all queued behind a kernel that waits for the host */
+  CK_EVENTS,       /* events around the steps as they are queued */
+  CK_HOST,         /* the host's clock, until the steps have finished */
+  CK_HOST_ENQUEUE, /* the host's clock, until the steps are queued */
+  CK_HOST_GRAPH    /* the host's clock, until a graph of the steps has finished */
+} ck_timer;
+
+typedef struct {
+  double microseconds;
+  int hold_broken; /* the holding kernel gave up before the host released it */
+} ck_timing;
+
+ck_executor* ck_cpu_executor(void);
+ck_executor* ck_cuda_executor(void); /* only in libcudakit.a */
+
+ck_build ck_get_build(ck_executor* executor);
+/* 0 when there is no driver. Unlike the calls around it, this one loads the driver. */
+int ck_driver_version(ck_executor* executor);
+const char* ck_error_name(ck_executor* executor, int code);
+const char* ck_error_text(ck_executor* executor, int code);
+const ck_entry* ck_table(ck_executor* executor, size_t* count);
+
+ck_status ck_device_count(ck_executor* executor, int* count);
+ck_status ck_get_properties(ck_executor* executor, int device, ck_properties* properties);
+/* Creates the device's context. The calls below need one. */
+ck_status ck_open(ck_executor* executor, int device);
+ck_status ck_free_bytes(ck_executor* executor, int device, int64_t* bytes);
+
+ck_status ck_alloc(ck_executor* executor, int device, ck_memory memory, size_t bytes,
+                   ck_address* address);
+ck_status ck_free(ck_executor* executor, int device, ck_memory memory, ck_address address);
+/* These two return when the bytes have arrived, and may be called from many threads at once. */
+ck_status ck_upload(ck_executor* executor, int device, ck_address dst, const void* src, size_t n);
+ck_status ck_download(ck_executor* executor, int device, void* dst, ck_address src, size_t n);
+
+ck_status ck_load_kernel(ck_executor* executor, int device, const char* cubin_path,
+                         const char* symbol, ck_address* kernel);
+/* Sets size to 0 past the last parameter. */
+ck_status ck_parameter_size(ck_executor* executor, int device, ck_address kernel, size_t index,
+                            size_t* size);
+ck_status ck_get_resources(ck_executor* executor, int device, ck_address kernel, int block_threads,
+                           size_t shared_bytes, ck_resources* resources);
+
+ck_steps* ck_steps_new(void);
+/* args holds a launch's arguments end to end, and sizes the size of each. */
+void ck_steps_add(ck_steps* steps, const ck_step* step, const void* args, const uint32_t* sizes,
+                  size_t count);
+void ck_steps_free(ck_steps* steps);
+/* Queues the steps and waits for them. */
+ck_status ck_run(ck_executor* executor, int device, const ck_steps* steps);
+
+ck_status ck_sampler_new(ck_executor* executor, int device, const ck_steps* setup,
+                         const ck_steps* timed, ck_timer timer, ck_sampler** sampler);
+/* Runs the set-up steps, then times the others once. */
+ck_status ck_sample(ck_sampler* sampler, ck_timing* timing);
+void ck_sampler_free(ck_sampler* sampler);
+
+#ifdef __cplusplus
+}
+#endif

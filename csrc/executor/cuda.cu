@@ -1,0 +1,203 @@
+// The CUDA executor.
+#include <cuda_occupancy.h>
+
+#include <cstdlib>
+#include <map>
+#include <mutex>
+
+#include "../table/table.h"
+#include "cuda_sampler.cuh"
+
+namespace cudakit::gpu {
+namespace {
+
+struct Context {
+  Queue queue;
+  Latch* latch = nullptr;
+  cudaDeviceProp properties;
+};
+
+ck_limit tightest_limit(const cudaOccResult& result) {
+  if (result.limitingFactors & OCC_LIMIT_WARPS) return CK_BY_THREADS;
+  if (result.limitingFactors & OCC_LIMIT_REGISTERS) return CK_BY_REGISTERS;
+  if (result.limitingFactors & OCC_LIMIT_SHARED_MEMORY) return CK_BY_SHARED_MEMORY;
+  return CK_BY_BLOCKS;
+}
+
+class Executor final : public ck_executor {
+ public:
+  ck_build build() override { return {CUDART_VERSION, CK_ARCHITECTURES}; }
+
+  int driver_version() override {
+    int version = 0;
+    return status_of(cudaDriverGetVersion(&version)).code == 0 ? version : 0;
+  }
+
+  const char* error_name(int code) override { return cudaGetErrorName(cudaError_t(code)); }
+  const char* error_text(int code) override { return cudaGetErrorString(cudaError_t(code)); }
+  const std::vector<ck_entry>& table() override { return table_.entries(); }
+
+  ck_status device_count(int* count) override {
+    *count = 0;  // a failed call leaves it unwritten
+    return status_of(cudaGetDeviceCount(count));
+  }
+
+  ck_status properties(int device, ck_properties* out) override {
+    cudaDeviceProp p;
+    CK_TRY(cudaGetDeviceProperties(&p, device));
+    *out = {};
+    memcpy(out->name, p.name, sizeof out->name - 1);
+    memcpy(out->uuid, p.uuid.bytes, sizeof out->uuid);
+    out->major = p.major;
+    out->minor = p.minor;
+    out->sms = p.multiProcessorCount;
+    out->max_threads_per_sm = p.maxThreadsPerMultiProcessor;
+    out->max_blocks_per_sm = p.maxBlocksPerMultiProcessor;
+    out->registers_per_sm = p.regsPerMultiprocessor;
+    out->memory_bus_bits = p.memoryBusWidth;
+    out->memory_bytes = static_cast<int64_t>(p.totalGlobalMem);
+    out->l2_bytes = p.l2CacheSize;
+    out->shared_bytes_per_sm = static_cast<int64_t>(p.sharedMemPerMultiprocessor);
+    out->max_shared_bytes_per_block = static_cast<int64_t>(p.sharedMemPerBlockOptin);
+    // CUDA 13 has the clock only as an attribute. Without it the peak is unknown, which is no
+    // error.
+    status_of(cudaDeviceGetAttribute(&out->memory_clock_khz, cudaDevAttrMemoryClockRate, device));
+    return kSuccess;
+  }
+
+  ck_status open(int device) override {
+    const std::lock_guard lock(mutex_);
+    if (contexts_.count(device)) return kSuccess;
+    Context context;
+    CK_TRY(cudaSetDevice(device));
+    CK_TRY(cudaGetDeviceProperties(&context.properties, device));
+    CK_TRY(context.queue.open(device));
+    // This loads a kernel, so a binary with no code for the device is found out here.
+    cudaFuncAttributes attributes;
+    CK_TRY(cudaFuncGetAttributes(&attributes, hold));
+    CK_TRY(cudaHostAlloc(&context.latch, sizeof(Latch), cudaHostAllocMapped));
+    contexts_.emplace(device, context);
+    return kSuccess;
+  }
+
+  ck_status free_bytes(int device, int64_t* bytes) override {
+    size_t available = 0, total = 0;
+    CK_TRY(cudaSetDevice(device));
+    CK_TRY(cudaMemGetInfo(&available, &total));
+    *bytes = static_cast<int64_t>(available);
+    return kSuccess;
+  }
+
+  ck_status alloc(int device, ck_memory memory, size_t bytes, void** address) override {
+    CK_TRY(cudaSetDevice(device));
+    if (memory == CK_PINNED) return status_of(cudaMallocHost(address, bytes));
+    if (memory == CK_MANAGED) return status_of(cudaMallocManaged(address, bytes));
+    if (memory != CK_PAGEABLE) return status_of(cudaMalloc(address, bytes));
+    return status_of(posix_memalign(address, 256, bytes) ? cudaErrorMemoryAllocation : cudaSuccess);
+  }
+
+  ck_status release(int device, ck_memory memory, void* address) override {
+    if (memory == CK_PAGEABLE) {
+      free(address);
+      return kSuccess;
+    }
+    CK_TRY(cudaSetDevice(device));
+    return status_of(memory == CK_PINNED ? cudaFreeHost(address) : cudaFree(address));
+  }
+
+  // Not cudaMemcpy: from pageable memory it may return before the bytes have reached the device.
+  ck_status copy(int device, void* dst, const void* src, size_t bytes) override {
+    CK_TRY(cudaSetDevice(device));
+    CK_TRY(cudaMemcpyAsync(dst, src, bytes, cudaMemcpyDefault, cudaStreamPerThread));
+    return status_of(cudaStreamSynchronize(cudaStreamPerThread));
+  }
+
+  ck_status load_kernel(int device, const char* path, const char* symbol,
+                        ck_address* kernel) override {
+    CK_TRY(cudaSetDevice(device));
+    cudaLibrary_t library;  // stays loaded, as its kernel's handle must stay good
+    CK_TRY(cudaLibraryLoadFromFile(&library, path, nullptr, nullptr, 0, nullptr, nullptr, 0));
+    cudaKernel_t loaded;
+    CK_TRY(cudaLibraryGetKernel(&loaded, library, symbol));
+    *kernel = reinterpret_cast<ck_address>(loaded);
+    cudaFuncAttributes attributes;  // loads it on this device now, so that errors show here
+    return status_of(cudaFuncGetAttributes(&attributes, pointer(*kernel)));
+  }
+
+  ck_status parameter_size(int device, ck_address kernel, size_t index, size_t* size) override {
+    CK_TRY(cudaSetDevice(device));
+    size_t offset;
+    const ck_status status = status_of(cudaFuncGetParamInfo(pointer(kernel), index, &offset, size));
+    if (status.code != cudaErrorInvalidValue) return status;
+    *size = 0;
+    return kSuccess;
+  }
+
+  ck_status resources(int device, ck_address kernel, int block_threads, size_t shared_bytes,
+                      ck_resources* out) override {
+    CK_TRY(cudaSetDevice(device));
+    const cudaDeviceProp& properties = context(device).properties;
+    cudaFuncAttributes attributes;
+    CK_TRY(cudaFuncGetAttributes(&attributes, pointer(kernel)));
+    *out = {attributes.numRegs,
+            attributes.maxThreadsPerBlock,
+            0,
+            static_cast<int64_t>(attributes.sharedSizeBytes),
+            static_cast<int64_t>(attributes.localSizeBytes),
+            CK_BY_SHARED_MEMORY};
+    if (attributes.sharedSizeBytes + shared_bytes > properties.sharedMemPerBlockOptin) {
+      return kSuccess;  // no block fits
+    }
+    CK_TRY(allow_shared_bytes(pointer(kernel), shared_bytes));
+    CK_TRY(cudaFuncGetAttributes(&attributes, pointer(kernel)));
+    CK_TRY(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&out->blocks_per_sm, pointer(kernel),
+                                                         block_threads, shared_bytes));
+    // The runtime gives only the count. The toolkit's calculator also says what limits it.
+    const cudaOccDeviceProp device_limits(properties);
+    const cudaOccFuncAttributes kernel_needs(attributes);
+    const cudaOccDeviceState state;
+    cudaOccResult result;
+    const bool known =
+        cudaOccMaxActiveBlocksPerMultiprocessor(&result, &device_limits, &kernel_needs, &state,
+                                                block_threads, shared_bytes) == CUDA_OCC_SUCCESS;
+    out->limited_by = known ? tightest_limit(result) : CK_BY_UNKNOWN;
+    return kSuccess;
+  }
+
+  ck_status run(int device, const ck_steps& steps) override {
+    CK_TRY(cudaSetDevice(device));
+    const ck_status queued = context(device).queue.enqueue(steps);
+    // Wait even after an error, so that the caller may free what the earlier steps use.
+    CK_TRY(Queue::finish());
+    return queued;
+  }
+
+  ck_status new_sampler(int device, const ck_steps& setup, const ck_steps& timed, ck_timer timer,
+                        ck_sampler** out) override {
+    CK_TRY(cudaSetDevice(device));
+    Context& own = context(device);
+    auto sampler = std::make_unique<Sampler>(own.queue, *own.latch, setup, timed, timer);
+    CK_TRY(sampler->prepare());
+    *out = sampler.release();
+    return kSuccess;
+  }
+
+ private:
+  Context& context(int device) {
+    const std::lock_guard lock(mutex_);
+    return contexts_.at(device);
+  }
+
+  const Table table_ = build_table();
+  std::mutex mutex_;
+  std::map<int, Context> contexts_;
+};
+
+}  // namespace
+}  // namespace cudakit::gpu
+
+ck_executor* ck_cuda_executor(void) {
+  // Never destroyed: a launch that was given up on may still be running at exit.
+  static auto* const executor = new cudakit::gpu::Executor;
+  return executor;
+}

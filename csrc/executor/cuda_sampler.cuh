@@ -1,0 +1,122 @@
+// Takes one timing of a list of steps, by any of the timers in cudakit.h.
+#pragma once
+
+#include "../kernels/clock.cuh"
+#include "cuda_queue.cuh"
+
+namespace cudakit::gpu {
+
+// Host memory that the device can read, through which the host ends a hold.
+struct Latch {
+  volatile int released, expired;
+};
+
+// A profiler or CUDA_LAUNCH_BLOCKING=1 makes the host wait for the holding kernel while that kernel
+// waits for the host. The limit breaks the deadlock.
+inline constexpr std::uint64_t kHoldLimitNs = 100'000'000;
+
+// Keeps the stream busy until everything to be timed is queued behind it, so that no time spent on
+// the host falls between the events.
+static __global__ void hold(Latch* latch) {
+  const std::uint64_t start = now_ns();
+  while (!latch->released) {
+    if (now_ns() - start > kHoldLimitNs) {
+      latch->expired = 1;
+      return;
+    }
+  }
+}
+
+class Sampler final : public ck_sampler {
+ public:
+  Sampler(Queue& queue, Latch& latch, const ck_steps& setup, const ck_steps& timed, ck_timer timer)
+      : queue_(queue), latch_(latch), setup_(setup), timed_(timed), timer_(timer) {}
+
+  ~Sampler() override {
+    // After a fault these fail too, and there is no one left to tell.
+    cudaSetDevice(queue_.device());
+    if (graph_) cudaGraphExecDestroy(graph_);
+    if (start_) cudaEventDestroy(start_);
+    if (stop_) cudaEventDestroy(stop_);
+    cudaGetLastError();
+  }
+
+  ck_status prepare() {
+    CK_TRY(cudaEventCreate(&start_));
+    CK_TRY(cudaEventCreate(&stop_));
+    return timer_ == CK_HELD_GRAPH || timer_ == CK_HOST_GRAPH ? capture() : kSuccess;
+  }
+
+  ck_status sample(ck_timing* timing) override {
+    *timing = {};
+    CK_TRY(cudaSetDevice(queue_.device()));
+    CK_TRY(queue_.enqueue(setup_));
+    return timer_ == CK_HELD_GRAPH || timer_ == CK_EVENTS ? time_on_device(timing)
+                                                          : time_on_host(timing);
+  }
+
+ private:
+  // Capturing also loads every kernel, which behind the holding kernel could deadlock.
+  ck_status capture() {
+    const cudaStream_t stream = queue_.main_stream();
+    CK_TRY(cudaStreamBeginCapture(stream, cudaStreamCaptureModeRelaxed));
+    ck_status status = queue_.enqueue(timed_);
+    cudaGraph_t captured = nullptr;
+    const ck_status ended = status_of(cudaStreamEndCapture(stream, &captured));
+    if (status.code == 0) status = ended;
+    if (status.code == 0) status = status_of(cudaGraphInstantiate(&graph_, captured, 0));
+    if (captured) cudaGraphDestroy(captured);
+    CK_TRY(status);
+    CK_TRY(cudaGraphUpload(graph_, stream));
+    return Queue::finish();
+  }
+
+  ck_status enqueue_timed() {
+    if (!graph_) return queue_.enqueue(timed_);
+    return status_of(cudaGraphLaunch(graph_, queue_.main_stream()), CK_AT_LAUNCH);
+  }
+
+  ck_status enqueue_between_events() {
+    const cudaStream_t stream = queue_.main_stream();
+    if (timer_ == CK_HELD_GRAPH) {
+      Latch* latch = &latch_;
+      void* arguments[] = {&latch};
+      CK_TRY(status_of(cudaLaunchKernel(hold, 1, 1, arguments, 0, stream), CK_AT_LAUNCH));
+    }
+    CK_TRY(cudaEventRecord(start_, stream));
+    CK_TRY(enqueue_timed());
+    return status_of(cudaEventRecord(stop_, stream));
+  }
+
+  ck_status time_on_device(ck_timing* timing) {
+    latch_.released = 0;
+    latch_.expired = 0;
+    const ck_status queued = enqueue_between_events();
+    latch_.released = 1;  // on every path
+    CK_TRY(Queue::finish());
+    CK_TRY(queued);
+    float milliseconds;
+    CK_TRY(cudaEventElapsedTime(&milliseconds, start_, stop_));
+    *timing = {milliseconds * 1e3, latch_.expired};
+    return kSuccess;
+  }
+
+  ck_status time_on_host(ck_timing* timing) {
+    CK_TRY(Queue::finish());
+    const Stopwatch stopwatch;
+    CK_TRY(enqueue_timed());
+    const double queued = stopwatch.microseconds();
+    CK_TRY(Queue::finish());
+    timing->microseconds = timer_ == CK_HOST_ENQUEUE ? queued : stopwatch.microseconds();
+    return kSuccess;
+  }
+
+  Queue& queue_;
+  Latch& latch_;
+  const ck_steps setup_, timed_;
+  const ck_timer timer_;
+  cudaEvent_t start_ = nullptr, stop_ = nullptr;
+  cudaGraphExec_t graph_ = nullptr;
+};
+
+}  // namespace cudakit::gpu

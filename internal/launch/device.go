@@ -1,0 +1,123 @@
+package launch
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"cudakit/internal/failure"
+)
+
+// Address is a place in a device's memory.
+type Address uint64
+
+// Offset returns the address that many bytes further on.
+func (a Address) Offset(bytes int64) Address { return Address(int64(a) + bytes) }
+
+// Memory is a kind of allocation.
+type Memory int
+
+// The kinds of memory, in the order of ck_memory.
+const (
+	DeviceMemory Memory = iota
+	Pageable
+	Pinned
+	Managed
+)
+
+// Device is an open GPU, or the CPU executor. Upload and Download may be called concurrently.
+type Device interface {
+	Properties() Properties
+	Table() Table
+	FreeBytes() (int64, error)
+	Alloc(memory Memory, bytes int64) (Address, error)
+	Free(memory Memory, address Address) error
+	Upload(dst Address, src []byte) error
+	Download(dst []byte, src Address) error
+	// Load returns a kernel of a cubin, by its mangled name.
+	Load(cubinPath, symbol string) (*Kernel, error)
+	// Resources describes a kernel as it would run with the geometry's block and shared memory.
+	Resources(kernel *Kernel, geometry Geometry) (Resources, error)
+	// Run queues the steps and waits for them, checking for errors at both points.
+	Run(steps ...Step) error
+	NewSampler(setup, timed []Step, timer Timer) (Sampler, error)
+}
+
+// Properties describes a device. For the CPU executor an SM is a core.
+type Properties struct {
+	Index                  int
+	GPU                    bool
+	Name                   string
+	UUID                   string // as NVML writes it: GPU-xxxxxxxx-...
+	Major, Minor           int
+	SMs                    int64
+	MaxThreadsPerSM        int64
+	MaxBlocksPerSM         int64
+	RegistersPerSM         int64
+	MemoryBytes            int64
+	L2Bytes                int64
+	SharedBytesPerSM       int64
+	MaxSharedBytesPerBlock int64
+	PeakGBPerS             float64 // 0 when unknown
+}
+
+// Architecture is the device's name for nvcc, such as sm_90.
+func (p Properties) Architecture() string { return fmt.Sprintf("sm_%d%d", p.Major, p.Minor) }
+
+// Resources is what a kernel takes of an SM.
+type Resources struct {
+	Registers         int
+	StaticSharedBytes int64
+	LocalBytes        int64
+	MaxThreads        int64 // the largest block that can be launched
+	BlocksPerSM       int64 // 0 if the block does not fit
+	Occupancy         float64
+	LimitedBy         string
+}
+
+// Choose returns the devices that --device values name: ordinals, UUIDs or their prefixes, or "all".
+func Choose(devices []Properties, names []string) ([]Properties, error) {
+	var chosen []Properties
+	for _, name := range names {
+		matches := slices.DeleteFunc(slices.Clone(devices), func(d Properties) bool { return !d.answersTo(name) })
+		all := strings.EqualFold(name, "all")
+		switch {
+		case len(matches) == 0 && !looksLikeDevice(name):
+			return nil, fmt.Errorf("--device %q is not a device; give an ordinal such as 0, a UUID, or all", name)
+		case len(matches) == 0:
+			return nil, failure.Machine.Errorf("there is no device %s among the %d visible; `cudakit info` lists them", name, len(devices))
+		case len(matches) > 1 && !all:
+			return nil, fmt.Errorf("--device %s matches %d devices; give more of the UUID", name, len(matches))
+		}
+		for _, match := range matches {
+			if !slices.Contains(chosen, match) {
+				chosen = append(chosen, match)
+			}
+		}
+	}
+	return chosen, nil
+}
+
+// bareUUID drops the prefix, which is MIG- in nvidia-smi for what CUDA reports like any GPU.
+func bareUUID(name string) string {
+	return strings.TrimPrefix(strings.TrimPrefix(strings.ToLower(name), "gpu-"), "mig-")
+}
+
+func ordinal(name string) (int, bool) {
+	n, err := strconv.ParseUint(strings.TrimPrefix(name, "cuda:"), 10, 16)
+	return int(n), err == nil
+}
+
+func looksLikeDevice(name string) bool {
+	_, isOrdinal := ordinal(name)
+	uuid := bareUUID(name)
+	return isOrdinal || uuid != "" && uuid[0] != '-' && strings.Trim(uuid, "0123456789abcdef-") == ""
+}
+
+func (p Properties) answersTo(name string) bool {
+	if index, isOrdinal := ordinal(name); isOrdinal {
+		return index == p.Index
+	}
+	return strings.EqualFold(name, "all") || looksLikeDevice(name) && strings.HasPrefix(bareUUID(p.UUID), bareUUID(name))
+}

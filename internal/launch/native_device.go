@@ -1,0 +1,96 @@
+package launch
+
+/*
+#include <stdlib.h>
+#include "cudakit.h"
+*/
+import "C"
+
+import (
+	"unsafe"
+
+	"cudakit/internal/quantity"
+)
+
+type nativeDevice struct {
+	backend    *nativeBackend
+	executor   *C.ck_executor
+	index      C.int
+	properties Properties
+}
+
+func (d *nativeDevice) Properties() Properties { return d.properties }
+func (d *nativeDevice) Table() Table           { return d.backend.Table() }
+
+func (d *nativeDevice) check(status C.ck_status, doing string) error {
+	return d.backend.check(status, d.properties, doing)
+}
+
+func (d *nativeDevice) FreeBytes() (int64, error) {
+	if !d.properties.GPU {
+		return HostFreeBytes(), nil
+	}
+	var bytes C.int64_t
+	err := d.check(C.ck_free_bytes(d.executor, d.index, &bytes), "asking for the free memory")
+	return int64(bytes), err
+}
+
+func (d *nativeDevice) Alloc(memory Memory, bytes int64) (Address, error) {
+	var address C.ck_address
+	status := C.ck_alloc(d.executor, d.index, C.ck_memory(memory), C.size_t(bytes), &address)
+	return Address(address), d.check(status, "allocating "+quantity.FormatBytes(bytes))
+}
+
+func (d *nativeDevice) Free(memory Memory, address Address) error {
+	return d.check(C.ck_free(d.executor, d.index, C.ck_memory(memory), C.ck_address(address)), "freeing memory")
+}
+
+func firstByte(data []byte) unsafe.Pointer { return unsafe.Pointer(unsafe.SliceData(data)) }
+
+func (d *nativeDevice) Upload(dst Address, src []byte) error {
+	data := firstByte(src)
+	return d.check(C.ck_upload(d.executor, d.index, C.ck_address(dst), data, C.size_t(len(src))), "copying to the device")
+}
+
+func (d *nativeDevice) Download(dst []byte, src Address) error {
+	data := firstByte(dst)
+	return d.check(C.ck_download(d.executor, d.index, data, C.ck_address(src), C.size_t(len(dst))), "copying from the device")
+}
+
+func (d *nativeDevice) Load(cubinPath, symbol string) (*Kernel, error) {
+	cPath, cSymbol := C.CString(cubinPath), C.CString(symbol)
+	defer C.free(unsafe.Pointer(cPath))
+	defer C.free(unsafe.Pointer(cSymbol))
+	var handle C.ck_address
+	if err := d.check(C.ck_load_kernel(d.executor, d.index, cPath, cSymbol, &handle), "loading "+symbol); err != nil {
+		return nil, err
+	}
+	kernel := &Kernel{Instantiation: symbol, handle: uint64(handle)}
+	for {
+		var size C.size_t
+		status := C.ck_parameter_size(d.executor, d.index, handle, C.size_t(len(kernel.ParameterSizes)), &size)
+		if err := d.check(status, "reading the parameters of "+symbol); err != nil {
+			return nil, err
+		}
+		if size == 0 {
+			return kernel, nil
+		}
+		kernel.ParameterSizes = append(kernel.ParameterSizes, int(size))
+	}
+}
+
+func (d *nativeDevice) Resources(kernel *Kernel, geometry Geometry) (Resources, error) {
+	const warp = 32
+	var r C.ck_resources
+	threads := geometry.Block.Count()
+	status := C.ck_get_resources(d.executor, d.index, C.ck_address(kernel.handle), C.int(threads), C.size_t(geometry.SharedBytes), &r)
+	if err := d.check(status, "describing "+kernel.Instantiation); err != nil {
+		return Resources{}, err
+	}
+	return Resources{
+		Registers: int(r.registers), StaticSharedBytes: int64(r.static_shared_bytes), LocalBytes: int64(r.local_bytes),
+		MaxThreads: int64(r.max_threads), BlocksPerSM: int64(r.blocks_per_sm),
+		Occupancy: float64(int64(r.blocks_per_sm)*CeilDiv(threads, warp)*warp) / float64(d.properties.MaxThreadsPerSM),
+		LimitedBy: [...]string{"threads", "blocks", "registers", "shared memory", "unknown"}[r.limited_by],
+	}, nil
+}

@@ -1,0 +1,71 @@
+package launch
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// Key names an entry of the dispatch table. DType is empty for a kernel that is no template, and
+// Rows and Cols are 0 for the generic shape.
+type Key struct {
+	Kernel, Variant, DType string
+	Rows, Cols             int64
+}
+
+// Kernel is something that can be launched: an entry of the table, or one loaded from a cubin.
+type Kernel struct {
+	Key
+	Instantiation string
+	// Needs, if not empty, is what the executor lacks to run this kernel.
+	Needs          string
+	ParameterSizes []int
+	handle         uint64
+}
+
+// Specialized reports whether the kernel was compiled for one shape.
+func (k *Kernel) Specialized() bool { return k.Rows != 0 }
+
+// Function is the kernel's name in the sources, without template arguments.
+func (k *Kernel) Function() string {
+	name, _, _ := strings.Cut(k.Instantiation, "<")
+	return name
+}
+
+// Table is an executor's dispatch table, in the order of csrc/table.
+type Table []*Kernel
+
+// Find returns the entry with exactly this key, or nil.
+func (t Table) Find(key Key) *Kernel {
+	for _, kernel := range t {
+		if kernel.Key == key {
+			return kernel
+		}
+	}
+	return nil
+}
+
+// Get is Find for an entry that the caller relies on.
+func (t Table) Get(key Key) (*Kernel, error) {
+	if kernel := t.Find(key); kernel != nil {
+		return kernel, nil
+	}
+	return nil, fmt.Errorf("the dispatch table has no %s; add its line in csrc/table",
+		strings.TrimSpace(key.Kernel+" "+key.Variant+" "+key.DType))
+}
+
+// Shapes lists the precompiled shapes of a kernel's variant and dtype, as "4x8".
+func (t Table) Shapes(key Key) []string {
+	var shapes []string
+	for _, k := range t {
+		if k.Specialized() && k.Kernel == key.Kernel && k.Variant == key.Variant && k.DType == key.DType {
+			shapes = append(shapes, fmt.Sprintf("%dx%d", k.Rows, k.Cols))
+		}
+	}
+	return shapes
+}
+
+// Of returns the entries of one kernel.
+func (t Table) Of(kernel string) Table {
+	return slices.DeleteFunc(slices.Clone(t), func(k *Kernel) bool { return k.Kernel != kernel })
+}

@@ -106,7 +106,7 @@ func (d *document) info(r *record.Record) {
 		if r.Backend == record.BackendCPU {
 			f.add("cores", shown(known(device.SMs), verbatim))
 			f.add("memory", shown(known(device.MemoryBytes), byteSize))
-			f.add("last-level cache", shown(known(device.L2Bytes), byteSize))
+			f.add("L2 cache", shown(known(device.L2Bytes), byteSize))
 		} else {
 			f.addProperties(deviceProperties(device), device.NVML)
 			f.addReadings(device.NVML)

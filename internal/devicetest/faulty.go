@@ -1,0 +1,197 @@
+package devicetest
+
+import (
+	"encoding/binary"
+	"fmt"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"cudakit/internal/launch"
+)
+
+// Faults says how a backend misbehaves. The zero Faults changes nothing.
+type Faults struct {
+	// Devices, if not 0, repeats the first device that many times.
+	Devices int
+	// ListError and OpenError are CUDA codes for Devices and Open to fail with.
+	ListError, OpenError int
+	// FreeBytes, if not 0, is all the memory that a device has.
+	FreeBytes int64
+
+	// The rest strike launches of Kernel on device Device, once After of them have gone well.
+	Kernel        string
+	Device, After int
+	RunError      int  // a CUDA code at completion
+	Hang          bool // never returns
+	Crash         bool // ends the process
+	// Corrupt, if not empty, is written at the start of the launch's last buffer argument.
+	Corrupt []byte
+}
+
+// ParseFaults reads words such as "kernel=add run-error=700", for tests that run a process.
+func ParseFaults(text string) (f Faults) {
+	for _, word := range strings.Fields(text) {
+		name, value, _ := strings.Cut(word, "=")
+		number, _ := strconv.Atoi(value)
+		if field := map[string]*int{
+			"devices": &f.Devices, "list-error": &f.ListError, "open-error": &f.OpenError,
+			"device": &f.Device, "after": &f.After, "run-error": &f.RunError,
+		}[name]; field != nil {
+			*field = number
+		}
+		switch name {
+		case "free-bytes":
+			f.FreeBytes = int64(number)
+		case "kernel":
+			f.Kernel = value
+		case "hang":
+			f.Hang = true
+		case "crash":
+			f.Crash = true
+		case "wrong-value":
+			f.Corrupt = []byte{0, 0x44, 0, 0x44, 0, 0x44, 0, 0x44}
+		case "nan":
+			f.Corrupt = []byte{0xff, 0x7f, 0xff, 0x7f, 0xff, 0x7f, 0xff, 0x7f}
+		}
+	}
+	return f
+}
+
+// Faulty wraps a backend in faults.
+func Faulty(backend launch.Backend, faults Faults) launch.Backend {
+	return faultyBackend{backend, faults}
+}
+
+type faultyBackend struct {
+	launch.Backend
+	faults Faults
+}
+
+func injected(code int, stage launch.Stage) error {
+	return &launch.Error{Code: code, Name: "cudaErrorInjected", Text: "injected by a test", Stage: stage, Doing: "testing"}
+}
+
+func (b faultyBackend) Devices() ([]launch.Properties, error) {
+	if b.faults.ListError != 0 {
+		return nil, injected(b.faults.ListError, launch.AtCall)
+	}
+	devices, err := b.Backend.Devices()
+	if err != nil || b.faults.Devices == 0 {
+		return devices, err
+	}
+	devices = slices.Repeat(devices[:1], b.faults.Devices)
+	for i := range devices {
+		devices[i].Index = i
+	}
+	return devices, nil
+}
+
+func (b faultyBackend) Open(p launch.Properties) (launch.Device, error) {
+	if b.faults.OpenError != 0 && p.Index == b.faults.Device {
+		return nil, injected(b.faults.OpenError, launch.AtCall)
+	}
+	underlying := p
+	if b.faults.Devices != 0 {
+		underlying.Index = 0
+	}
+	device, err := b.Backend.Open(underlying)
+	return &FaultyDevice{Device: device, faults: b.faults, properties: p, live: map[launch.Address]int64{}}, err
+}
+
+// FaultyDevice is what a Faulty backend opens. It also keeps account of memory.
+type FaultyDevice struct {
+	launch.Device
+	faults     Faults
+	properties launch.Properties
+
+	mutex    sync.Mutex
+	launches int
+	live     map[launch.Address]int64
+}
+
+// Properties implements launch.Device.
+func (d *FaultyDevice) Properties() launch.Properties { return d.properties }
+
+// LiveBytes is the memory that has been allocated and not freed.
+func (d *FaultyDevice) LiveBytes() (total int64) {
+	d.mutex.Lock()
+	defer d.mutex.Unlock()
+	for _, bytes := range d.live {
+		total += bytes
+	}
+	return total
+}
+
+// FreeBytes implements launch.Device.
+func (d *FaultyDevice) FreeBytes() (int64, error) {
+	if d.faults.FreeBytes == 0 {
+		return d.Device.FreeBytes()
+	}
+	return d.faults.FreeBytes - d.LiveBytes(), nil
+}
+
+// Alloc implements launch.Device.
+func (d *FaultyDevice) Alloc(memory launch.Memory, bytes int64) (launch.Address, error) {
+	if d.faults.FreeBytes != 0 && d.LiveBytes()+bytes > d.faults.FreeBytes {
+		return 0, injected(launch.CodeOutOfMemory, launch.AtCall)
+	}
+	address, err := d.Device.Alloc(memory, bytes)
+	if err == nil {
+		d.mutex.Lock()
+		defer d.mutex.Unlock()
+		d.live[address] = bytes
+	}
+	return address, err
+}
+
+// Free implements launch.Device.
+func (d *FaultyDevice) Free(memory launch.Memory, address launch.Address) error {
+	d.mutex.Lock()
+	delete(d.live, address)
+	d.mutex.Unlock()
+	return d.Device.Free(memory, address)
+}
+
+// Run implements launch.Device.
+func (d *FaultyDevice) Run(steps ...launch.Step) error {
+	err := d.Device.Run(steps...)
+	i := slices.IndexFunc(steps, func(s launch.Step) bool { return s.Kernel != nil && s.Kernel.Kernel == d.faults.Kernel })
+	if err != nil || i < 0 || d.faults.Kernel == "" || d.properties.Index != d.faults.Device {
+		return err
+	}
+	if d.launches++; d.launches <= d.faults.After {
+		return nil
+	}
+	switch {
+	case d.faults.Hang:
+		time.Sleep(time.Hour)
+	case d.faults.Crash:
+		os.Exit(99)
+	case d.faults.RunError != 0:
+		return injected(d.faults.RunError, launch.AtCompletion)
+	case d.faults.Corrupt != nil:
+		return d.corrupt(steps[i])
+	}
+	return nil
+}
+
+func (d *FaultyDevice) corrupt(step launch.Step) error {
+	d.mutex.Lock()
+	defer d.mutex.Unlock()
+	for _, arg := range slices.Backward(step.Args) {
+		if len(arg) != 8 {
+			continue
+		}
+		address := launch.Address(binary.LittleEndian.Uint64(arg))
+		for base, bytes := range d.live {
+			if address >= base && address < base.Offset(bytes) {
+				return d.Upload(address, d.faults.Corrupt)
+			}
+		}
+	}
+	return fmt.Errorf("%s has no buffer to corrupt", step.Kernel.Instantiation)
+}

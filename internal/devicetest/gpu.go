@@ -1,0 +1,6 @@
+//go:build gpu
+
+package devicetest
+
+// OnGPU reports whether this is the GPU suite.
+const OnGPU = true

@@ -1,0 +1,112 @@
+package kernels
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"strings"
+
+	"cudakit/internal/dtype"
+	"cudakit/internal/launch"
+	"cudakit/internal/npy"
+	"cudakit/internal/record"
+	"cudakit/internal/workload"
+)
+
+// Planner turns a Spec and values into a case for one device. It launches nothing, so a whole sweep
+// is checked before any of it runs.
+type Planner struct {
+	Properties launch.Properties
+	Table      launch.Table
+	// Compile, if not nil, makes the generic entry's function for a shape that the table lacks.
+	Compile func(generic *launch.Kernel, t dtype.Type, rows, cols int64) (*launch.Kernel, error)
+
+	files map[fileKey]*npy.File
+}
+
+// NewPlanner returns a planner for an open device.
+func NewPlanner(device launch.Device) *Planner {
+	return &Planner{Properties: device.Properties(), Table: device.Table()}
+}
+
+// Close closes the array files that the planned cases read.
+func (p *Planner) Close() {
+	for _, file := range p.files {
+		file.Close()
+	}
+}
+
+// planning is one case on its way. A Spec's plan function reads the values and fills in the Case.
+type planning struct {
+	*Planner
+	*values
+	workload.Case
+
+	block, grid launch.Dim // the user's, or zero
+	dispatch    string
+}
+
+// Plan returns the case for these values.
+func (p *Planner) Plan(spec *Spec, given Values) (*workload.Case, error) {
+	v := &values{spec: spec, given: given, params: record.Params{}}
+	for name := range given {
+		if _, known := spec.Param(name); !known {
+			return nil, fmt.Errorf("%s takes no --%s", spec.Name, name)
+		}
+	}
+	plan := &planning{
+		Planner: p, values: v,
+		Case:  workload.Case{Kernel: spec.Name, Variant: v.choice("variant"), Params: v.params},
+		block: v.dims("block", launch.CheckBlock), grid: v.dims("grid", launch.CheckGrid), dispatch: v.choice("dispatch"),
+	}
+	// The variant has a key of its own, and the default dispatch does not set a case apart.
+	delete(v.params, "variant")
+	if plan.dispatch == "auto" {
+		delete(v.params, "dispatch")
+	}
+	if v.err != nil {
+		return nil, v.err
+	}
+	// A value that could not be read explains whatever else went wrong.
+	if err := spec.plan(plan); v.err != nil || err != nil {
+		return nil, cmp.Or(v.err, err)
+	}
+	return &plan.Case, nil
+}
+
+// entry dispatches: it finds the instantiation for a shape as --dispatch asks.
+func (p *planning) entry(t dtype.Type, shape Shape) (*launch.Kernel, error) {
+	key := launch.Key{Kernel: p.Kernel, Variant: p.Variant, DType: t.String()}
+	generic, err := p.Table.Get(key)
+	if err != nil || p.dispatch == "generic" {
+		return generic, err
+	}
+	shapes := p.Table.Shapes(key)
+	if len(shape) == 2 {
+		key.Rows, key.Cols = shape[0], shape[1]
+		if exact := p.Table.Find(key); exact != nil {
+			return exact, nil
+		}
+	}
+	switch {
+	case p.dispatch == "auto":
+		return generic, nil
+	case len(shapes) == 0:
+		return nil, fmt.Errorf("%s has only a generic instantiation; leave out --dispatch %s", p.Kernel, p.dispatch)
+	case p.dispatch == "exact":
+		return nil, fmt.Errorf("%s is not precompiled for the shape %v; give --rows and --cols for one of %s, or use --dispatch auto or jit",
+			p.Kernel, shape, strings.Join(shapes, ", "))
+	case len(shape) != 2:
+		return nil, errors.New("--dispatch jit compiles for a matrix; give --rows and --cols, and no --n or --depth")
+	case p.Compile == nil || !p.Properties.GPU:
+		return nil, errors.New("--dispatch jit compiles for a GPU, which the CPU backend is not; use --dispatch auto")
+	}
+	return p.Compile(generic, t, key.Rows, key.Cols)
+}
+
+// geometry returns a variant's own geometry for that many items of one thread each, with whatever
+// the user chose in its place.
+func (p *planning) geometry(items, blockThreads int64) launch.Geometry {
+	block := cmp.Or(p.block, launch.Line(blockThreads))
+	return launch.Geometry{Grid: cmp.Or(p.grid, launch.Covering(items, block.Count()).Grid), Block: block}
+}

@@ -1,0 +1,164 @@
+// Package workload describes work for a device, whatever its origin, and decides whether its result
+// is right. A built-in kernel, an experiment's variant and a user's kernel each become a Case.
+package workload
+
+import (
+	"context"
+
+	"cudakit/internal/dtype"
+	"cudakit/internal/launch"
+	"cudakit/internal/record"
+)
+
+// MaxElements is the most elements in a buffer. It keeps every byte count far from overflow.
+const MaxElements = 1 << 48
+
+// Case is one thing to check and time.
+type Case struct {
+	Experiment, Kernel, Variant string
+	Params                      record.Params
+
+	Buffers []Buffer
+	// Steps is the work. It is called for each set of buffers, and with none to learn the launch.
+	Steps func(At) []launch.Step
+	// Setup, if not nil, runs before the check and before each round, untimed.
+	Setup  func(At) []launch.Step
+	Checks []Check
+
+	// Bytes and Flops are per launch. A zero Bytes leaves the bandwidth unknown.
+	Bytes, Flops int64
+	Timer        launch.Timer
+	// Repeats fixes how often a round runs Steps. With 0 the engine chooses.
+	Repeats int
+	// Hot keeps the case on one set of buffers whatever --cache says, where L2 is beside the point.
+	Hot bool
+
+	// Skip, if not empty, is why the case cannot run here.
+	Skip string
+	// Incomplete marks a deliberate example that must leave output unwritten. It is never timed.
+	Incomplete bool
+
+	// Probe, if not nil, runs once the buffers exist and before the check. It may amend the case.
+	Probe Hook
+	// AfterCheck run in order once the case has passed, while its output is still in place.
+	AfterCheck []Hook
+
+	Notes, Warnings []string
+	Metrics         map[string]float64
+}
+
+// Hook is a case's chance to use its buffers outside the check and the timing.
+type Hook func(ctx context.Context, w *Workspace, c *Case) error
+
+// At gives the address of each buffer by its name.
+type At map[string]launch.Address
+
+// Role is what a kernel does to a buffer.
+type Role int
+
+// The roles.
+const (
+	Input   Role = iota
+	Output       // starts poisoned, and every element must be written
+	InOut        // read and written, so it is restored before each round
+	Written      // written, perhaps in part, and never read
+	Unused
+)
+
+// Buffer is an array that a case works on.
+type Buffer struct {
+	Name    string
+	Type    dtype.Type
+	Shape   []int64
+	Role    Role
+	Content Content // what it holds at the start; nil is Poison
+	Memory  launch.Memory
+}
+
+// Count is the number of elements.
+func (b Buffer) Count() int64 {
+	count := int64(1)
+	for _, extent := range b.Shape {
+		count *= extent
+	}
+	return count
+}
+
+// Bytes is the buffer's size.
+func (b Buffer) Bytes() int64 { return b.Count() * int64(b.Type.Size()) }
+
+// IsWritten reports whether the kernel changes the buffer.
+func (b Buffer) IsWritten() bool { return b.Role == Output || b.Role == InOut || b.Role == Written }
+
+func (b Buffer) content() Content {
+	if b.Content == nil {
+		return Poison
+	}
+	return b.Content
+}
+
+// BytesMoved is the least traffic that the roles imply: every buffer read once and written once.
+func BytesMoved(buffers []Buffer) int64 {
+	var total int64
+	for _, b := range buffers {
+		if b.Role == Input || b.Role == InOut {
+			total += b.Bytes()
+		}
+		if b.IsWritten() {
+			total += b.Bytes()
+		}
+	}
+	return total
+}
+
+// Buffer returns the case's buffer of that name.
+func (c *Case) Buffer(name string) (Buffer, bool) {
+	for _, b := range c.Buffers {
+		if b.Name == name {
+			return b, true
+		}
+	}
+	return Buffer{}, false
+}
+
+// Result returns the buffer that stands for the case's output: the first checked, else the first
+// written.
+func (c *Case) Result() (Buffer, bool) {
+	if len(c.Checks) > 0 {
+		return c.Buffer(c.Checks[0].Buffer)
+	}
+	for _, b := range c.Buffers {
+		if b.IsWritten() {
+			return b, true
+		}
+	}
+	return Buffer{}, false
+}
+
+// MainLaunch returns the case's first launch, if it has one.
+func (c *Case) MainLaunch() (launch.Step, bool) {
+	if c.Steps != nil {
+		for _, step := range c.Steps(nil) {
+			if step.Kernel != nil {
+				return step, true
+			}
+		}
+	}
+	return launch.Step{}, false
+}
+
+// SetupSteps returns Setup's steps, if any.
+func (c *Case) SetupSteps(at At) []launch.Step {
+	if c.Setup == nil {
+		return nil
+	}
+	return c.Setup(at)
+}
+
+// SkipReason says why the case cannot run on the executor that it was planned for, or is empty.
+func (c *Case) SkipReason() string {
+	if step, launches := c.MainLaunch(); c.Skip == "" && launches && step.Kernel.Needs != "" {
+		return "needs " + step.Kernel.Needs + ", which the CPU executor lacks"
+	}
+	return c.Skip
+}

@@ -1,0 +1,86 @@
+package workload
+
+import (
+	"context"
+
+	"cudakit/internal/launch"
+)
+
+// SetBytes is the memory that one more set of the buffers takes.
+func SetBytes(buffers []Buffer) int64 {
+	var total int64
+	for _, b := range buffers {
+		if b.Memory == launch.DeviceMemory {
+			total += roundUp(b.Bytes())
+		}
+	}
+	return total
+}
+
+// Sets returns how many sets every device buffer among these has.
+func (w *Workspace) Sets(buffers []Buffer) int {
+	sets := 0
+	for _, b := range buffers {
+		if have := len(w.regions[keyOf(b)].sets); b.Memory == launch.DeviceMemory && (sets == 0 || have < sets) {
+			sets = have
+		}
+	}
+	return max(sets, 1)
+}
+
+// Rotate gives each device buffer that many sets, all copies of the first as it is now.
+func (w *Workspace) Rotate(buffers []Buffer, sets int) error {
+	for _, b := range buffers {
+		r := w.regions[keyOf(b)]
+		more := int64(sets - len(r.sets))
+		if more <= 0 || b.Memory != launch.DeviceMemory {
+			continue
+		}
+		// The margins let a kernel that reads a little outside its buffer do so in every set.
+		stride, margin := roundUp(b.Bytes()), roundUp(w.guard)
+		base, err := w.Alloc(b.Memory, more*stride+2*margin)
+		if err != nil {
+			return err
+		}
+		var copies []launch.Step
+		for i := range more {
+			address := base.Offset(margin + i*stride)
+			copies = append(copies, launch.Copy(address, r.sets[0], b.Bytes()))
+			r.sets = append(r.sets, address)
+		}
+		if err := w.Device.Run(copies...); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// RestoreSteps returns the steps that give the InOut buffers their first contents again, in that
+// many sets.
+func (w *Workspace) RestoreSteps(ctx context.Context, buffers []Buffer, sets int) ([]launch.Step, error) {
+	var steps []launch.Step
+	for _, b := range buffers {
+		if b.Role != InOut {
+			continue
+		}
+		r := w.regions[keyOf(b)]
+		if _, onDevice := w.fillStep(b, 0); !onDevice && r.pristine == 0 {
+			pristine, err := w.Alloc(launch.DeviceMemory, b.Bytes())
+			if err != nil {
+				return nil, err
+			}
+			if err := w.Write(ctx, b, pristine); err != nil {
+				return nil, err
+			}
+			r.pristine = pristine
+		}
+		for _, address := range r.sets[:min(sets, len(r.sets))] {
+			step, onDevice := w.fillStep(b, address)
+			if !onDevice {
+				step = launch.Copy(address, r.pristine, b.Bytes())
+			}
+			steps = append(steps, step)
+		}
+	}
+	return steps, nil
+}

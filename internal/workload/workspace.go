@@ -1,0 +1,187 @@
+package workload
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"cudakit/internal/dtype"
+	"cudakit/internal/failure"
+	"cudakit/internal/launch"
+	"cudakit/internal/quantity"
+)
+
+// alignment keeps every buffer as aligned as cudaMalloc would.
+const alignment = 256
+
+// Progress is told how far a long step has come. It may be called from many goroutines.
+type Progress func(label string, done, total int64)
+
+// Workspace owns the memory of the cases that are timed together.
+type Workspace struct {
+	Device   launch.Device
+	guard    int64
+	progress Progress
+	regions  map[regionKey]*region
+	owned    []allocation
+	tally    launch.Address
+}
+
+type allocation struct {
+	memory  launch.Memory
+	address launch.Address
+}
+
+type regionKey struct {
+	name    string
+	dtype   dtype.Type
+	count   int64
+	memory  launch.Memory
+	content Content
+}
+
+// region is a buffer's place. The first of its sets lies between guard bands.
+type region struct {
+	id   uint64
+	sets []launch.Address
+	// pristine is a copy of the first contents, kept for those that the device cannot make itself.
+	pristine launch.Address
+}
+
+func keyOf(b Buffer) regionKey { return regionKey{b.Name, b.Type, b.Count(), b.Memory, b.content()} }
+
+func roundUp(n int64) int64 { return (n + alignment - 1) / alignment * alignment }
+
+// NewWorkspace returns an empty workspace whose buffers get guard bands of that many bytes.
+func NewWorkspace(device launch.Device, guardBytes int64, progress Progress) *Workspace {
+	if progress == nil {
+		progress = func(string, int64, int64) {}
+	}
+	return &Workspace{Device: device, guard: guardBytes, progress: progress, regions: map[regionKey]*region{}}
+}
+
+// Alloc returns memory that lasts until Release or Close.
+func (w *Workspace) Alloc(memory launch.Memory, bytes int64) (launch.Address, error) {
+	if err := w.checkRoom(memory, bytes); err != nil {
+		return 0, err
+	}
+	address, err := w.Device.Alloc(memory, bytes)
+	if err == nil {
+		w.owned = append(w.owned, allocation{memory, address})
+	}
+	return address, err
+}
+
+// Release frees early what Alloc returned.
+func (w *Workspace) Release(address launch.Address) error {
+	i := slices.IndexFunc(w.owned, func(a allocation) bool { return a.address == address })
+	memory := w.owned[i].memory
+	w.owned = slices.Delete(w.owned, i, i+1)
+	return w.Device.Free(memory, address)
+}
+
+// Close frees everything.
+func (w *Workspace) Close() error {
+	var errs []error
+	for _, a := range w.owned {
+		errs = append(errs, w.Device.Free(a.memory, a.address))
+	}
+	w.owned = nil
+	return errors.Join(errs...)
+}
+
+// checkRoom asks first, since host memory is promised freely and then the process is killed.
+func (w *Workspace) checkRoom(memory launch.Memory, bytes int64) error {
+	const notWorthAsking = 16 << 20
+	if bytes < notWorthAsking {
+		return nil
+	}
+	free, where, err := int64(0), "the host", error(nil)
+	if memory == launch.Pageable || memory == launch.Pinned {
+		free = launch.HostFreeBytes()
+	} else if free, err = w.Device.FreeBytes(); err != nil {
+		return err
+	} else if w.Device.Properties().GPU {
+		where = w.Device.Properties().Name
+	}
+	if bytes > free {
+		return failure.Machine.Errorf("out of memory: this needs %s and %s has %s free; use a smaller size or dtype",
+			quantity.FormatBytes(bytes), where, quantity.FormatBytes(free))
+	}
+	return nil
+}
+
+// Add allocates those of the buffers that the workspace does not have yet.
+func (w *Workspace) Add(buffers []Buffer) error {
+	missing := slices.DeleteFunc(slices.Clone(buffers), func(b Buffer) bool { return w.regions[keyOf(b)] != nil })
+	needed := map[launch.Memory]int64{}
+	for _, b := range missing {
+		needed[b.Memory] += b.Bytes()
+	}
+	for memory, bytes := range needed {
+		if err := w.checkRoom(memory, bytes); err != nil {
+			return err
+		}
+	}
+	for _, b := range missing {
+		base, err := w.Alloc(b.Memory, roundUp(w.guard)+b.Bytes()+w.guard)
+		if err != nil {
+			return err
+		}
+		w.regions[keyOf(b)] = &region{id: uint64(len(w.regions)), sets: []launch.Address{base.Offset(roundUp(w.guard))}}
+	}
+	return nil
+}
+
+// Address returns the place of a buffer that was added, in the set that is checked.
+func (w *Workspace) Address(b Buffer) launch.Address { return w.regions[keyOf(b)].sets[0] }
+
+// At returns the addresses of one set of the buffers. A buffer with fewer sets repeats them.
+func (w *Workspace) At(buffers []Buffer, set int) At {
+	at := make(At, len(buffers))
+	for _, b := range buffers {
+		sets := w.regions[keyOf(b)].sets
+		at[b.Name] = sets[set%len(sets)]
+	}
+	return at
+}
+
+// Reset gives the buffers their first contents and fresh guard bands.
+func (w *Workspace) Reset(ctx context.Context, buffers []Buffer) error {
+	for _, b := range buffers {
+		if err := w.Write(ctx, b, w.Address(b)); err != nil {
+			return fmt.Errorf("filling %s: %w", b.Name, err)
+		}
+		if err := w.writeGuards(b); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Write puts a buffer's Content at an address.
+func (w *Workspace) Write(ctx context.Context, b Buffer, address launch.Address) error {
+	if step, can := w.fillStep(b, address); can {
+		return w.Device.Run(step)
+	}
+	size := int64(b.Type.Size())
+	return w.inParallel(ctx, "loading "+b.Name, wholeArray(b.Count()), func(s *Block, _ int, part span) error {
+		raw := s.chunk(part.count * size)
+		if err := b.content().ReadAs(b.Type, part.first, raw); err != nil {
+			return err
+		}
+		return w.Device.Upload(address.Offset(part.first*size), raw)
+	})
+}
+
+// Launch runs a case once on the checked set of its buffers.
+func (w *Workspace) Launch(c *Case) error {
+	at := w.At(c.Buffers, 0)
+	if c.Setup != nil {
+		if err := w.Device.Run(c.Setup(at)...); err != nil {
+			return err
+		}
+	}
+	return w.Device.Run(c.Steps(at)...)
+}

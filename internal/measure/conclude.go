@@ -1,0 +1,87 @@
+package measure
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"cudakit/internal/launch"
+	"cudakit/internal/record"
+	"cudakit/internal/workload"
+)
+
+// Below this many times the floor, launching is a large part of what was timed.
+const nearFloorMultiple = 4
+
+// conclude turns a member's rounds into its result.
+func (g *groupRun) conclude(m *member, conditions func(from, to time.Time) record.Conditions) {
+	r, s, properties := &m.result, &m.series, g.target.Device.Properties()
+	median, interval := record.Median(s.rounds)
+	m.done, r.Status, r.TimeUS, r.IntervalUS, r.RoundsUS = true, record.OK, &median, interval, s.rounds
+	if m.Bytes > 0 {
+		r.GBPerS = record.Finite(float64(m.Bytes) / median / 1e3)
+	}
+	if m.Flops > 0 {
+		r.GFLOPPerS = record.Finite(float64(m.Flops) / median / 1e3)
+	}
+	crossesBus := slices.ContainsFunc(m.Buffers, func(b workload.Buffer) bool { return b.Memory != launch.DeviceMemory })
+	if r.GBPerS != nil && properties.PeakGBPerS > 0 && !crossesBus {
+		r.PercentOfPeak = new(100 * *r.GBPerS / properties.PeakGBPerS)
+	}
+	r.Sampling = &record.Sampling{
+		Timer: g.target.timer(m.Timer).String(), LaunchesPerRound: m.layout.launches, BufferSets: m.layout.sets,
+		Evicts: m.layout.evicts, WarmupRounds: len(s.warmups), StoppedBy: s.stoppedBy,
+	}
+	if !properties.GPU {
+		r.Sampling.Timer = launch.Host.String()
+		return // the views already say that these times mean little
+	}
+	r.Conditions = new(conditions(s.spans[0][0], s.spans[len(s.spans)-1][1]))
+	for _, span := range s.spans {
+		if len(slowdowns(conditions(span[0], span[1]))) > 0 {
+			r.Sampling.ThrottledRounds++
+		}
+	}
+	g.warnOfSampling(m)
+	g.warnOfCache(m)
+}
+
+// slowdowns leaves out the limits that an administrator chose, which are the same in every run.
+func slowdowns(c record.Conditions) []string {
+	return slices.DeleteFunc(slices.Clone(c.ThrottleReasons), func(reason string) bool {
+		return reason == record.ThrottleAppClocks || reason == record.ThrottleDisplayClocks
+	})
+}
+
+func (g *groupRun) warnOfSampling(m *member) {
+	r := &m.result
+	if g.target.timer(m.Timer) != m.Timer {
+		g.warnOnce("launches block here, as under a profiler or CUDA_LAUNCH_BLOCKING=1, so times include the host's overhead; " +
+			"unset it, or give a profiler --profile")
+	} else if r.LaunchFloorUS != nil && *r.TimeUS < nearFloorMultiple**r.LaunchFloorUS {
+		m.warn("near the launch floor, so the time is much that of launching any kernel; use a larger size to measure the work")
+	}
+	if r.Sampling.ThrottledRounds > 0 {
+		m.warn("the GPU was throttled (%s) in %d of %d rounds; let it cool, or lower --max-time to stay in a burst",
+			strings.Join(slowdowns(*r.Conditions), ", "), r.Sampling.ThrottledRounds, len(r.RoundsUS))
+	}
+	switch {
+	case r.IntervalUS == nil:
+		m.warn("fewer than %d rounds give no interval; raise --max-time, or set --rounds %d", record.MinRounds, record.MinRounds)
+	case g.Options.Rounds == 0 && spread(r.RoundsUS) > g.Options.Precision:
+		m.warn("the median did not reach ±%.2g%%; raise --max-time or --rounds, or quieten the machine", 100*g.Options.Precision)
+	}
+}
+
+func (g *groupRun) warnOfCache(m *member) {
+	switch r, l2 := &m.result, g.target.Device.Properties().L2Bytes; {
+	case g.Options.Hot && r.PercentOfPeak != nil && m.touched() <= l2:
+		m.warn("the data fits in L2, so this is the cache's bandwidth and may pass the memory's peak; use --cache cold for the memory's")
+	case r.Cache == "cold" && r.PercentOfPeak != nil && *r.PercentOfPeak > 100:
+		m.warn("above the memory's peak, so the kernel moves fewer bytes than counted; give the true count with --bytes")
+	}
+	if m.layout.short {
+		m.warn("no room to rotate buffers fully, so rounds have only %d launches, with L2 overwritten between them; "+
+			"free device memory for a finer time", m.layout.launches)
+	}
+}

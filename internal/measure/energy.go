@@ -1,0 +1,77 @@
+package measure
+
+import (
+	"context"
+	"errors"
+	"sync/atomic"
+	"time"
+)
+
+const (
+	// The counter moves about ten times a second, so one second is read to a few percent.
+	energySpan = time.Second
+	energyPoll = 2 * time.Millisecond
+	// energyPatience ends the wait for a counter that does not move.
+	energyPatience = 5 * time.Second
+)
+
+// energyReading is joules per launch, or why there are none.
+type energyReading struct {
+	joules  float64
+	unknown error
+}
+
+func (m *member) setEnergy(reading energyReading) {
+	if reading.unknown != nil {
+		m.warn("no energy reading: %v; leave out --energy", reading.unknown)
+		return
+	}
+	m.result.EnergyJ = &reading.joules
+}
+
+// energy keeps the device busy with the member's rounds while the counter is read beside them.
+func (g *groupRun) energy(ctx context.Context, m *member) (energyReading, error) {
+	if g.target.Sensors == nil {
+		return energyReading{unknown: errors.New("the CPU executor has no energy counter")}, nil
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	var watts float64
+	var unknown error
+	var read atomic.Bool
+	go func() {
+		watts, unknown = meanPower(ctx, g.target.Sensors)
+		read.Store(true)
+	}()
+	start, launches := time.Now(), 0
+	for ; !read.Load() || launches == 0; launches += m.layout.launches {
+		if _, err := m.sampler.Sample(); err != nil {
+			return energyReading{}, err
+		}
+	}
+	return energyReading{watts * time.Since(start).Seconds() / float64(launches), unknown}, ctx.Err()
+}
+
+// meanPower measures from one step of the counter to another, as between steps it is stale. It lets
+// the first pass, since that one covers time before the load.
+func meanPower(ctx context.Context, sensors Sensors) (watts float64, err error) {
+	last, err := sensors.EnergyJ()
+	var first float64
+	var from time.Time
+	for steps, start := 0, time.Now(); err == nil && ctx.Err() == nil; time.Sleep(energyPoll) {
+		var joules float64
+		if joules, err = sensors.EnergyJ(); err != nil || joules == last {
+			if time.Since(start) > energyPatience {
+				return 0, errors.New("the GPU's energy counter does not move")
+			}
+			continue
+		}
+		last = joules
+		if steps++; steps == 2 {
+			first, from = joules, time.Now()
+		} else if elapsed := time.Since(from); steps > 2 && elapsed >= energySpan {
+			return (joules - first) / elapsed.Seconds(), nil
+		}
+	}
+	return 0, errors.Join(err, ctx.Err())
+}

@@ -1,0 +1,84 @@
+package measure
+
+import (
+	"math"
+	"math/bits"
+)
+
+const (
+	// A round lasts about this long, so that the 3 µs that two events add are 0.15% of it.
+	roundMicroseconds = 2000
+	// maxLaunches caps a graph's length, and with it the buffer sets.
+	maxLaunches = 256
+	// Data is taken to have left L2 once this many times its size has passed through.
+	coldL2Multiple = 4
+	// A launch that streams this many times L2 has evicted its own start by its end.
+	streamingL2Multiple = 16
+)
+
+// layout is how a case's round is made up.
+type layout struct {
+	launches int
+	sets     int // launch i uses set i % sets
+	evicts   bool
+	// short means that memory did not allow the sets that were wanted.
+	short bool
+}
+
+// demand is what a layout is chosen from.
+type demand struct {
+	microseconds float64 // of one launch, roughly
+	touched      int64   // bytes of one set that a launch brings into L2
+	l2           int64
+	hot          bool
+	repeats      int // fixed by the case, or 0
+	maxUses      int // of one set in a round, before values drift; 0 is any number
+	sets         int // available
+}
+
+// streams reports whether one launch is enough to flush L2.
+func (d demand) streams() bool { return d.touched >= streamingL2Multiple*d.l2 }
+
+// setsToCycle is how many sets keep data cold with no help, even past what a graph can use.
+func (d demand) setsToCycle() int64 {
+	if d.hot || d.streams() {
+		return 1
+	}
+	return 1 + (coldL2Multiple*d.l2-1)/max(d.touched, 1) + 1
+}
+
+// setsWanted is how many sets to allocate.
+func (d demand) setsWanted() int { return int(min(d.setsToCycle(), maxLaunches)) }
+
+// launchesForTime is a power of two, so that a rough time gives the same count in every process.
+func (d demand) launchesForTime() int {
+	if d.repeats != 0 {
+		return d.repeats
+	}
+	needed := uint(min(math.Ceil(roundMicroseconds/d.microseconds), maxLaunches))
+	return 1 << bits.Len(max(needed, 1)-1)
+}
+
+func (d demand) layout() layout {
+	l := layout{launches: d.launchesForTime(), sets: min(d.sets, d.setsWanted()), short: d.sets < d.setsWanted()}
+	cycles := (l.launches-1)/l.sets + 1
+	if d.maxUses != 0 {
+		cycles = min(cycles, d.maxUses)
+	}
+	// Whole cycles end on the last set, so the next round starts on the one longest unused.
+	whole := cycles * l.sets
+	canCycle := int64(l.sets) >= d.setsToCycle()
+	if canCycle && (whole == l.launches || d.repeats == 0 && whole <= 4*l.launches) {
+		l.launches = whole
+		return l
+	}
+	if d.hot || d.streams() {
+		l.launches = min(l.launches, whole)
+		return l
+	}
+	// Too few sets to cycle, or too slow to visit them all: each launch gets a set of its own, and L2
+	// is overwritten between rounds.
+	l.launches = min(l.launches, l.sets)
+	l.sets, l.evicts = l.launches, true
+	return l
+}

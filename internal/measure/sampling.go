@@ -1,0 +1,131 @@
+package measure
+
+import (
+	"slices"
+	"time"
+
+	"cudakit/internal/launch"
+	"cudakit/internal/record"
+)
+
+const (
+	// minWarmup lets clocks rise from idle, which flat times alone would not show.
+	minWarmup = 20 * time.Millisecond
+	// Times have settled when the last rounds are no faster than those before, by this fraction.
+	settledWithin = 0.01
+	settleWindow  = 3
+	// fewestRounds is more than an interval needs, so that a lucky few cannot end the sampling.
+	fewestRounds = 10
+	mostRounds   = 200
+	// holdRetries is how often a round is retaken because the host stalled while queueing it.
+	holdRetries = 2
+)
+
+// Why sampling ended.
+const (
+	stoppedByPrecision = "precision"
+	stoppedByMaxTime   = "max-time"
+	stoppedByRounds    = "rounds"
+)
+
+// series is the rounds of one case.
+type series struct {
+	take     func() (launch.Timing, error)
+	launches int
+
+	warmups, rounds []float64 // microseconds per launch
+	spans           [][2]time.Time
+	spent           time.Duration
+	failed          bool
+	stoppedBy       string
+}
+
+// policy holds the rules for warming up and stopping.
+type policy struct {
+	budget    time.Duration // for each series
+	precision float64
+	rounds    int
+	now       func() time.Time
+}
+
+func (o Options) policy(now func() time.Time) policy {
+	p := policy{o.MaxTime, o.Precision, o.Rounds, now}
+	if o.Timeout > 0 {
+		// A healthy kernel must not time out because it was being sampled.
+		p.budget = min(p.budget, o.Timeout/2)
+	}
+	return p
+}
+
+// sample warms the series up and then samples them, taking turns so that drift in the device's speed
+// falls on all alike.
+func (p policy) sample(all []*series) {
+	start := p.now()
+	mayWarm := func(s *series) bool { return s.spent < p.budget/4 }
+	isCold := func(s *series) bool { return !settled(s.warmups) || p.now().Sub(start) < minWarmup }
+	p.takeTurns(all, mayWarm, isCold, func(s *series, microseconds float64, _ [2]time.Time) {
+		s.warmups = append(s.warmups, microseconds)
+	})
+	isImprecise := func(s *series) bool { return !p.precise(s.rounds) }
+	p.takeTurns(all, p.mayContinue, isImprecise, func(s *series, microseconds float64, span [2]time.Time) {
+		s.rounds, s.spans = append(s.rounds, microseconds), append(s.spans, span)
+	})
+	for _, s := range all {
+		switch s.stoppedBy = stoppedByMaxTime; {
+		case p.precise(s.rounds):
+			s.stoppedBy = stoppedByPrecision
+		case p.rounds != 0 || len(s.rounds) >= mostRounds:
+			s.stoppedBy = stoppedByRounds
+		}
+	}
+}
+
+// takeTurns gives a round to every series that may have one, for as long as any of those needs it.
+// The order reverses each time, so that no series always follows the same other.
+func (p policy) takeTurns(all []*series, may, needs func(*series) bool, keep func(*series, float64, [2]time.Time)) {
+	for order := slices.Clone(all); ; slices.Reverse(order) {
+		turn := slices.DeleteFunc(slices.Clone(order), func(s *series) bool { return s.failed || !may(s) })
+		if !slices.ContainsFunc(turn, needs) {
+			return
+		}
+		for _, s := range turn {
+			start := p.now()
+			timing, err := s.take()
+			for retry := 0; err == nil && timing.HoldBroken && retry < holdRetries; retry++ {
+				timing, err = s.take()
+			}
+			end := p.now()
+			if s.spent += end.Sub(start); err != nil {
+				s.failed = true
+				continue
+			}
+			keep(s, timing.Microseconds/float64(s.launches), [2]time.Time{start, end})
+		}
+	}
+}
+
+func settled(times []float64) bool {
+	if len(times) < 2*settleWindow {
+		return false
+	}
+	last, _ := record.Median(times[len(times)-settleWindow:])
+	before, _ := record.Median(times[len(times)-2*settleWindow : len(times)-settleWindow])
+	return last >= before*(1-settledWithin)
+}
+
+func (p policy) mayContinue(s *series) bool {
+	if p.rounds != 0 {
+		return len(s.rounds) < p.rounds
+	}
+	return len(s.rounds) == 0 || s.spent < p.budget && len(s.rounds) < mostRounds
+}
+
+func (p policy) precise(rounds []float64) bool {
+	return p.rounds == 0 && len(rounds) >= fewestRounds && spread(rounds) <= p.precision
+}
+
+// spread is half the median's interval as a fraction of it. It needs record.MinRounds.
+func spread(rounds []float64) float64 {
+	median, interval := record.Median(rounds)
+	return (interval.High - interval.Low) / 2 / median
+}

@@ -1,0 +1,104 @@
+package measure
+
+import (
+	"fmt"
+	"strings"
+	"sync"
+	"time"
+
+	"cudakit/internal/launch"
+	"cudakit/internal/record"
+	"cudakit/internal/telemetry"
+)
+
+// Sensors is the part of NVML that the engine uses. Tests script it.
+type Sensors interface {
+	// Watch polls on a goroutine of its own until stop is called.
+	Watch() (between func(from, to time.Time) record.Conditions, stop func())
+	EnergyJ() (float64, error)
+}
+
+// Target is an open device, and what the engine has learned of it.
+type Target struct {
+	Device  launch.Device
+	Sensors Sensors // nil for the CPU executor
+
+	holdChecked, cannotHold bool
+	floors                  map[floorKey]float64
+}
+
+// Machine is a backend with the NVML readings of its GPUs.
+type Machine struct {
+	Backend launch.Backend
+	monitor func() *telemetry.Monitor
+}
+
+// NewMachine starts NVML in the background, as it and CUDA each take a while to start.
+func NewMachine(backend launch.Backend) *Machine {
+	m := &Machine{Backend: backend, monitor: sync.OnceValue(telemetry.Open)}
+	if backend.Name() == launch.CUDAName {
+		go m.monitor()
+	}
+	return m
+}
+
+// Monitor returns NVML, once it has started.
+func (m *Machine) Monitor() *telemetry.Monitor { return m.monitor() }
+
+// Open creates a context on a device.
+func (m *Machine) Open(p launch.Properties) (*Target, error) {
+	device, err := m.Backend.Open(p)
+	if err != nil {
+		return nil, err
+	}
+	target := &Target{Device: device}
+	if p.GPU {
+		target.Sensors = nvmlSensors{m.Monitor().Device(p.UUID)}
+	}
+	return target, nil
+}
+
+type nvmlSensors struct{ *telemetry.Device }
+
+func (s nvmlSensors) Watch() (func(from, to time.Time) record.Conditions, func()) {
+	watcher := s.Device.Watch(20 * time.Millisecond)
+	return watcher.Between, watcher.Stop
+}
+
+// Identify returns what CUDA says of a device, with no call to NVML.
+func (m *Machine) Identify(p launch.Properties) record.Device {
+	d := record.Device{Index: p.Index, Name: p.Name, SMs: int(p.SMs), MemoryBytes: p.MemoryBytes, L2Bytes: p.L2Bytes}
+	if !p.GPU {
+		return d
+	}
+	versions := m.Backend.Versions()
+	d.UUID, d.ComputeCapability = &p.UUID, new(fmt.Sprintf("%d.%d", p.Major, p.Minor))
+	d.CUDADriver, d.CUDARuntime = new(versions.Driver.String()), new(versions.Runtime.String())
+	if p.PeakGBPerS > 0 {
+		d.PeakGBPerS = &p.PeakGBPerS
+	}
+	return d
+}
+
+// Describe adds the NVML readings of this moment, and warns of what in them spoils a timing.
+func (m *Machine) Describe(p launch.Properties, holdsContext bool) (d record.Device, warnings []string) {
+	if d = m.Identify(p); !p.GPU {
+		return d, nil
+	}
+	sensors := m.Monitor().Device(p.UUID)
+	d.Driver, d.NVML = m.Monitor().DriverVersion(), sensors.Read(holdsContext)
+	if err := sensors.Err(); err != nil {
+		warnings = append(warnings, fmt.Sprintf("no NVML readings for device %d: %v", p.Index, err))
+	}
+	if others := d.NVML.OtherProcesses; len(others) > 0 && holdsContext {
+		names := make([]string, len(others))
+		for i, other := range others {
+			if names[i] = other.Name; other.PID != 0 {
+				names[i] = strings.TrimSpace(fmt.Sprintf("%s (pid %d)", other.Name, other.PID))
+			}
+		}
+		warnings = append(warnings, fmt.Sprintf("other processes are using device %d: %s; stop them, or choose an idle GPU with --device",
+			p.Index, strings.Join(names, ", ")))
+	}
+	return d, warnings
+}

@@ -1,0 +1,73 @@
+// Package bench holds the experiments. Each is one file that states a question, plans checked
+// variants to run side by side, and computes a finding from their results.
+package bench
+
+import (
+	"fmt"
+	"time"
+
+	"cudakit/internal/kernels"
+	"cudakit/internal/record"
+	"cudakit/internal/workload"
+)
+
+// All returns every experiment, in the order of `bench all`.
+func All() []*Experiment {
+	return []*Experiment{
+		GridStride(),
+	}
+}
+
+// Experiment answers one question about the user's own GPU.
+type Experiment struct {
+	Name, Question string
+	Flags          []kernels.Param
+	Charts         []record.Chart
+	// MaxTime, if not 0, replaces the default of --max-time, where many cases would use all of theirs.
+	MaxTime time.Duration
+
+	// plan returns groups of cases. Each group is timed interleaved and compared with its first.
+	plan func(*Setting) ([][]*workload.Case, error)
+	// finding is called only for a GPU, and only when every case ended as it should.
+	finding func(results) string
+}
+
+// Setting is the device that an experiment is planned for, and the flags that it was given.
+type Setting struct {
+	*kernels.Planner
+	FreeBytes int64
+	Values    kernels.Values
+}
+
+// Plan returns the experiment's groups.
+func (e *Experiment) Plan(s *Setting) ([][]*workload.Case, error) {
+	groups, err := e.plan(s)
+	for _, group := range groups {
+		for _, c := range group {
+			c.Experiment = e.Name
+		}
+	}
+	return groups, err
+}
+
+// Conclude returns the record's entry for the experiment's results on one device.
+func (e *Experiment) Conclude(all []record.Result, onGPU bool) record.Experiment {
+	entry := record.Experiment{Name: e.Name, Question: e.Question, Charts: e.Charts}
+	rs := results(all)
+	passed, skipped := len(rs.withStatus(record.OK)), len(rs.withStatus(record.Skipped))
+	switch unfinished := len(rs.withStatus(record.Failed)) + len(rs.withStatus(record.NotRun)); {
+	case unfinished > 0:
+		entry.Finding = fmt.Sprintf("No finding: %d of the %d cases failed or did not run.", unfinished, len(rs))
+	case !onGPU:
+		entry.Finding = fmt.Sprintf("On the CPU executor %d of the %d cases ran to completion", passed, len(rs))
+		if incomplete := len(rs.withStatus(record.ExpectedIncomplete)); incomplete > 0 {
+			entry.Finding += fmt.Sprintf(", %d left work undone as expected", incomplete)
+		}
+		entry.Finding += fmt.Sprintf(" and %d were skipped; only a GPU can answer the question.", skipped)
+	case len(rs.timed()) < passed || passed == 0:
+		entry.Finding = "No finding: nothing was timed."
+	default:
+		entry.Finding = e.finding(rs)
+	}
+	return entry
+}

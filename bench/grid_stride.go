@@ -1,0 +1,97 @@
+package bench
+
+import (
+	"fmt"
+	"strings"
+
+	"cudakit/internal/kernels"
+	"cudakit/internal/launch"
+	"cudakit/internal/measure"
+	"cudakit/internal/record"
+	"cudakit/internal/workload"
+)
+
+// GridStride compares the ways to cover an array with threads.
+func GridStride() *Experiment {
+	return &Experiment{
+		Name:     "grid-stride",
+		Question: "Should each thread take one element, or should a fixed grid stride over them all?",
+		Flags:    []kernels.Param{sizeFlag()},
+		Charts:   []record.Chart{{Title: "Bandwidth of add, by how threads cover the array", X: "n", LogX: true, Y: "gb_per_s", LogY: true}},
+		plan:     planGridStride,
+		finding:  gridStrideFinding,
+	}
+}
+
+const (
+	strideBlock = 256
+	// A single block would spend seconds on a larger array, and show nothing new.
+	mostForOneBlock = 1 << 24
+	stridePrefix    = "stride, "
+)
+
+func planGridStride(s *Setting) (groups [][]*workload.Case, err error) {
+	// An H100 holds 270,336 threads at once: more than the first size, and far fewer than the others.
+	sizes, err := s.sizes([]int64{1 << 16, 1 << 24, 1 << 28}, []int64{1 << 10, 1 << 20}, 3*4)
+	if err != nil {
+		return nil, err
+	}
+	sms := s.Properties.SMs
+	resident := s.Properties.MaxThreadsPerSM / strideBlock
+	for _, n := range sizes {
+		var group []*workload.Case
+		add := func(label, variant string, blocks int64) {
+			values := kernels.Values{"n": fmt.Sprint(n), "variant": variant}
+			if blocks > 0 {
+				values["grid"] = fmt.Sprint(blocks)
+			}
+			c, planErr := s.Plan(kernels.Add(), values)
+			if planErr != nil {
+				err = planErr
+				return
+			}
+			c.Variant, c.Params = label, record.Params{"n": n}
+			group = append(group, c)
+		}
+		add(kernels.PerElement, kernels.PerElement, 0)
+		if n <= mostForOneBlock {
+			add(stridePrefix+"1 block", kernels.GridStride, 1)
+		}
+		for _, perSM := range []int64{1, 2, 8, 32} {
+			add(fmt.Sprintf("%s%d/SM", stridePrefix, perSM), kernels.GridStride, perSM*sms)
+		}
+		add(kernels.Tuned, kernels.Tuned, 0)
+		if err != nil {
+			return nil, err
+		}
+		if n > resident*sms*strideBlock {
+			group = append(group, onTooSmallAGrid(*group[0], resident, sms))
+		}
+		groups = append(groups, group)
+	}
+	return groups, nil
+}
+
+// onTooSmallAGrid is the classic mistake: the grid of a grid-stride loop, without the loop.
+func onTooSmallAGrid(c workload.Case, perSM, sms int64) *workload.Case {
+	steps := c.Steps
+	c.Variant, c.Incomplete = fmt.Sprintf("no loop, %d/SM", perSM), true
+	c.Steps = func(at workload.At) []launch.Step {
+		launches := steps(at)
+		launches[0].Geometry.Grid = launch.Line(perSM * sms)
+		return launches
+	}
+	return &c
+}
+
+func gridStrideFinding(all results) string {
+	rs := all.largest("n")
+	perElement, tuned := rs.variant(kernels.PerElement), rs.variant(kernels.Tuned)
+	loop := rs.where(func(r record.Result) bool { return strings.HasPrefix(r.Variant, stridePrefix) }).fastest()
+	finding := fmt.Sprintf("At %s elements the best grid-stride loop (%s) %s one thread per element, and the tuned kernel, at %.0f GB/s, %s that loop",
+		tuned.Params.Short("n"), strings.TrimPrefix(loop.Variant, stridePrefix), versus(loop, perElement), *tuned.GBPerS, versus(tuned, loop))
+	for _, r := range rs.withStatus(record.ExpectedIncomplete) {
+		finding += fmt.Sprintf("; with no loop, a grid that only fills the SMs leaves %.4g%% of the work undone", r.Metrics[measure.UndoneMetric])
+	}
+	return finding + "."
+}

@@ -1,0 +1,68 @@
+package bench
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+
+	"cudakit/internal/record"
+)
+
+// results are an experiment's rows, with the queries that findings are made of.
+type results []record.Result
+
+func (rs results) where(keep func(record.Result) bool) results {
+	return slices.DeleteFunc(slices.Clone(rs), func(r record.Result) bool { return !keep(r) })
+}
+
+func (rs results) withStatus(status record.Status) results {
+	return rs.where(func(r record.Result) bool { return r.Status == status })
+}
+
+func (rs results) timed() results {
+	return rs.where(func(r record.Result) bool { return r.TimeUS != nil })
+}
+
+// largest returns the rows with the greatest value of a numeric parameter.
+func (rs results) largest(param string) results {
+	most := math.Inf(-1)
+	for _, r := range rs {
+		if value := r.Params.Number(param); value != nil {
+			most = max(most, *value)
+		}
+	}
+	return rs.where(func(r record.Result) bool { return r.Params.Number(param) != nil && *r.Params.Number(param) == most })
+}
+
+// variant returns the first row of a variant, which must be there.
+func (rs results) variant(name string) record.Result {
+	return rs[slices.IndexFunc(rs, func(r record.Result) bool { return r.Variant == name })]
+}
+
+// fastest returns the timed row with the least time. There must be one.
+func (rs results) fastest() record.Result {
+	return slices.MinFunc(rs.timed(), func(a, b record.Result) int { return cmp.Compare(*a.TimeUS, *b.TimeUS) })
+}
+
+// tieWithin is the least difference that a finding calls one: separate runs differ by about that.
+const tieWithin = 0.015
+
+// versus says how a's speed compares with b's, to stand between their names: "ties with",
+// "is 4% faster than" or "is 3.1 times slower than".
+func versus(a, b record.Result) string {
+	speedup := record.RatioOf(b.RoundsUS, a.RoundsUS)
+	factor, direction := speedup.Ratio, "faster"
+	if factor < 1 {
+		factor, direction = 1/factor, "slower"
+	}
+	switch unsure := speedup.Interval != nil && speedup.Interval.Low <= 1 && speedup.Interval.High >= 1; {
+	case unsure || factor < 1+tieWithin:
+		return "ties with"
+	case factor < 1.5:
+		return fmt.Sprintf("is %.0f%% %s than", 100*(factor-1), direction)
+	case factor < 10:
+		return fmt.Sprintf("is %.1f times %s than", factor, direction)
+	}
+	return fmt.Sprintf("is %.0f times %s than", factor, direction)
+}

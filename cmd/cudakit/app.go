@@ -1,0 +1,116 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"sync"
+	"syscall"
+	"time"
+
+	"golang.org/x/term"
+
+	"cudakit/internal/atomicfile"
+	"cudakit/internal/failure"
+	"cudakit/internal/launch"
+	"cudakit/internal/record"
+)
+
+// app is what every command shares: the outside world, which tests replace, and the global flags.
+type app struct {
+	stdout, stderr io.Writer
+	selectBackend  func(name string) (backend launch.Backend, notice string, err error)
+
+	globalFlags
+	// repeating is the record whose cases `bench --from` is running again.
+	repeating *record.Record
+
+	mutex   sync.Mutex
+	pending []*atomicfile.File
+}
+
+func newApp() *app {
+	return &app{stdout: os.Stdout, stderr: os.Stderr, selectBackend: launch.Select}
+}
+
+// execute runs a command. After an interrupt the command gets a moment to save what it has, but a
+// call stuck in the driver cannot keep the process alive.
+func (a *app) execute(ctx context.Context, args []string) error {
+	const patience = 5 * time.Second
+	defer a.discardFiles()
+	finished := make(chan error, 1)
+	go func() { finished <- a.dispatch(ctx, args) }()
+	select {
+	case err := <-finished:
+		return err
+	case <-ctx.Done():
+	}
+	select {
+	case err := <-finished:
+		return failure.Worst(err, ctx.Err())
+	case <-time.After(patience):
+		return ctx.Err()
+	}
+}
+
+func (a *app) dispatch(ctx context.Context, args []string) error {
+	root := a.rootCommand()
+	root.SetArgs(args)
+	return root.ExecuteContext(ctx)
+}
+
+// exitCodes is the one place where errors become exit codes.
+var exitCodes = [...]int{
+	failure.None: 0, failure.Wrong: 1, failure.Input: 2, failure.Machine: 3,
+	failure.Threshold: 4, failure.Timeout: 5, failure.Interrupted: 130,
+}
+
+func (a *app) exit(err error) int {
+	kind := failure.KindOf(err)
+	switch {
+	case errors.Is(err, syscall.EPIPE):
+		return 128 + int(syscall.SIGPIPE) // the reader has gone, as after `| head`; the shell's code for that
+	case kind == failure.Interrupted:
+		fmt.Fprintln(a.stderr, "cudakit: interrupted")
+	case err != nil:
+		fmt.Fprintln(a.stderr, "cudakit:", err)
+	}
+	return exitCodes[kind]
+}
+
+func (a *app) notice(text string) {
+	if text != "" && !a.quiet {
+		fmt.Fprintln(a.stderr, "cudakit: note:", text)
+	}
+}
+
+// createFile starts an output file that appears only on Commit. It returns nil for an empty path.
+// Commands call it before their work, so that a bad path costs no time.
+func (a *app) createFile(flag, path string) (*atomicfile.File, error) {
+	if path == "" {
+		return nil, nil
+	}
+	file, err := atomicfile.Create(path)
+	if err != nil {
+		return nil, fmt.Errorf("--%s: %w", flag, err)
+	}
+	a.mutex.Lock()
+	defer a.mutex.Unlock()
+	a.pending = append(a.pending, file)
+	return file, nil
+}
+
+func (a *app) discardFiles() {
+	a.mutex.Lock()
+	defer a.mutex.Unlock()
+	for _, file := range a.pending {
+		file.Discard()
+	}
+}
+
+func isTerminal(w io.Writer) bool {
+	file, isFile := w.(*os.File)
+	return isFile && term.IsTerminal(int(file.Fd())) && os.Getenv("TERM") != "dumb"
+}

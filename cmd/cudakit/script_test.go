@@ -1,0 +1,124 @@
+package main
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/rogpeppe/go-internal/testscript"
+
+	"cudakit/internal/devicetest"
+	"cudakit/internal/launch"
+	"cudakit/internal/nvcc"
+)
+
+func TestMain(m *testing.M) {
+	testscript.Main(m, map[string]func(){"cudakit": func() {
+		a := newApp()
+		a.selectBackend = selectForTest
+		os.Exit(a.main(os.Args[1:]))
+	}})
+}
+
+// selectForTest keeps `auto` off the GPU outside the GPU suite, and applies $FAULTS.
+func selectForTest(name string) (launch.Backend, string, error) {
+	if name == "auto" && !devicetest.OnGPU {
+		name = launch.CPUName
+	}
+	backend, notice, err := launch.Select(name)
+	if faults := os.Getenv("FAULTS"); err == nil && faults != "" {
+		backend = devicetest.Faulty(backend, devicetest.ParseFaults(faults))
+	}
+	return backend, notice, err
+}
+
+// TestScripts runs testdata/script/*.txtar. Beside testscript's own, scripts have the conditions
+// [gpu] and [nvcc], $REPO for the repository's root, and the commands `exits` and `json`.
+func TestScripts(t *testing.T) {
+	devicetest.Backend(t)
+	repo, err := filepath.Abs("../..")
+	if err != nil {
+		t.Fatal(err)
+	}
+	testscript.Run(t, testscript.Params{
+		Dir: "testdata/script",
+		Setup: func(env *testscript.Env) error {
+			env.Setenv("REPO", repo)
+			env.Setenv("CUDAKIT_CACHE_DIR", filepath.Join(env.WorkDir, ".cache"))
+			for _, name := range []string{"CUDAKIT_NVCC", "CUDA_HOME", "CUDA_VISIBLE_DEVICES", "LD_LIBRARY_PATH"} {
+				if value, set := os.LookupEnv(name); set {
+					env.Setenv(name, value)
+				}
+			}
+			return nil
+		},
+		Condition: condition,
+		Cmds:      map[string]func(*testscript.TestScript, bool, []string){"exits": exits, "json": jsonValue},
+	})
+}
+
+func condition(name string) (bool, error) {
+	switch name {
+	case "gpu":
+		return devicetest.OnGPU, nil
+	case "nvcc":
+		_, err := nvcc.Find()
+		return err == nil, nil
+	}
+	return false, fmt.Errorf("unknown condition %q", name)
+}
+
+// exits CODE COMMAND... runs a command and requires that exit code.
+func exits(ts *testscript.TestScript, _ bool, args []string) {
+	code := 0
+	var exit *exec.ExitError
+	if err := ts.Exec(args[1], args[2:]...); errors.As(err, &exit) {
+		code = exit.ExitCode()
+	} else {
+		ts.Check(err)
+	}
+	if strconv.Itoa(code) != args[0] {
+		ts.Fatalf("exit code %d, want %s", code, args[0])
+	}
+}
+
+// json FILE PATH PATTERN requires strict JSON in which the value at a path such as results.0.status,
+// written compactly and a string without its quotes, wholly matches a pattern. # is an array's length.
+func jsonValue(ts *testscript.TestScript, negated bool, args []string) {
+	var value any
+	decoder := json.NewDecoder(strings.NewReader(ts.ReadFile(args[0])))
+	decoder.UseNumber()
+	ts.Check(decoder.Decode(&value))
+	for _, step := range strings.Split(args[1], ".") {
+		found := false
+		switch node := value.(type) {
+		case map[string]any:
+			value, found = node[step]
+		case []any:
+			if i, err := strconv.Atoi(step); step == "#" {
+				value, found = len(node), true
+			} else if err == nil && i < len(node) {
+				value, found = node[i], true
+			}
+		}
+		if !found {
+			ts.Fatalf("%s has no %s", args[0], args[1])
+		}
+	}
+	text, isString := value.(string)
+	if !isString {
+		compact, err := json.Marshal(value)
+		ts.Check(err)
+		text = string(compact)
+	}
+	if regexp.MustCompile("^(?s:"+args[2]+")$").MatchString(text) == negated {
+		ts.Fatalf("%s is %s; want match=%v with %s", args[1], text, !negated, args[2])
+	}
+}

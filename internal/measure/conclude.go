@@ -32,6 +32,10 @@ func (g *groupRun) conclude(m *member, conditions func(from, to time.Time) recor
 		Timer: g.target.timer(m.Timer).String(), LaunchesPerRound: m.layout.launches, BufferSets: m.layout.sets,
 		Evicts: m.layout.evicts, WarmupRounds: len(s.warmups), StoppedBy: s.stoppedBy,
 	}
+	if m.layout.short {
+		m.warn("no room to rotate buffers fully, so rounds have only %d launches, with L2 overwritten between them; "+
+			"free device memory for a finer time", m.layout.launches)
+	}
 	if !properties.GPU {
 		r.Sampling.Timer = launch.Host.String()
 		return // the views already say that these times mean little
@@ -79,9 +83,5 @@ func (g *groupRun) warnOfCache(m *member) {
 		m.warn("the data fits in L2, so this is the cache's bandwidth and may pass the memory's peak; use --cache cold for the memory's")
 	case r.Cache == "cold" && r.PercentOfPeak != nil && *r.PercentOfPeak > 100:
 		m.warn("above the memory's peak, so the kernel moves fewer bytes than counted; give the true count with --bytes")
-	}
-	if m.layout.short {
-		m.warn("no room to rotate buffers fully, so rounds have only %d launches, with L2 overwritten between them; "+
-			"free device memory for a finer time", m.layout.launches)
 	}
 }

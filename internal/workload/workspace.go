@@ -38,7 +38,7 @@ type regionKey struct {
 	dtype   dtype.Type
 	count   int64
 	memory  launch.Memory
-	content Content
+	content any
 }
 
 // region is a buffer's place. The first of its sets lies between guard bands.
@@ -49,7 +49,13 @@ type region struct {
 	pristine launch.Address
 }
 
-func keyOf(b Buffer) regionKey { return regionKey{b.Name, b.Type, b.Count(), b.Memory, b.content()} }
+func keyOf(b Buffer) regionKey {
+	key := regionKey{b.Name, b.Type, b.Count(), b.Memory, b.content()}
+	if other := any(b.content()); key.content != other {
+		key.content = fmt.Sprintf("%#v", other) // it holds a NaN, and so could never be looked up
+	}
+	return key
+}
 
 func roundUp(n int64) int64 { return (n + alignment - 1) / alignment * alignment }
 

@@ -1,0 +1,151 @@
+package kernels_test
+
+import (
+	"fmt"
+	"maps"
+	"testing"
+
+	"cudakit/internal/devicetest"
+	"cudakit/internal/dtype"
+	"cudakit/internal/kernels"
+	"cudakit/internal/launch"
+	"cudakit/internal/record"
+)
+
+func elementwiseSpecs() []*kernels.Spec {
+	return []*kernels.Spec{kernels.MatGen(), kernels.Add(), kernels.Scale()}
+}
+
+func with(sets ...kernels.Values) kernels.Values {
+	merged := kernels.Values{}
+	for _, set := range sets {
+		maps.Copy(merged, set)
+	}
+	return merged
+}
+
+// conforms checks one case in full, and returns what it launched.
+func conforms(t *testing.T, device launch.Device, spec *kernels.Spec, values kernels.Values) *launch.Kernel {
+	t.Helper()
+	c, err := kernels.NewPlanner(device).Plan(spec, values)
+	if err != nil {
+		t.Fatalf("%s %v: %v", spec.Name, values, err)
+	}
+	if reason := c.SkipReason(); reason != "" {
+		t.Skip(reason)
+	}
+	want := record.VerifiedFull
+	if c.Variant == kernels.Textbook {
+		want = record.VerifiedStatistical
+	}
+	if outcome, err := devicetest.Verify(t, device, c); err != nil || outcome.Verdict != want {
+		t.Errorf("%s %v: verdict %q, error %v", spec.Name, values, outcome.Verdict, err)
+	}
+	step, _ := c.MainLaunch()
+	return step.Kernel
+}
+
+// eachVariant runs a subtest for every kernel, variant and dtype.
+func eachVariant(t *testing.T, test func(*testing.T, *kernels.Spec, kernels.Values)) {
+	for _, spec := range elementwiseSpecs() {
+		for _, variant := range spec.VariantNames() {
+			for _, d := range dtype.Floats() {
+				t.Run(fmt.Sprintf("%s/%s/%v", spec.Name, variant, d), func(t *testing.T) {
+					test(t, spec, kernels.Values{"variant": variant, "dtype": d.String()})
+				})
+			}
+		}
+	}
+}
+
+func modesOf(spec *kernels.Spec) []kernels.Values {
+	switch spec.Name {
+	case "mat-gen":
+		return []kernels.Values{{"mean": "3", "stddev": "0.25", "seed": "0xfedcba9876543210"}, {"dist": "uniform", "low": "-2", "high": "5"}}
+	case "scale":
+		return []kernels.Values{{"alpha": "-0.3"}, {"in-place": "true", "alpha": "1e-3"}}
+	}
+	return []kernels.Values{{}, {"in-place": "true"}}
+}
+
+func TestConformanceOnAwkwardShapes(t *testing.T) {
+	device := devicetest.Open(t)
+	shapes := []kernels.Values{
+		{"rows": "1", "cols": "1"}, {"rows": "1", "cols": "257"}, {"rows": "257", "cols": "1"}, {"rows": "67", "cols": "131"},
+		{"depth": "1", "rows": "1", "cols": "1"}, {"depth": "5", "rows": "7", "cols": "11"}, {"depth": "67", "rows": "2", "cols": "65"},
+	}
+	// One either side of a pack of each dtype, a warp, a block and a tile; and primes.
+	for _, n := range []int{1, 2, 3, 4, 5, 7, 8, 9, 33, 255, 257, 1025, 2047, 2049, 4097, 8193, 20011} {
+		shapes = append(shapes, kernels.Values{"n": fmt.Sprint(n)})
+	}
+	eachVariant(t, func(t *testing.T, spec *kernels.Spec, variant kernels.Values) {
+		for _, mode := range modesOf(spec) {
+			for _, shape := range shapes {
+				conforms(t, device, spec, with(variant, mode, shape))
+			}
+		}
+	})
+}
+
+func TestConformanceInAnyGeometry(t *testing.T) {
+	device := devicetest.Open(t)
+	eachVariant(t, func(t *testing.T, spec *kernels.Spec, variant kernels.Values) {
+		geometries := []kernels.Values{{"block": "1"}, {"block": "1024"}, {"block": "96"}, {"block": "5x3x2"}, {"block": "16x16", "grid": "9x5x2"}}
+		if v := variant["variant"]; v == kernels.Tuned || v == kernels.GridStride {
+			geometries = append(geometries, kernels.Values{"block": "1", "grid": "1"}, kernels.Values{"block": "33", "grid": "1x3"})
+		}
+		for _, geometry := range geometries {
+			// In place, an element that two threads share comes out wrong.
+			conforms(t, device, spec, with(variant, modesOf(spec)[1], geometry, kernels.Values{"rows": "67", "cols": "131"}))
+		}
+	})
+}
+
+func TestConformanceWhereGridYWouldOverflow(t *testing.T) {
+	device := devicetest.Open(t)
+	for _, variant := range kernels.MatGen().VariantNames() {
+		t.Run(variant, func(t *testing.T) {
+			for _, shape := range []kernels.Values{
+				{"rows": "2097153", "cols": "1"}, {"rows": "1", "cols": "2097153"},
+				{"rows": "65537", "cols": "1", "block": "4x1"}, {"depth": "65537", "rows": "1", "cols": "2", "block": "2"},
+			} {
+				conforms(t, device, kernels.MatGen(), with(shape, kernels.Values{"variant": variant}))
+			}
+		})
+	}
+}
+
+func TestEveryTableEntryLaunches(t *testing.T) {
+	device := devicetest.Open(t)
+	for _, spec := range elementwiseSpecs() {
+		entries := device.Table().Of(spec.Name)
+		if want := len(spec.Variants) * len(dtype.Floats()) * 5; len(entries) < want {
+			t.Errorf("%s has %d entries, want a generic one and several shapes for each variant and dtype", spec.Name, len(entries))
+		}
+		for _, entry := range entries {
+			t.Run(entry.Instantiation, func(t *testing.T) {
+				values := kernels.Values{"variant": entry.Variant, "dtype": entry.DType, "rows": "3", "cols": "5"}
+				if entry.Specialized() {
+					values = with(values, kernels.Values{"rows": fmt.Sprint(entry.Rows), "cols": fmt.Sprint(entry.Cols), "dispatch": "exact"})
+				}
+				if launched := conforms(t, device, spec, values); launched.Key != entry.Key {
+					t.Errorf("dispatch chose %s", launched.Instantiation)
+				}
+			})
+		}
+	}
+}
+
+func TestIndexesPast32Bits(t *testing.T) {
+	devicetest.NeedGPU(t, "arrays of many gigabytes")
+	device := devicetest.Open(t)
+	if free, _ := device.FreeBytes(); free < 26<<30 {
+		t.Skip("needs a GPU with 26 GiB free")
+	}
+	for _, variant := range kernels.Scale().VariantNames() {
+		conforms(t, device, kernels.Scale(), kernels.Values{"n": "2147483649", "variant": variant})
+	}
+	for _, variant := range []string{kernels.Tuned, kernels.PerElement} {
+		conforms(t, device, kernels.Add(), kernels.Values{"rows": "65537", "cols": "65536", "dtype": "f16", "variant": variant})
+	}
+}

@@ -1,0 +1,164 @@
+package workload_test
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"math"
+	"strings"
+	"testing"
+
+	"cudakit/internal/devicetest"
+	"cudakit/internal/dtype"
+	"cudakit/internal/failure"
+	"cudakit/internal/launch"
+	"cudakit/internal/record"
+	"cudakit/internal/workload"
+)
+
+// copyCase copies x to out, and then does whatever harm it is given.
+func copyCase(t dtype.Type, count int64, content workload.Content, harm func(workload.At) []launch.Step) *workload.Case {
+	x := workload.Buffer{Name: "x", Type: t, Shape: []int64{count}, Content: content}
+	out := workload.Buffer{Name: "out", Type: t, Shape: x.Shape, Role: workload.Output}
+	return &workload.Case{
+		Buffers: []workload.Buffer{x, out},
+		Checks:  []workload.Check{{Buffer: "out", Equals: content}},
+		Steps: func(at workload.At) []launch.Step {
+			steps := []launch.Step{launch.Copy(at["out"], at["x"], x.Bytes())}
+			if harm != nil {
+				steps = append(steps, harm(at)...)
+			}
+			return steps
+		},
+	}
+}
+
+func overwrite(buffer string, offset int64, value byte, bytes int64) func(workload.At) []launch.Step {
+	return func(at workload.At) []launch.Step {
+		return []launch.Step{launch.Fill(at[buffer].Offset(offset), value, bytes)}
+	}
+}
+
+func verify(ctx context.Context, t *testing.T, c *workload.Case, depth workload.Depth) (workload.Outcome, error) {
+	t.Helper()
+	w := workload.NewWorkspace(devicetest.Open(t), workload.DefaultGuardBytes, nil)
+	defer w.Close()
+	if err := w.Add(c.Buffers); err != nil {
+		t.Fatal(err)
+	}
+	return w.Verify(ctx, c, depth)
+}
+
+var noise = workload.Random{Seed: 1, Low: -1, High: 1}
+
+func TestHarmIsFoundAndNamed(t *testing.T) {
+	const n = 1_000_003
+	for name, c := range map[string]struct {
+		harm  func(workload.At) []launch.Step
+		depth workload.Depth
+		want  string
+		index int64
+	}{
+		"the first of many wrong": {overwrite("out", 4*300_000, 0, 4*700_000), workload.Full, "out[300000] is 0, expected", 300_000},
+		"a NaN": {func(at workload.At) []launch.Step {
+			return []launch.Step{launch.Fill(at["out"].Offset(4*7), 0xff, 3), launch.Fill(at["out"].Offset(4*7+3), 0x7f, 1)}
+		}, workload.Full, "out[7] is NaN", 7},
+		"the last, by a sample":          {overwrite("out", 4*(n-1), 0, 4), workload.Sample, "out[1000002] is 0", n - 1},
+		"a hole that a sample misses":    {overwrite("out", 4*2049, 0xff, 4), workload.Sample, "never written, the first at index 2049", 2049},
+		"one byte past the end":          {overwrite("out", 4*n, 0, 1), workload.Full, "past the end of out", n},
+		"before an input, with no check": {overwrite("x", -8, 0, 4), workload.Off, "before the start of x: element -2", -2},
+		"one guard copied to another": {func(at workload.At) []launch.Step {
+			return []launch.Step{launch.Copy(at["out"], at["x"], 4*(n+4))}
+		}, workload.Full, "past the end of out", n},
+	} {
+		t.Run(name, func(t *testing.T) {
+			_, err := verify(t.Context(), t, copyCase(dtype.F32, n, noise, c.harm), c.depth)
+			var wrong *workload.WrongResult
+			if !errors.As(err, &wrong) || !strings.Contains(err.Error(), c.want) || wrong.Mismatch.Index != c.index {
+				t.Errorf("got %v, want %q at %d", err, c.want, c.index)
+			}
+		})
+	}
+}
+
+func TestVerdictSaysHowMuchWasRead(t *testing.T) {
+	for _, c := range []struct {
+		count int64
+		depth workload.Depth
+		want  record.Verdict
+	}{
+		{1e6, workload.Full, record.VerifiedFull}, {1e6, workload.Sample, record.VerifiedSample},
+		{1000, workload.Sample, record.VerifiedFull}, {1000, workload.Off, record.VerifiedNone},
+	} {
+		if outcome, err := verify(t.Context(), t, copyCase(dtype.F32, c.count, noise, nil), c.depth); err != nil || outcome.Verdict != c.want {
+			t.Errorf("%d elements at %s: %q, %v; want %q", c.count, c.depth, outcome.Verdict, err, c.want)
+		}
+	}
+}
+
+// The check computes the inputs on the host, and the device makes them for itself.
+func TestDeviceAndHostMakeTheSameRandomValues(t *testing.T) {
+	for _, d := range dtype.Floats() {
+		for _, content := range []workload.Random{noise, {Seed: 2, Stream: 1, Low: -1e-4, High: 0.3}} {
+			if _, err := verify(t.Context(), t, copyCase(d, 300_001, content, nil), workload.Full); err != nil {
+				t.Errorf("%v: %v", d, err)
+			}
+		}
+	}
+}
+
+func TestLargeIntegersAreComparedExactly(t *testing.T) {
+	c := copyCase(dtype.I64, 10, workload.Ramp{Start: 1 << 60}, overwrite("out", 8*3, 1, 1))
+	c.Checks[0].Tolerance = workload.Tolerance{Rel: 1}
+	if _, err := verify(t.Context(), t, c, workload.Full); err == nil || !strings.Contains(err.Error(), "out[3] is 1152921504606846977") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestNaNEqualsNothing(t *testing.T) {
+	c := copyCase(dtype.F32, 10, workload.Ramp{Start: math.NaN()}, nil)
+	c.Checks[0].Tolerance = workload.Tolerance{Abs: math.Inf(1)}
+	if _, err := verify(t.Context(), t, c, workload.Full); failure.KindOf(err) != failure.Wrong {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestSummaryKeepsItsDigitsFarFromZero(t *testing.T) {
+	const n = 600_001
+	outcome, err := verify(t.Context(), t, copyCase(dtype.F64, n, workload.Ramp{Start: 1e12, Step: 1}, nil), workload.Full)
+	if err != nil {
+		t.Fatal(err)
+	}
+	s := outcome.Summary
+	if s.Count != n || *s.Min != 1e12 || *s.Max != 1e12+n-1 || math.Abs(*s.Mean-(1e12+300_000)) > 1e-2 || math.Abs(*s.Stddev-math.Sqrt((n*n-1)/12.0)) > 1e-2 {
+		t.Errorf("count %d, min %v, max %v, mean %v, stddev %v", s.Count, *s.Min, *s.Max, *s.Mean, *s.Stddev)
+	}
+}
+
+func TestAnInterruptedCheckIsNoPass(t *testing.T) {
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	if _, err := verify(ctx, t, copyCase(dtype.F32, 1000, noise, nil), workload.Full); !errors.Is(err, context.Canceled) {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestEverySetIsRestoredAndExportsInOrder(t *testing.T) {
+	w := workload.NewWorkspace(devicetest.Open(t), 100, nil)
+	defer w.Close()
+	buffers := []workload.Buffer{{Name: "y", Type: dtype.I32, Shape: []int64{300_000}, Role: workload.InOut, Content: workload.Ramp{Step: 1}}}
+	y := buffers[0]
+	if err := errors.Join(w.Add(buffers), w.Rotate(buffers, 3)); err != nil {
+		t.Fatal(err)
+	}
+	steps, err := w.RestoreSteps(t.Context(), buffers, 3)
+	var exported bytes.Buffer
+	want, last := make([]byte, y.Bytes()), make([]byte, y.Bytes())
+	if err := errors.Join(err, w.Device.Run(steps...), y.Content.ReadAs(y.Type, 0, want),
+		w.Export(t.Context(), y, &exported), w.Device.Download(last, w.At(buffers, 2)["y"])); err != nil {
+		t.Fatal(err)
+	}
+	if !bytes.Equal(exported.Bytes(), want) || !bytes.Equal(last, want) || w.At(buffers, 2)["y"] == w.Address(y) {
+		t.Error("the first and third sets are not two copies of the ramp")
+	}
+}

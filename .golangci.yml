@@ -1,6 +1,9 @@
 version: "2"
 run:
-  build-tags: [gpu]
+  allow-parallel-runners: true
+issues:
+  max-issues-per-linter: 0
+  max-same-issues: 0
 linters:
   default: standard
   enable: [errorlint, gocritic, misspell, nilerr, revive, unconvert, unparam, usestdlibvars]

@@ -36,18 +36,19 @@ GPU_PACKAGES = $(shell $(GO) list -tags gpu -f '{{.ImportPath}} {{.TestImports}}
 	| awk '/devicetest/ { sub("^cudakit", ".", $$1); print $$1 }' | grep -v /devicetest)
 BUNDLE := build/gpu-bundle
 
+include $(filter-out make/cuda.mk,$(wildcard make/*.mk))
+
+# The files included above may add to BUNDLE_EXTRAS.
 gpu-bundle: STRIP := -s -w
-gpu-bundle: require-cuda build
+gpu-bundle: require-cuda build $(BUNDLE_EXTRAS)
 	rm -rf $(BUNDLE)
 	mkdir -p $(BUNDLE)
-	cp -r bin/cudakit scripts/run-gpu-tests $(wildcard examples) $(BUNDLE)/
+	cp -r bin/cudakit scripts/run-gpu-tests $(wildcard examples) $(BUNDLE_EXTRAS) $(BUNDLE)/
 	set -e; for package in $(GPU_PACKAGES); do \
 		$(GO) test -c -tags 'cuda gpu' -ldflags '$(STRIP)' -o $(BUNDLE)/$$package/gpu.test $$package; \
 		if [ -d $$package/testdata ]; then cp -r $$package/testdata $(BUNDLE)/$$package/; fi; \
 	done
 	tar -C $(dir $(BUNDLE)) -czf $(BUNDLE).tar.gz $(notdir $(BUNDLE))
-
-include $(filter-out make/cuda.mk,$(wildcard make/*.mk))
 
 clean:
 	rm -rf bin build dist $(ARCHIVE_DIR)

@@ -1,18 +1,17 @@
 # Finds or installs nvcc, and builds csrc/ into the archive that cgo links.
 
 CUDA_VERSION ?= 13.0
-TOOLCHAIN := $(CURDIR)/.toolchain/cuda-$(CUDA_VERSION)
+TOOLCHAIN := .toolchain/cuda-$(CUDA_VERSION)
 CUDA_PACKAGES := cuda-version=$(CUDA_VERSION) cuda-nvcc-impl cuda-cudart-static cuda-cudart-dev \
 	libcurand-dev cuda-cuobjdump cuda-nvdisasm
 CONDA ?= $(notdir $(firstword $(foreach tool,micromamba mamba conda,$(shell command -v $(tool)))))
 
 # `make NVCC=` passes over the machine's nvcc in favour of the pinned one.
 NVCC ?= $(firstword $(shell command -v nvcc) $(wildcard $(CUDA_HOME)/bin/nvcc /usr/local/cuda/bin/nvcc))
-PINNED_NVCC := .toolchain/cuda-$(CUDA_VERSION)/bin/nvcc
 ifeq ($(NVCC),)
-  ifneq ($(CONDA)$(wildcard $(PINNED_NVCC)),)
-    override NVCC := $(PINNED_NVCC)
-    NVCC_INSTALL := $(PINNED_NVCC)
+  ifneq ($(CONDA)$(wildcard $(TOOLCHAIN)/installed),)
+    override NVCC := $(TOOLCHAIN)/bin/nvcc
+    NVCC_INSTALL := $(TOOLCHAIN)/installed
   endif
 endif
 ifeq ($(CUDA),0)
@@ -61,8 +60,8 @@ OBJECT_DIR := build/cuda-$(firstword $(shell (echo $(NVCC) $(NVCC_FLAGS); \
 CUDA_SOURCES := $(wildcard csrc/table/*.cu) csrc/executor/cuda.cu
 CUDA_OBJECTS := $(CUDA_SOURCES:csrc/%.cu=$(OBJECT_DIR)/%.o)
 
-$(PINNED_NVCC):
-	$(CONDA) create --yes --quiet --prefix '$(TOOLCHAIN)' --override-channels --channel conda-forge $(CUDA_PACKAGES)
+$(TOOLCHAIN)/installed:
+	@scripts/install-toolchain '$(CONDA)' $(@D) $(CUDA_PACKAGES)
 
 $(OBJECT_DIR)/%.o: csrc/%.cu | $(NVCC_INSTALL)
 	@mkdir -p $(@D)

@@ -13,6 +13,11 @@ linters:
       mode: restricted
   exclusions:
     presets: [std-error-handling]
+    rules:
+      # These are about the pointer checks that cgo writes around a call.
+      - path: internal/launch/native_
+        linters: [gocritic]
+        text: "underef|dupSubExpr"
 formatters:
   enable: [gofmt, goimports]
   settings:

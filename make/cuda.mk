@@ -5,11 +5,18 @@ TOOLCHAIN := .toolchain/cuda-$(CUDA_VERSION)
 CUDA_PACKAGES := cuda-version=$(CUDA_VERSION) cuda-nvcc-impl cuda-cudart-static cuda-cudart-dev \
 	libcurand-dev cuda-cuobjdump cuda-nvdisasm
 CONDA ?= $(notdir $(firstword $(foreach tool,micromamba mamba conda,$(shell command -v $(tool)))))
+CAN_PIN := $(CONDA)$(wildcard $(TOOLCHAIN)/installed)
 
-# `make NVCC=` passes over the machine's nvcc in favour of the pinned one.
-NVCC ?= $(firstword $(shell command -v nvcc) $(wildcard $(CUDA_HOME)/bin/nvcc /usr/local/cuda/bin/nvcc))
+# The machine's nvcc comes first, unless it is too old and the pinned one can be had. `make NVCC=`
+# passes over it.
+ifeq ($(origin NVCC),undefined)
+  NVCC := $(firstword $(shell command -v nvcc) $(wildcard $(CUDA_HOME)/bin/nvcc /usr/local/cuda/bin/nvcc))
+  ifneq ($(and $(NVCC),$(CAN_PIN)),)
+    NVCC := $(shell scripts/check-nvcc $(NVCC) 2>/dev/null && echo $(NVCC))
+  endif
+endif
 ifeq ($(NVCC),)
-  ifneq ($(CONDA)$(wildcard $(TOOLCHAIN)/installed),)
+  ifneq ($(CAN_PIN),)
     override NVCC := $(TOOLCHAIN)/bin/nvcc
     NVCC_INSTALL := $(TOOLCHAIN)/installed
   endif
@@ -40,48 +47,53 @@ require-cuda:
 # Tests that compile .cu files use the same compiler.
 export CUDAKIT_NVCC := $(if $(findstring /,$(NVCC)),$(abspath $(NVCC)),$(NVCC))
 
-# Machine code for each, and PTX for the last so that newer GPUs run it too. The default is this
+# Machine code for each, and PTX for the newest so that later GPUs run it too. The default is this
 # machine's GPUs, or Hopper if it has none.
-ifndef CUDA_ARCH
-  CUDA_ARCH := $(or $(shell nvidia-smi --query-gpu=compute_cap --format=csv,noheader 2>/dev/null \
-	| grep -E '^[0-9]+\.[0-9]+$$' | sort -nu),90)
-endif
-comma := ,
-ARCHS := $(subst .,,$(subst sm_,,$(subst ;, ,$(subst $(comma), ,$(CUDA_ARCH)))))
+LOCAL_ARCH = $(shell nvidia-smi --query-gpu=compute_cap --format=csv,noheader 2>/dev/null | grep -E '^[0-9]+\.[0-9]+$$')
+ARCHS := $(shell echo '$(or $(strip $(CUDA_ARCH)),$(LOCAL_ARCH),90)' | tr ',; ' '\n' | sed 's/^sm_//; s/\.//' | sort -uV)
 PTX_ARCH := $(lastword $(ARCHS))
-GENCODE ?= $(foreach arch,$(ARCHS),-gencode arch=compute_$(arch),code=sm_$(arch)) \
+ifndef GENCODE
+  GENCODE := $(foreach arch,$(ARCHS),-gencode arch=compute_$(arch),code=sm_$(arch)) \
 	-gencode arch=compute_$(PTX_ARCH),code=compute_$(PTX_ARCH)
+  CHECKED_ARCHS := $(ARCHS:%='%')
+endif
+# What `cudakit version` reports. It is read from GENCODE, which may have been given directly.
+TARGETS := $(shell echo '$(GENCODE)' | sed 's/arch=compute_[0-9a-z]*,//g' | grep -oE '(sm|compute)_[0-9]+[af]?')
 NVCC_FLAGS := -std=c++17 -O3 $(GENCODE) -Xcompiler -Wall,-Wextra,-fPIC $(NVCC_EXTRA_FLAGS) \
-	-DCK_ARCHITECTURES='"$(addprefix sm_,$(ARCHS)) compute_$(PTX_ARCH)"'
+	-DCK_ARCHITECTURES='"$(TARGETS)"'
 
 # Objects live under a hash of what they were compiled with, so a change of flags cannot mix them.
 OBJECT_DIR := build/cuda-$(firstword $(shell (echo $(NVCC) $(NVCC_FLAGS); \
-	$(if $(NVCC_INSTALL),:,$(NVCC) --version)) | cksum))
+	$(if $(NVCC_INSTALL),:,$(NVCC) --version)) 2>&1 | cksum))
 CUDA_SOURCES := $(wildcard csrc/table/*.cu) csrc/executor/cuda.cu
 CUDA_OBJECTS := $(CUDA_SOURCES:csrc/%.cu=$(OBJECT_DIR)/%.o)
 
 $(TOOLCHAIN)/installed:
 	@scripts/install-toolchain '$(CONDA)' $(@D) $(CUDA_PACKAGES)
 
-$(OBJECT_DIR)/%.o: csrc/%.cu | $(NVCC_INSTALL)
+$(OBJECT_DIR)/%.o: csrc/%.cu
 	@mkdir -p $(@D)
 	$(NVCC) $(NVCC_FLAGS) -MMD -MP -c $< -o $@
 -include $(CUDA_OBJECTS:.o=.d)
 
-$(OBJECT_DIR)/libcudakit.a: $(CUDA_OBJECTS)
+# The folder's time changes when a source is removed, whose object must then leave the archive.
+$(OBJECT_DIR)/libcudakit.a: $(CUDA_OBJECTS) csrc/table
 	rm -f $@
-	$(AR) rcsD $@ $^
+	$(AR) rcsD $@ $(CUDA_OBJECTS)
 
-$(OBJECT_DIR)/libcudart_static.a: | $(NVCC_INSTALL)
+$(OBJECT_DIR)/libcudart_static.a:
 	@mkdir -p $(@D)
 	cp "$$(scripts/find-cuda-library $(NVCC) $(@F))" $@
 
 # The digest is embedded in internal/launch, which is how Go's cache learns of a new archive.
 ARCHIVES := $(OBJECT_DIR)/libcudakit.a $(OBJECT_DIR)/libcudart_static.a
 cuda-archive: | $(NVCC_INSTALL)
+	@scripts/check-nvcc $(NVCC) $(CHECKED_ARCHS)
 	@$(MAKE) --silent --question $(ARCHIVES) || $(MAKE) $(if $(findstring -j,$(MAKEFLAGS)),,-j$$(nproc)) $(ARCHIVES)
 	@mkdir -p $(ARCHIVE_DIR)
-	@cp $(ARCHIVES) $(ARCHIVE_DIR)/
-	@cat $(ARCHIVES) | sha256sum > $(ARCHIVE_DIR)/digest
+	@cat $(ARCHIVES) | sha256sum > $(OBJECT_DIR)/digest
+	@for file in $(ARCHIVES) $(OBJECT_DIR)/digest; do \
+		cmp -s $$file $(ARCHIVE_DIR)/$${file##*/} || cp $$file $(ARCHIVE_DIR)/ || exit; \
+	done
 
 endif

@@ -10,6 +10,16 @@ import (
 	"cudakit/internal/failure"
 )
 
+// NotSupported is the reason for a reading of something that the GPU does not have.
+const NotSupported = "not supported on this GPU"
+
+// MeansTrouble reports whether NVML told of a broken GPU or driver, as against being absent, too old
+// or closed to this process.
+func MeansTrouble(err error) bool {
+	return refusedWith(err, nvml.ERROR_INSUFFICIENT_POWER, nvml.ERROR_TIMEOUT, nvml.ERROR_IRQ_ISSUE, nvml.ERROR_CORRUPTED_INFOROM,
+		nvml.ERROR_GPU_IS_LOST, nvml.ERROR_RESET_REQUIRED, nvml.ERROR_LIB_RM_VERSION_MISMATCH)
+}
+
 // refusal is an NVML return code other than success.
 type refusal nvml.Return
 
@@ -39,7 +49,7 @@ func (r refusal) Error() string {
 func (r refusal) explain() (cause, remedy string) {
 	switch nvml.Return(r) {
 	case nvml.ERROR_NOT_SUPPORTED:
-		return "not supported on this GPU", "" // ordinary, and nothing can be done
+		return NotSupported, "" // ordinary, and nothing can be done
 	case nvml.ERROR_NO_PERMISSION:
 		return "no permission", "give this user or container access to /dev/nvidia*, or run as root"
 	case nvml.ERROR_NOT_FOUND, nvml.ERROR_GPU_NOT_FOUND:

@@ -2,10 +2,12 @@ package telemetry
 
 import (
 	"errors"
+	"fmt"
 	"math"
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/NVIDIA/go-nvml/pkg/nvml"
 
@@ -59,4 +61,15 @@ func (d *Device) describe(info nvml.ProcessInfo) record.Process {
 		process.Name = filepath.Base(name)
 	}
 	return process
+}
+
+// NameProcesses lists processes for a message, as "python3 (pid 12), unidentified".
+func NameProcesses(processes []record.Process) string {
+	names := make([]string, len(processes))
+	for i, p := range processes {
+		if names[i] = p.Name; p.PID != 0 {
+			names[i] = strings.TrimSpace(fmt.Sprintf("%s (pid %d)", p.Name, p.PID))
+		}
+	}
+	return strings.Join(names, ", ")
 }

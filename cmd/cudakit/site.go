@@ -26,11 +26,15 @@ func (a *app) chooseDevices(backend launch.Backend, otherwise string) ([]launch.
 	if err != nil {
 		return nil, err
 	}
+	return launch.Choose(devices, a.deviceNames(otherwise))
+}
+
+func (a *app) deviceNames(otherwise string) []string {
 	names := strings.Split(cmp.Or(a.device, otherwise), ",")
 	for i, name := range names {
 		names[i] = strings.TrimSpace(name)
 	}
-	return launch.Choose(devices, names)
+	return names
 }
 
 func (a *app) sites(ctx context.Context, machine *measure.Machine, timeout time.Duration) ([]*site, error) {

@@ -2,7 +2,6 @@ package measure
 
 import (
 	"fmt"
-	"strings"
 	"sync"
 	"time"
 
@@ -91,14 +90,8 @@ func (m *Machine) Describe(p launch.Properties, holdsContext bool) (d record.Dev
 		warnings = append(warnings, fmt.Sprintf("no NVML readings for device %d: %v", p.Index, err))
 	}
 	if others := d.NVML.OtherProcesses; len(others) > 0 && holdsContext {
-		names := make([]string, len(others))
-		for i, other := range others {
-			if names[i] = other.Name; other.PID != 0 {
-				names[i] = strings.TrimSpace(fmt.Sprintf("%s (pid %d)", other.Name, other.PID))
-			}
-		}
 		warnings = append(warnings, fmt.Sprintf("other processes are using device %d: %s; stop them, or choose an idle GPU with --device",
-			p.Index, strings.Join(names, ", ")))
+			p.Index, telemetry.NameProcesses(others)))
 	}
 	return d, warnings
 }

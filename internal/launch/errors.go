@@ -20,6 +20,12 @@ const (
 	CodeIllegalAddress       = 700
 )
 
+// Other ways for CUDA to say CodeNoKernelImage.
+const (
+	codeInvalidFunction = 98
+	codePTXTooNew       = 222
+)
+
 // Stage is when an error showed.
 type Stage int
 
@@ -29,6 +35,10 @@ const (
 	AtLaunch
 	AtCompletion
 )
+
+func (s Stage) String() string {
+	return [...]string{AtCall: "at the call", AtLaunch: "at launch", AtCompletion: "at completion"}[s]
+}
 
 // Error is a failed CUDA call.
 type Error struct {
@@ -46,7 +56,10 @@ func (e *Error) Error() string { return e.Cause() + "; " + e.Remedy() }
 
 // Cause says what happened, first in plain words and then in CUDA's.
 func (e *Error) Cause() string {
-	when := [...]string{AtCall: "", AtLaunch: ", at launch", AtCompletion: ", at completion"}[e.Stage]
+	when := ""
+	if e.Stage != AtCall {
+		when = ", " + e.Stage.String()
+	}
 	return fmt.Sprintf("%s (%s, error %d: %s; while %s%s)", e.explain().cause, e.Name, e.Code, e.Text, e.Doing, when)
 }
 
@@ -61,6 +74,12 @@ func (e *Error) FailureKind() failure.Kind { return e.explain().kind }
 func KillsContext(err error) bool {
 	var e *Error
 	return errors.As(err, &e) && e.explain().sticky
+}
+
+// LacksKernelImage reports whether err says that the binary has no code that the GPU can run.
+func LacksKernelImage(err error) bool {
+	var e *Error
+	return errors.As(err, &e) && (e.Code == CodeNoKernelImage || e.Code == codeInvalidFunction || e.Code == codePTXTooNew)
 }
 
 type explanation struct {
@@ -133,9 +152,9 @@ func (e *Error) machineTrouble() (cause, remedy string) {
 		return "the driver found no GPU", "check `nvidia-smi -L`, and that the job or container was given one"
 	case 101:
 		return "the device ordinal is not valid", "check CUDA_VISIBLE_DEVICES for repeated or missing GPUs"
-	case CodeNoKernelImage, 98:
+	case CodeNoKernelImage, codeInvalidFunction:
 		return fmt.Sprintf("this binary has code for %s, but the GPU is %s", e.built(), e.Device.Architecture()), e.rebuild()
-	case 222:
+	case codePTXTooNew:
 		return fmt.Sprintf("this binary has no machine code for %s, and the driver (CUDA %v) is too old for the PTX among %s",
 			e.Device.Architecture(), e.Versions.Driver, e.built()), e.rebuild() + ", or update the driver"
 	case 802:

@@ -5,64 +5,17 @@ import (
 	"fmt"
 	"os"
 	"slices"
-	"strconv"
-	"strings"
 	"sync"
 	"time"
 
 	"cudakit/internal/launch"
 )
 
-// Faults says how a backend misbehaves. The zero Faults changes nothing.
-type Faults struct {
-	// Devices, if not 0, repeats the first device that many times.
-	Devices int
-	// ListError and OpenError are CUDA codes for Devices and Open to fail with.
-	ListError, OpenError int
-	// FreeBytes, if not 0, is all the memory that a device has.
-	FreeBytes int64
-
-	// The rest strike launches of Kernel on device Device, once After of them have gone well.
-	Kernel        string
-	Device, After int
-	RunError      int  // a CUDA code at completion
-	Hang          bool // never returns
-	Crash         bool // ends the process
-	// Corrupt, if not empty, is written at the start of the launch's last buffer argument.
-	Corrupt []byte
-}
-
-// ParseFaults reads words such as "kernel=add run-error=700", for tests that run a process.
-func ParseFaults(text string) (f Faults) {
-	for _, word := range strings.Fields(text) {
-		name, value, _ := strings.Cut(word, "=")
-		number, _ := strconv.Atoi(value)
-		if field := map[string]*int{
-			"devices": &f.Devices, "list-error": &f.ListError, "open-error": &f.OpenError,
-			"device": &f.Device, "after": &f.After, "run-error": &f.RunError,
-		}[name]; field != nil {
-			*field = number
-		}
-		switch name {
-		case "free-bytes":
-			f.FreeBytes = int64(number)
-		case "kernel":
-			f.Kernel = value
-		case "hang":
-			f.Hang = true
-		case "crash":
-			f.Crash = true
-		case "wrong-value":
-			f.Corrupt = []byte{0, 0x44, 0, 0x44, 0, 0x44, 0, 0x44}
-		case "nan":
-			f.Corrupt = []byte{0xff, 0x7f, 0xff, 0x7f, 0xff, 0x7f, 0xff, 0x7f}
-		}
-	}
-	return f
-}
-
 // Faulty wraps a backend in faults.
 func Faulty(backend launch.Backend, faults Faults) launch.Backend {
+	if faults.GPU {
+		backend = pretendBackend{backend, faults}
+	}
 	return faultyBackend{backend, faults}
 }
 
@@ -71,11 +24,14 @@ type faultyBackend struct {
 	faults Faults
 }
 
-func injected(code int, stage launch.Stage) error {
+func injected(code int, stage launch.Stage) *launch.Error {
 	return &launch.Error{Code: code, Name: "cudaErrorInjected", Text: "injected by a test", Stage: stage, Doing: "testing"}
 }
 
 func (b faultyBackend) Devices() ([]launch.Properties, error) {
+	if b.faults.ListHang {
+		time.Sleep(time.Hour)
+	}
 	if b.faults.ListError != 0 {
 		return nil, injected(b.faults.ListError, launch.AtCall)
 	}
@@ -92,7 +48,9 @@ func (b faultyBackend) Devices() ([]launch.Properties, error) {
 
 func (b faultyBackend) Open(p launch.Properties) (launch.Device, error) {
 	if b.faults.OpenError != 0 && p.Index == b.faults.Device {
-		return nil, injected(b.faults.OpenError, launch.AtCall)
+		err := injected(b.faults.OpenError, launch.AtCall)
+		err.Versions, err.Device = b.Versions(), p
+		return nil, err
 	}
 	underlying := p
 	if b.faults.Devices != 0 {
@@ -159,7 +117,15 @@ func (d *FaultyDevice) Free(memory launch.Memory, address launch.Address) error 
 // Run implements launch.Device.
 func (d *FaultyDevice) Run(steps ...launch.Step) error {
 	err := d.Device.Run(steps...)
-	i := slices.IndexFunc(steps, func(s launch.Step) bool { return s.Kernel != nil && s.Kernel.Kernel == d.faults.Kernel })
+	if d.faults.HideErrors {
+		return nil
+	}
+	if last := len(steps) - 1; err == nil && d.faults.BadCopies && last >= 0 && steps[last].Kind == launch.CopyBytes {
+		return d.Upload(steps[last].Dst, []byte(wrongValue))
+	}
+	i := slices.IndexFunc(steps, func(s launch.Step) bool {
+		return s.Kernel != nil && s.Kernel.Kernel == d.faults.Kernel && (d.faults.Variant == "" || s.Kernel.Variant == d.faults.Variant)
+	})
 	if err != nil || i < 0 || d.faults.Kernel == "" || d.properties.Index != d.faults.Device {
 		return err
 	}

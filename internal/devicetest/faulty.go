@@ -6,6 +6,7 @@ import (
 	"os"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"cudakit/internal/launch"
@@ -16,12 +17,13 @@ func Faulty(backend launch.Backend, faults Faults) launch.Backend {
 	if faults.GPU {
 		backend = pretendBackend{backend, faults}
 	}
-	return faultyBackend{backend, faults}
+	return faultyBackend{backend, faults, new(atomic.Int64)}
 }
 
 type faultyBackend struct {
 	launch.Backend
-	faults Faults
+	faults   Faults
+	launches *atomic.Int64 // shared, as a device may be opened twice
 }
 
 func injected(code int, stage launch.Stage) *launch.Error {
@@ -57,7 +59,7 @@ func (b faultyBackend) Open(p launch.Properties) (launch.Device, error) {
 		underlying.Index = 0
 	}
 	device, err := b.Backend.Open(underlying)
-	return &FaultyDevice{Device: device, faults: b.faults, properties: p, live: map[launch.Address]int64{}}, err
+	return &FaultyDevice{Device: device, faults: b.faults, properties: p, launches: b.launches, live: map[launch.Address]int64{}}, err
 }
 
 // FaultyDevice is what a Faulty backend opens. It also keeps account of memory.
@@ -65,10 +67,10 @@ type FaultyDevice struct {
 	launch.Device
 	faults     Faults
 	properties launch.Properties
+	launches   *atomic.Int64
 
-	mutex    sync.Mutex
-	launches int
-	live     map[launch.Address]int64
+	mutex sync.Mutex
+	live  map[launch.Address]int64
 }
 
 // Properties implements launch.Device.
@@ -129,7 +131,7 @@ func (d *FaultyDevice) Run(steps ...launch.Step) error {
 	if err != nil || i < 0 || d.faults.Kernel == "" || d.properties.Index != d.faults.Device {
 		return err
 	}
-	if d.launches++; d.launches <= d.faults.After {
+	if d.launches.Add(1) <= int64(d.faults.After) {
 		return nil
 	}
 	switch {

@@ -23,9 +23,11 @@ func (b pretendBackend) Versions() launch.Versions {
 }
 
 func (b pretendBackend) Devices() ([]launch.Properties, error) {
+	// However many SMs it claims, it holds 2,048 threads, which keeps a full wave quick.
+	sms := int64(cmp.Or(b.faults.SMs, 1))
 	p := launch.Properties{
 		GPU: true, Name: "Pretend GPU", UUID: "GPU-11111111-2222-3333-4444-555555555555", Major: 9,
-		SMs: int64(cmp.Or(b.faults.SMs, 1)), MaxThreadsPerSM: 2048, MaxBlocksPerSM: 32,
+		SMs: sms, MaxThreadsPerSM: 2048 / sms, MaxBlocksPerSM: 32,
 		MemoryBytes: 1 << 30, L2Bytes: 64 << 10, PeakGBPerS: float64(b.faults.PeakGBPerS),
 	}
 	if b.faults.MIG {

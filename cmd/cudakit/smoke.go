@@ -22,6 +22,7 @@ type smokeFlags struct {
 	smoke.Options
 	minBandwidth float64
 	save, junit  string
+	host         string
 	assignment   string // set only in a child
 }
 
@@ -61,6 +62,7 @@ little bandwidth and 5 for a hang. --save and --junit are written in all of thos
 	flags.Var(parsed(&f.Timeout, "1m", "duration", within(quantity.Duration, 1, day, "more than 0, up to 24h")),
 		"timeout", "limit for one check")
 	flags.StringVar(&f.junit, "junit", "", "also write JUnit XML to this `file`")
+	flags.StringVar(&f.host, "host", "", "this machine's `name` in the record (default: its host name)")
 	addSaveFlag(flags, &f.save)
 	flags.StringVar(&f.assignment, "child", "", "")
 	flags.Lookup("child").Hidden = true
@@ -105,6 +107,7 @@ func (a *app) runSmoke(cmd *cobra.Command, f smokeFlags) error {
 		a.notice(fmt.Sprintf("the load takes %v", f.Duration))
 	}
 	r := newRecord(cmd, backendName)
+	r.Host = cmp.Or(f.host, r.Host)
 	outcome := smoke.Run(cmd.Context(), f.Options, a.smokeChild, r)
 	outcome = failure.Worst(outcome, saveAs(saved, report.JSON, r))
 	outcome = failure.Worst(outcome, saveAs(junit, report.JUnit, r))

@@ -65,7 +65,7 @@ func (s *session) bandwidth() verdict {
 	if err != nil {
 		return failedWith(err)
 	}
-	return s.judgeSpeed(result, fmt.Sprintf("%.0f GB/s over %s", *result.GBPerS, quantity.FormatBytes(c.Bytes)))
+	return s.judgeSpeed(result, fmt.Sprintf("%.4g GB/s over %s", *result.GBPerS, quantity.FormatBytes(c.Bytes)))
 }
 
 // judgeSpeed holds a result, which the text describes, against --min-bandwidth.

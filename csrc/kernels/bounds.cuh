@@ -15,11 +15,11 @@ CK_DEVICE Index thread_x() { return Index{blockIdx.x} * blockDim.x + threadIdx.x
 CK_DEVICE Index thread_y() { return Index{blockIdx.y} * blockDim.y + threadIdx.y; }
 CK_DEVICE Index thread_z() { return Index{blockIdx.z} * blockDim.z + threadIdx.z; }
 
-// Suits a launch of any dimensions, so it is the fallback when grid y or z would pass 65,535.
+// For a launch along x alone. It is also the fallback when grid y or z would pass 65,535.
 struct LinearBounds {
   Index count;
 
-  CK_DEVICE Position position() const { return {thread_in_grid(), 0, 0}; }
+  CK_DEVICE Position position() const { return {thread_x(), 0, 0}; }
   CK_DEVICE bool contains(Position p) const { return p.x < count; }
   CK_DEVICE Index index(Position p) const { return p.x; }
 };
@@ -90,7 +90,7 @@ template <typename Work>
 CK_DEVICE void for_each_strided(LinearBounds bounds, Work work) {
   // Unrolling would need the trip count, a 64-bit division that costs more than it saves.
   CK_NO_UNROLL
-  for (Position p = bounds.position(); bounds.contains(p); p.x += grid_threads()) {
+  for (Position p = bounds.position(); bounds.contains(p); p.x += Index{gridDim.x} * blockDim.x) {
     work(bounds.index(p));
   }
 }

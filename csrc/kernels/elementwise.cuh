@@ -28,12 +28,14 @@ CK_DEVICE Pack<T> map_pack(Op op, const Packs&... in) {
 }
 
 // Sixteen bytes per access, which keeps four times the data in flight that a float does. It is
-// fastest with one pack per thread; the loop is there so that a smaller grid is still right.
+// fastest with one pack per thread, so that pack comes first, before any loop has to be set up.
 template <typename T, typename Op, typename... In>
 CK_DEVICE void map_packs(Index count, Op op, T* out, const In*... in) {
+  const auto map_one = [=](Index p) { store_pack(out, p, map_pack<T>(op, load_pack(in, p)...)); };
   const Index packs = static_cast<std::uint64_t>(count) / Pack<T>::size;
-  for_each_strided({packs},
-                   [=](Index p) { store_pack(out, p, map_pack<T>(op, load_pack(in, p)...)); });
+  for_own_element(LinearBounds{packs}, map_one);
+  const Index threads = Index{gridDim.x} * blockDim.x;
+  if (threads < packs) for_each_strided({packs - threads}, [=](Index p) { map_one(threads + p); });
   const Index done = packs * Pack<T>::size;
   if (done != count) map_grid_stride(count - done, op, out + done, (in + done)...);
 }

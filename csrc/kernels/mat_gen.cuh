@@ -2,7 +2,7 @@
 #pragma once
 
 #include "bounds.cuh"
-#include "philox.cuh"
+#include "stream.cuh"
 
 #ifdef __CUDACC__
 #include <curand_kernel.h>
@@ -62,10 +62,12 @@ inline constexpr int kPacksPerThread = 4;
 // A pack's counters never straddle 2^32, so they share their high word.
 template <bool Normal, typename T>
 CK_DEVICE Pack<T> draw_pack(const StreamOf<T>& stream, std::uint32_t low, std::uint32_t high) {
+  // An f64 normal has work enough for the FP64 unit already.
+  constexpr Multiplier kWith = Normal && sizeof(T) == 8 ? Multiplier::kInteger : kFastestMultiplier;
   Pack<T> pack;
   CK_UNROLL
   for (int i = 0; i < kCountersPerPack<T>; ++i) {
-    draw<Normal>(stream, philox(low + i, high, stream.keys),
+    draw<Normal>(stream, philox<kWith>(low + i, high, stream.keys),
                  pack.values + i * kDrawn<Arithmetic<T>>);
   }
   return pack;
@@ -73,8 +75,8 @@ CK_DEVICE Pack<T> draw_pack(const StreamOf<T>& stream, std::uint32_t low, std::u
 
 template <bool Normal, typename T>
 CK_DEVICE void generate_packs(T* out, const StreamOf<T>& stream, Index packs) {
-  const unsigned threads = block_threads(), tile = threads * kPacksPerThread;
-  for (Index first = block_in_grid() * tile; first < packs; first += grid_blocks() * tile) {
+  const unsigned threads = blockDim.x, tile = threads * kPacksPerThread;
+  for (Index first = Index{blockIdx.x} * tile; first < packs; first += Index{gridDim.x} * tile) {
     const auto counter = static_cast<std::uint64_t>(first) * kCountersPerPack<T>;
     const auto low = static_cast<std::uint32_t>(counter);
     if (first + tile <= packs && tile * kCountersPerPack<T> - 1 <= ~low) {
@@ -83,14 +85,14 @@ CK_DEVICE void generate_packs(T* out, const StreamOf<T>& stream, Index packs) {
       T* const tile_out = out + first * Pack<T>::size;
       CK_UNROLL
       for (int k = 0; k < kPacksPerThread; ++k) {
-        const unsigned p = k * threads + thread_in_block();
+        const unsigned p = k * threads + threadIdx.x;
         store_pack(tile_out, p,
                    draw_pack<Normal, T>(stream, low + p * kCountersPerPack<T>, counter >> 32));
       }
       continue;
     }
     CK_NO_UNROLL
-    for (Index p = first + thread_in_block(); p < first + tile && p < packs; p += threads) {
+    for (Index p = first + threadIdx.x; p < first + tile && p < packs; p += threads) {
       const auto own = static_cast<std::uint64_t>(p) * kCountersPerPack<T>;
       store_pack(out, p, draw_pack<Normal, T>(stream, own, own >> 32));
     }
@@ -99,7 +101,7 @@ CK_DEVICE void generate_packs(T* out, const StreamOf<T>& stream, Index packs) {
 
 // Keeps every value drawn and stores sixteen bytes at a time.
 template <typename T, Index Rows = kGeneric, Index Cols = kGeneric>
-__global__ void __launch_bounds__(1024) mat_gen(T* out, StreamOf<T> stream, AnyBounds bounds) {
+__global__ void __launch_bounds__(1024, 1) mat_gen(T* out, StreamOf<T> stream, AnyBounds bounds) {
   const Index count = specialize<Rows, Cols>(bounds).count;
   const Index packs = static_cast<std::uint64_t>(count) / Pack<T>::size;
   stream.normal ? generate_packs<true>(out, stream, packs)

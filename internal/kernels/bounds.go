@@ -52,15 +52,22 @@ func (s Shape) OnePerElement(block, grid launch.Dim) (launch.Geometry, Bounds, e
 			return g, bounds, nil
 		}
 	}
-	block = cmp.Or(block, launch.Line(defaultBlockThreads))
-	blocks := launch.CeilDiv(s.Count(), block.Count())
-	rows := launch.CeilDiv(blocks, launch.MaxGridX)
-	g := launch.Geometry{Block: block, Grid: cmp.Or(grid, launch.Dim{launch.CeilDiv(blocks, rows), rows, 1})}
+	g := alongX(block, grid, s.Count(), defaultBlockThreads)
 	if g.Threads() < s.Count() {
-		return g, Bounds{}, fmt.Errorf("a grid of %v blocks of %v has %d threads, too few for one each of %d elements; enlarge it, or use --variant %s",
+		return g, Bounds{}, fmt.Errorf("a grid of %v blocks of %v has %d threads, too few for one each of %d elements; enlarge either, or use --variant %s",
 			g.Grid, g.Block, g.Threads(), s.Count(), GridStride)
 	}
-	return g, s.Bounds(Linear), g.Check()
+	return g, s.Bounds(Linear), nil
+}
+
+// alongX returns a one-dimensional launch for that many items of one thread each. A block or grid that
+// is not zero keeps its size and loses its shape, which spares the kernel the work of flattening it.
+func alongX(block, grid launch.Dim, items, blockThreads int64) launch.Geometry {
+	g := launch.Covering(items, cmp.Or(block.Count(), blockThreads))
+	if !grid.IsZero() {
+		g.Grid = launch.Line(min(grid.Count(), launch.MaxGridX))
+	}
+	return g
 }
 
 // blockFor spends a block's threads on x first, for coalescing, and on no axis more than it can use.

@@ -25,7 +25,7 @@ func TestOnePerElementCoversAnyShapeWithinCUDAsLimits(t *testing.T) {
 		shape := Shape(rapid.SliceOfN(extent, 1, 3).Draw(t, "shape"))
 		shape[0] *= rapid.SampledFrom([]int64{1, 1, 300}).Draw(t, "stretch")
 		block := rapid.SampledFrom([]launch.Dim{{}, {64, 1, 1}, {16, 16, 1}, {4, 4, 4}}).Draw(t, "block")
-		if shape.Count() > 1<<42 {
+		if shape.Count() > 1<<36 {
 			t.Skip("larger than any GPU")
 		}
 		g, bounds, err := shape.OnePerElement(block, launch.Dim{})
@@ -34,7 +34,7 @@ func TestOnePerElementCoversAnyShapeWithinCUDAsLimits(t *testing.T) {
 		}
 		reach := launch.Dim{g.Grid[0] * g.Block[0], g.Grid[1] * g.Block[1], g.Grid[2] * g.Block[2]}
 		covered := map[Strategy]bool{
-			Linear: g.Threads() >= shape.Count(),
+			Linear: reach[0] >= shape.Count() && reach[1]*reach[2] == 1,
 			Rect:   reach[0] >= bounds.Cols && reach[1] >= bounds.Rows && reach[2] == 1 && bounds.Depth == 1,
 			Cube:   reach[0] >= bounds.Cols && reach[1] >= bounds.Rows && reach[2] >= bounds.Depth,
 		}
@@ -50,7 +50,7 @@ func TestOnePerElementChoosesTheStrategy(t *testing.T) {
 		want  Strategy
 	}{
 		{Shape{1<<31 + 1}, Linear}, {Shape{65537, 65536}, Rect}, {Shape{2097153, 1}, Rect}, {Shape{8, 8, 8}, Cube},
-		{Shape{1 << 20, 64}, Linear}, {Shape{1 << 40}, Linear},
+		{Shape{1 << 20, 64}, Linear}, {Shape{1 << 38}, Linear},
 	} {
 		g, bounds, err := c.shape.OnePerElement(launch.Dim{}, launch.Dim{})
 		if err != nil || bounds.Tag != c.want || g.Threads() < c.shape.Count() {

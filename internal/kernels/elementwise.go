@@ -1,6 +1,8 @@
 package kernels
 
 import (
+	"fmt"
+
 	"cudakit/internal/dtype"
 	"cudakit/internal/launch"
 	"cudakit/internal/workload"
@@ -29,13 +31,16 @@ func (p *planning) launchOver(t dtype.Type, shape Shape, tuned tuning, args func
 	switch p.Variant {
 	case Tuned:
 		threads := launch.CeilDiv(shape.Count(), tuned.packsPerThread*packBytes/int64(t.Size()))
-		geometry = p.geometry(threads, p.spreadBlock(threads, tuned.blockThreads))
+		geometry = alongX(p.block, p.grid, threads, p.spreadBlock(threads, tuned.blockThreads))
 	case GridStride:
-		geometry = p.geometry(min(shape.Count(), p.Properties.SMs*p.Properties.MaxThreadsPerSM), defaultBlockThreads)
+		geometry = alongX(p.block, p.grid, min(shape.Count(), p.Properties.SMs*p.Properties.MaxThreadsPerSM), defaultBlockThreads)
 	default:
 		if geometry, bounds, err = shape.OnePerElement(p.block, p.grid); err != nil {
 			return err
 		}
+	}
+	if !p.block.IsZero() && p.block != geometry.Block || !p.grid.IsZero() && p.grid != geometry.Grid {
+		p.Notes = append(p.Notes, fmt.Sprintf("this launch is one-dimensional, so it has %v blocks of %v threads", geometry.Grid, geometry.Block))
 	}
 	p.Bytes = workload.BytesMoved(p.Buffers)
 	p.Steps = func(at workload.At) []launch.Step {

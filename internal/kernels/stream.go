@@ -33,7 +33,7 @@ func philox(c0, c1, c2, c3, k0, k1 uint32) (w0, w1, w2, w3 uint32) {
 	return c0, c1, c2, c3
 }
 
-// Argument returns the bytes of Stream in csrc/kernels/philox.cuh.
+// Argument returns the bytes of Stream in csrc/kernels/stream.cuh.
 func (s Stream) Argument() []byte {
 	var raw []byte
 	for round := range uint32(philoxRounds) {

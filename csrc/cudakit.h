@@ -77,8 +77,12 @@ typedef enum {
   CK_WAIT_EVENT,
   CK_PREFETCH_TO_DEVICE,
   CK_PREFETCH_TO_HOST,
-  CK_HOST_COPY /* the CPU copies, at once, whatever the streams are doing */
+  CK_HOST_COPY, /* the CPU copies, at once, whatever the streams are doing */
+  CK_CALL       /* kernel is a ck_library_call */
 } ck_step_kind;
+
+/* A host function that queues work on a stream, as a library does. It returns a cudaError_t. */
+typedef int (*ck_library_call)(void* const* args, void* stream);
 
 enum { CK_STREAMS = 4 };
 

@@ -61,12 +61,6 @@ func (a *app) dispatch(ctx context.Context, args []string) error {
 	return root.ExecuteContext(ctx)
 }
 
-// exitCodes is the one place where errors become exit codes.
-var exitCodes = [...]int{
-	failure.None: 0, failure.Wrong: 1, failure.Input: 2, failure.Machine: 3,
-	failure.Threshold: 4, failure.Timeout: 5, failure.Interrupted: 130,
-}
-
 func (a *app) exit(err error) int {
 	kind := failure.KindOf(err)
 	switch {
@@ -77,7 +71,7 @@ func (a *app) exit(err error) int {
 	case err != nil:
 		fmt.Fprintln(a.stderr, "cudakit:", err)
 	}
-	return exitCodes[kind]
+	return kind.ExitCode()
 }
 
 func (a *app) notice(text string) {

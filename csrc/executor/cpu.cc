@@ -64,6 +64,8 @@ ck_status run_steps(const ck_steps& steps) {
       if (const ck_status status = launch(step); status.code != 0) return status;
     } else if (step.kind == CK_COPY || step.kind == CK_HOST_COPY) {
       memmove(pointer(step.dst), pointer(step.src), step.bytes);
+    } else if (step.kind == CK_CALL) {
+      return kNotSupported;
     } else if (step.kind == CK_FILL) {
       memset(pointer(step.dst), step.fill_byte, step.bytes);
     }  // Steps finish in order and in one memory, so there is nothing to wait for or to prefetch.

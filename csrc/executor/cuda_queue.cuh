@@ -80,6 +80,10 @@ class Queue {
       case CK_HOST_COPY:
         memcpy(dst, pointer(step.src), step.bytes);
         return kSuccess;
+      case CK_CALL:
+        return {
+            reinterpret_cast<ck_library_call>(step.kernel)(step.arguments->pointers.data(), stream),
+            CK_AT_LAUNCH};
     }
     return status_of(cudaErrorInvalidValue);
   }

@@ -23,6 +23,11 @@ const (
 	Interrupted      // the user stopped it
 )
 
+// ExitCode is the one place where failures become exit codes. Scripts depend on them.
+func (k Kind) ExitCode() int {
+	return [...]int{None: 0, Wrong: 1, Input: 2, Machine: 3, Threshold: 4, Timeout: 5, Interrupted: 130}[k]
+}
+
 // Classified is implemented by errors that know their Kind.
 type Classified interface {
 	error

@@ -42,7 +42,7 @@ func newSteps(steps []Step) (*C.ck_steps, error) {
 // describe names the work in an error. A fault at completion cannot be pinned on one step.
 func describe(steps []Step) string {
 	for _, step := range steps {
-		if step.Kind == LaunchKernel {
+		if step.Kernel != nil {
 			return "running " + step.Kernel.Instantiation
 		}
 	}

@@ -20,6 +20,7 @@ const (
 	PrefetchToDevice
 	PrefetchToHost
 	HostCopy // the CPU copies, at once, whatever the streams are doing
+	CallLibrary
 )
 
 // Streams is how many streams a device offers. Only the host's timers see past stream 0.
@@ -46,6 +47,13 @@ func Launch(kernel *Kernel, geometry Geometry, args ...any) Step {
 		raw, _ := binary.Append(nil, binary.LittleEndian, arg)
 		step.Args = append(step.Args, raw)
 	}
+	return step
+}
+
+// Call returns the step that calls a ck_library_call, which queues another library's work.
+func Call(name string, function uintptr, args ...any) Step {
+	step := Launch(&Kernel{Instantiation: name, handle: uint64(function)}, Geometry{}, args...)
+	step.Kind = CallLibrary
 	return step
 }
 

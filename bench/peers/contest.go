@@ -1,0 +1,156 @@
+package main
+
+import (
+	"fmt"
+
+	"cudakit/internal/dtype"
+	"cudakit/internal/kernels"
+	"cudakit/internal/launch"
+	"cudakit/internal/record"
+	"cudakit/internal/workload"
+)
+
+// The contestants. A name may stand for several cases, and its time is then the best of them.
+const (
+	ours      = "cudakit"
+	writeOnly = "write-only"
+	copying   = "copy"
+	cuRAND    = "cuRAND"
+	cuBLAS    = "cuBLAS"
+	cub       = "CUB"
+	pyTorch   = "PyTorch"
+	// roundSize is our own kernel at 16384x16384, which an odd size is measured against.
+	roundSize = "round size"
+)
+
+const fullSize = 1 << 28
+
+// contest is one piece of work, done by cudakit and by each peer that can do it.
+type contest struct {
+	Op      string `json:"op"` // normal, uniform, add or scale
+	DType   string `json:"dtype"`
+	Count   int64  `json:"count"`
+	InPlace bool   `json:"in_place"`
+	Odd     bool   `json:"odd"`
+	// TimesUS are the medians, by contestant.
+	TimesUS map[string]float64 `json:"times_us"`
+	// Sampling is how the engine timed cudakit, for PyTorch to be timed alike.
+	Sampling *record.Sampling `json:"sampling"`
+
+	dtype dtype.Type
+}
+
+func contests() (all []*contest) {
+	add := func(c contest, t dtype.Type) {
+		c.DType, c.dtype, c.TimesUS = t.String(), t, map[string]float64{}
+		all = append(all, &c)
+	}
+	for _, op := range []string{"normal", "uniform", "add", "scale"} {
+		for n := int64(1 << 16); n <= 1<<24; n *= 2 {
+			add(contest{Op: op, Count: n}, dtype.F32)
+		}
+		add(contest{Op: op, Count: 16383 * 16385, Odd: true}, dtype.F32)
+		// f64 comes last, as it draws the most power and the card is slow to forget.
+		for _, t := range []dtype.Type{dtype.F32, dtype.F16, dtype.BF16, dtype.F64} {
+			if op != "uniform" || t == dtype.F32 {
+				add(contest{Op: op, Count: fullSize}, t)
+			}
+			if op == "add" || op == "scale" {
+				add(contest{Op: op, Count: fullSize, InPlace: true}, t) // all that cuBLAS does
+			}
+		}
+	}
+	return all
+}
+
+func (c *contest) isFill() bool { return c.Op == "normal" || c.Op == "uniform" }
+
+func (c *contest) planOurs(planner *kernels.Planner, name string, values kernels.Values) (*workload.Case, error) {
+	values["dtype"] = c.DType
+	kernel := c.Op
+	if c.isFill() {
+		kernel, values["dist"] = "mat-gen", c.Op
+	} else {
+		values["in-place"] = fmt.Sprint(c.InPlace)
+	}
+	spec, err := kernels.Lookup(kernel)
+	if err != nil {
+		return nil, err
+	}
+	planned, err := planner.Plan(spec, values)
+	if err == nil {
+		planned.Variant = name
+	}
+	return planned, err
+}
+
+// cases returns the group to interleave, cudakit first. All work on the same buffers.
+func (c *contest) cases(planner *kernels.Planner, l libraries) ([]*workload.Case, error) {
+	if c.Odd {
+		odd, err := c.planOurs(planner, ours, kernels.Values{"rows": "16383", "cols": "16385"})
+		if err != nil {
+			return nil, err
+		}
+		round, err := c.planOurs(planner, roundSize, kernels.Values{"rows": "16384", "cols": "16384"})
+		return []*workload.Case{odd, round}, err
+	}
+	own, err := c.planOurs(planner, ours, kernels.Values{"n": fmt.Sprint(c.Count)})
+	if err != nil {
+		return nil, err
+	}
+	group := []*workload.Case{own}
+	enter := func(name string, steps func(workload.At) []launch.Step, check workload.Check) *workload.Case {
+		peer := *own
+		peer.Variant, peer.Steps, peer.Checks = name, steps, []workload.Check{check}
+		group = append(group, &peer)
+		return &peer
+	}
+	a := arguments{Count: c.Count, Type: int32(c.dtype), Alpha: 2}
+	switch {
+	case c.isFill():
+		c.enterFills(enter, l, a)
+	case c.InPlace:
+		if l.has("cublas") {
+			enter(cuBLAS, l.steps("cublas_"+c.Op, a), own.Checks[0])
+		}
+	default:
+		enter(cub, l.steps("cub_"+c.Op, a), own.Checks[0])
+		x := own.Buffers[0]
+		copySteps := func(at workload.At) []launch.Step { return []launch.Step{launch.Copy(at["out"], at["x"], x.Bytes())} }
+		// Inside a graph a large copy goes to the slower copy engine, so it is timed outside one too.
+		for _, timer := range []launch.Timer{launch.HeldGraph, launch.Events} {
+			if c.Op == "scale" || c.Count == fullSize {
+				peer := enter(copying, copySteps, workload.Check{Buffer: "out", Equals: x.Content})
+				peer.Timer = timer
+			}
+		}
+	}
+	return group, nil
+}
+
+func (c *contest) enterFills(enter func(string, func(workload.At) []launch.Step, workload.Check) *workload.Case, l libraries, a arguments) {
+	if c.dtype == dtype.F32 {
+		enter(writeOnly, l.steps("write_only", a), workload.Check{Buffer: "out", Reference: writeOnlyReference})
+	}
+	if c.dtype.Size() < 4 || !l.has("curand") {
+		return // cuRAND makes no 16-bit values
+	}
+	distribution := workload.Uniform(0, 1)
+	if c.Op == "normal" {
+		distribution, a.Normal = workload.Normal(0, 1), 1
+	}
+	// The values of curandRngType and curandOrdering.
+	const xorwow, mrg32k3a, philox, best, dynamic = 101, 121, 161, 100, 104
+	for _, a.Generator = range []int32{philox, xorwow, mrg32k3a} {
+		for _, a.Ordering = range []int32{best, dynamic} {
+			enter(cuRAND, l.steps("curand", a), workload.Check{Buffer: "out", Distribution: distribution})
+		}
+	}
+}
+
+// enterTime keeps a contestant's best time.
+func (c *contest) enterTime(name string, microseconds float64) {
+	if known, entered := c.TimesUS[name]; !entered || microseconds < known {
+		c.TimesUS[name] = microseconds
+	}
+}

@@ -1,0 +1,111 @@
+package main
+
+import (
+	"fmt"
+	"math"
+	"strings"
+
+	"cudakit/internal/dtype"
+	"cudakit/internal/quantity"
+	"cudakit/internal/report"
+)
+
+// goal is a speed to reach, as a multiple of the fastest of some contestants'.
+type goal struct {
+	speed   float64
+	against []string
+}
+
+func (c *contest) goals() []goal {
+	libraries := []string{cuRAND, cuBLAS, cub, pyTorch}
+	switch {
+	case c.Odd:
+		return []goal{{1 / 1.02, []string{roundSize}}}
+	case c.Count < fullSize && c.Op == "scale":
+		return []goal{{1 / 1.03, append(libraries, copying)}}
+	case c.Count < fullSize:
+		return []goal{{1 / 1.03, libraries}}
+	case !c.isFill() && !c.InPlace && c.dtype == dtype.F32:
+		return []goal{{1, libraries}, {0.98, []string{copying}}}
+	case !c.isFill():
+		return []goal{{1, libraries}}
+	case c.Op == "uniform":
+		return []goal{{0.97, []string{writeOnly}}}
+	case c.dtype == dtype.F32:
+		return []goal{{0.95, []string{writeOnly}}}
+	case c.dtype == dtype.F64:
+		return []goal{{1.3, []string{pyTorch}}}
+	}
+	return []goal{{2.2, []string{pyTorch}}}
+}
+
+// speedOver returns cudakit's bandwidth as a multiple of a contestant's, if both were timed.
+func (c *contest) speedOver(name string) (speed float64, timed bool) {
+	theirs, ourTime := c.TimesUS[name], c.TimesUS[ours]
+	if name == copying && c.Op == "add" {
+		theirs *= 1.5 // add moves three arrays where a copy moves two
+	}
+	return theirs / ourTime, theirs > 0 && ourTime > 0
+}
+
+func (c *contest) judge(g goal) (text string, met bool) {
+	least, rival := math.Inf(1), ""
+	for _, name := range g.against {
+		if speed, timed := c.speedOver(name); timed && speed < least {
+			least, rival = speed, name
+		}
+	}
+	switch {
+	case rival == "":
+		return "no peer was timed", false
+	case least < g.speed:
+		return fmt.Sprintf("MISSED %.3f of %s, goal %.2f", least, rival, g.speed), false
+	}
+	return fmt.Sprintf("met %.2f", g.speed), true
+}
+
+func (c *contest) title() string {
+	size := quantity.FormatCount(c.Count)
+	if c.Odd {
+		size = "16383x16385"
+	}
+	if c.InPlace {
+		size += " in place"
+	}
+	return c.DType + " " + size
+}
+
+// sheets returns a table for each operation, and how many goals were not met.
+func sheets(all []*contest) (tables []report.Sheet, missed int) {
+	var columns []string
+	for i, c := range all {
+		if i == 0 || c.Op != all[i-1].Op {
+			if columns = []string{copying, cub, cuBLAS, pyTorch}; c.isFill() {
+				columns = []string{writeOnly, cuRAND, pyTorch}
+			}
+			columns = append(columns, roundSize)
+			header := append(append([]string{"work", "cudakit µs"}, columns...), "goal")
+			tables = append(tables, report.Sheet{
+				Title: c.Op + ": cudakit's bandwidth as a multiple of each peer's", Header: header, RightAlign: []int{1, 2, 3, 4, 5, 6}[:len(columns)+1],
+			})
+		}
+		row := []string{c.title(), fmt.Sprintf("%.2f", c.TimesUS[ours])}
+		for _, name := range columns {
+			cell := ""
+			if speed, timed := c.speedOver(name); timed {
+				cell = fmt.Sprintf("%.3f", speed)
+			}
+			row = append(row, cell)
+		}
+		var verdicts []string
+		for _, g := range c.goals() {
+			text, met := c.judge(g)
+			if verdicts = append(verdicts, text); !met {
+				missed++
+			}
+		}
+		table := &tables[len(tables)-1]
+		table.Rows = append(table.Rows, append(row, strings.Join(verdicts, "; ")))
+	}
+	return tables, missed
+}

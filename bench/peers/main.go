@@ -1,0 +1,115 @@
+// Command peers times cudakit's kernels beside cuRAND, cuBLAS, CUB, PyTorch, a device copy and a
+// write-only kernel, on one GPU in one run, and judges the goals in docs/performance.md. It exits 4 if
+// one is missed. The product links none of these libraries.
+package main
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"cudakit/internal/failure"
+	"cudakit/internal/kernels"
+	"cudakit/internal/launch"
+	"cudakit/internal/measure"
+	"cudakit/internal/record"
+	"cudakit/internal/report"
+)
+
+func main() {
+	format := flag.String("format", "table", "table, markdown, csv or json")
+	flag.Parse()
+	err := run(context.Background(), *format)
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "peers:", err)
+	}
+	os.Exit(failure.KindOf(err).ExitCode())
+}
+
+func run(ctx context.Context, formatName string) error {
+	format, err := report.ParseFormat(formatName)
+	if err != nil {
+		return err
+	}
+	target, err := openGPU()
+	if err != nil {
+		return err
+	}
+	self, err := os.Executable()
+	if err != nil {
+		return err
+	}
+	l, err := openLibraries(filepath.Join(filepath.Dir(self), "libpeers.so"))
+	if err != nil {
+		return err
+	}
+	for _, name := range []string{cuRAND, cuBLAS} {
+		if !l.has(strings.ToLower(name)) {
+			fmt.Fprintf(os.Stderr, "peers: %s is absent; put its library on LD_LIBRARY_PATH\n", name)
+		}
+	}
+
+	all, device := contests(), target.Device.Properties()
+	worst := timeContests(ctx, target, l, all)
+	if err := timePyTorch(ctx, device, all); errors.Is(err, errNoPyTorch) {
+		fmt.Fprintf(os.Stderr, "peers: %s is absent: %v\n", pyTorch, err)
+	} else {
+		worst = failure.Worst(worst, err)
+	}
+	tables, missed := sheets(all)
+	if missed > 0 {
+		worst = failure.Worst(worst, failure.Threshold.Errorf("%d goals were not met on %s", missed, device.Name))
+	}
+	if format == report.JSON {
+		return failure.Worst(worst, record.WriteJSON(os.Stdout, map[string]any{"device": device.Name, "contests": all}))
+	}
+	for i := range tables {
+		tables[i].Title += ", " + device.Name
+	}
+	return failure.Worst(worst, report.WriteSheets(os.Stdout, tables, report.Options{Format: format}))
+}
+
+func openGPU() (*measure.Target, error) {
+	backend, _, err := launch.Select(launch.CUDAName)
+	if err != nil {
+		return nil, err
+	}
+	devices, err := backend.Devices()
+	if err != nil {
+		return nil, err
+	}
+	return measure.NewMachine(backend).Open(devices[0])
+}
+
+// rest keeps one contest's power draw from throttling the next.
+func rest(c *contest) { time.Sleep(time.Duration(c.Count) * time.Second >> 30) }
+
+func timeContests(ctx context.Context, target *measure.Target, l libraries, all []*contest) (worst error) {
+	engine := measure.Engine{Options: measure.DefaultOptions()}
+	engine.Options.Rounds = 11
+	for _, c := range all {
+		cases, err := c.cases(kernels.NewPlanner(target.Device), l)
+		if err != nil {
+			return err
+		}
+		rest(c)
+		results, err := engine.Run(ctx, measure.Group{Target: target, Cases: cases})
+		worst, c.Sampling = failure.Worst(worst, err), results[0].Sampling
+		for _, r := range results {
+			if r.Status != record.OK {
+				fmt.Fprintf(os.Stderr, "peers: %s, %s %s: %s\n", r.Variant, c.Op, c.title(), r.Reason)
+				continue
+			}
+			c.enterTime(r.Variant, *r.TimeUS)
+		}
+		if c.Sampling != nil && c.Sampling.ThrottledRounds > 0 {
+			fmt.Fprintf(os.Stderr, "peers: %s %s: throttled in %d of %d rounds\n", c.Op, c.title(), c.Sampling.ThrottledRounds, engine.Options.Rounds)
+		}
+	}
+	return worst
+}

@@ -8,7 +8,7 @@ os.chdir(os.path.dirname(os.path.abspath(__file__)))
 ramp = np.arange(24).reshape(2, 3, 4)
 
 
-def save(name, array, version=(1, 0)):
+def save(name: str, array: np.ndarray, version: tuple[int, int] = (1, 0)) -> None:
     with open(name + ".npy", "wb") as file:
         np.lib.format.write_array(file, array, version)
 

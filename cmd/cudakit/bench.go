@@ -21,18 +21,24 @@ const (
 
 func (a *app) benchCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "bench EXPERIMENT|KERNEL",
+		Use:   "bench EXPERIMENT|KERNEL|FILE.cu...",
 		Short: "Time checked variants side by side",
-		Long: `Time checked variants side by side: an experiment, or a sweep of a kernel.
+		Long: `Time checked variants side by side: an experiment, a sweep of a kernel, or your own
+kernels, of which several get the same inputs and are compared with the first.
 
 A sweep is a comma list, or a doubling range such as 2^10..2^28. Any numeric flag may be one,
-and so may --dtype, --variant (or all), --block, --grid and --device.`,
+and so may --dtype, --variant (or all), --block, --grid and --device.
+
+` + sourceHelp,
 		Example: `  cudakit bench grid-stride
   cudakit bench add --n 2^16..2^20 --variant all --save old.json
+  cudakit bench saxpy.cu --n 2^20..2^28 --arg a=2
+  cudakit bench old.cu new.cu --n 2^24 --block new.cu=512
   cudakit bench --from old.json --save new.json`,
 		Args: cobra.ArbitraryArgs, SuggestionsMinimumDistance: 2,
 	}
 	timing := addTimingFlags(cmd, workload.Sample)
+	own := addSourceFlags(cmd)
 	from := cmd.Flags().String("from", "", "run the cases of this saved `record` again")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		switch {
@@ -40,6 +46,8 @@ and so may --dtype, --variant (or all), --block, --grid and --device.`,
 			return a.repeat(cmd, *from)
 		case len(args) == 0:
 			return errors.New("bench needs an experiment or a kernel; try `cudakit bench grid-stride`, or see `cudakit list`")
+		case looksLikeFile(args[0]):
+			return a.benchSource(cmd, own, timing)
 		}
 		return unknownName(cmd, "experiment or kernel", args[0], "`cudakit list` shows them")
 	}

@@ -12,17 +12,24 @@ import (
 
 func (a *app) runCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "run KERNEL",
+		Use:   "run KERNEL|FILE.cu",
 		Short: "Run one kernel, check its whole output, and time it",
+		Long:  "Run one kernel, check its whole output, and time it: a built-in, or one in your .cu file.\n\n" + sourceHelp,
 		Example: `  cudakit run mat-gen --rows 4 --cols 8 --print
   cudakit run add --n 2^20 --dtype bf16 --out sum.npy
-  cudakit run scale --rows 1000 --cols 999 --alpha 0.5 --in-place`,
+  cudakit run scale --rows 1000 --cols 999 --alpha 0.5 --in-place
+  cudakit run saxpy.cu --n 2^20 --arg a=2
+  cudakit run k.cu --arg x=@in.npy --arg y=out:4096 --expect y=ref.npy --out y=y.npy`,
 		Args: cobra.ArbitraryArgs, SuggestionsMinimumDistance: 2,
 	}
 	timing, arrays := addTimingFlags(cmd, workload.Full), addArrayFlags(cmd)
+	own := addSourceFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if len(args) == 0 {
 			return errors.New("run needs a kernel; try `cudakit run mat-gen --rows 4 --cols 8`, or see `cudakit list`")
+		}
+		if looksLikeFile(args[0]) {
+			return a.runSource(cmd, own, timing, arrays)
 		}
 		return unknownName(cmd, "kernel", args[0], "`cudakit list` shows them")
 	}

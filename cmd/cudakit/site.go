@@ -20,6 +20,15 @@ type site struct {
 	open func() (*measure.Target, error)
 }
 
+// load returns a kernel of a cubin, for which it opens the device.
+func (s *site) load(cubinPath, symbol string) (*launch.Kernel, error) {
+	target, err := s.open()
+	if err != nil {
+		return nil, err
+	}
+	return target.Device.Load(cubinPath, symbol)
+}
+
 // chooseDevices applies --device, or else the command's default.
 func (a *app) chooseDevices(backend launch.Backend, otherwise string) ([]launch.Properties, error) {
 	devices, err := backend.Devices()
@@ -48,6 +57,7 @@ func (a *app) sites(ctx context.Context, machine *measure.Machine, timeout time.
 			}
 			return startingUp(timeout, func() (*measure.Target, error) { return machine.Open(p) })
 		})
+		s.Compile = s.compiler(ctx)
 		sites[i] = s
 	}
 	return sites, err

@@ -1,0 +1,135 @@
+package source
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"cudakit/internal/dtype"
+	"cudakit/internal/expr"
+	"cudakit/internal/workload"
+)
+
+// fill is what a buffer starts with.
+type fill int
+
+const (
+	guessed fill = iota // random, for want of being told
+	random
+	zeros
+	constant
+	ramp
+	out
+	scratch
+	fromFile
+	null
+)
+
+// form is the value of --arg for a pointer: FILL[(NUMBERS)][:LENGTH], or @FILE.
+type form struct {
+	fill    fill
+	numbers []string
+	length  string
+	path    string
+}
+
+const formsHelp = "write random, random(LOW,HIGH), zeros, const(V), ramp, ramp(START,STEP), out or scratch, each with an optional :LENGTH, or @FILE or null"
+
+var formPattern = regexp.MustCompile(`^([a-z]*)\s*(?:\((.*)\))?$`)
+
+func parseForm(text string) (form, error) {
+	if path, isFile := strings.CutPrefix(text, "@"); isFile {
+		return form{fill: fromFile, path: path}, nil
+	}
+	head, length, hasLength := strings.Cut(text, ":")
+	f := form{length: strings.TrimSpace(length)}
+	if hasLength && f.length == "" {
+		return f, fmt.Errorf("%q lacks a length after the colon; give one, such as %sn", text, text)
+	}
+	head = strings.TrimSpace(head)
+	if _, err := floatOf(head, dtype.F64, nil); err == nil {
+		if !hasLength && head != "0" && head != "1" {
+			return f, fmt.Errorf("%s could be a length or a value; write random:%[1]s or const(%[1]s)", head)
+		}
+		head = "const(" + head + ")"
+	}
+	if match := formPattern.FindStringSubmatch(head); match != nil {
+		f.numbers = expr.SplitList(match[2])
+		known, found := map[string]struct {
+			fill    fill
+			numbers []int // how many it may take
+		}{
+			"": {guessed, []int{0}}, "random": {random, []int{0, 2}}, "zeros": {zeros, []int{0}}, "const": {constant, []int{1}},
+			"ramp": {ramp, []int{0, 1, 2}}, "out": {out, []int{0}}, "scratch": {scratch, []int{0}}, "null": {null, []int{0}},
+		}[match[1]]
+		if f.fill = known.fill; found && slices.Contains(known.numbers, len(f.numbers)) {
+			return f, nil
+		}
+	}
+	return f, fmt.Errorf("%q is not a buffer; %s", text, formsHelp)
+}
+
+// shapeOf evaluates a length, which may have dimensions, outermost first: h x w.
+func shapeOf(length string, vars map[string]int64) ([]int64, error) {
+	dims, err := expr.EvalDims(length, vars)
+	if err != nil {
+		return nil, err
+	}
+	shape := dims[:]
+	for len(shape) > 1 && shape[len(shape)-1] == 1 {
+		shape = shape[:len(shape)-1]
+	}
+	return shape, checkCount(shape)
+}
+
+func checkCount(shape []int64) error {
+	count := 1.0
+	for _, extent := range shape {
+		count *= float64(extent)
+	}
+	if count > workload.MaxElements {
+		return fmt.Errorf("%s elements are past the limit of 2^48; use a smaller length", numberText(count))
+	}
+	return nil
+}
+
+func countOf(shape []int64) int64 { return workload.Buffer{Shape: shape}.Count() }
+
+// content returns what the form puts in a buffer. usual is for one that is random with no range.
+func (f form) content(b workload.Buffer, usual workload.Random, vars map[string]int64) (workload.Content, error) {
+	numbers := []float64{0, 1}
+	for i, text := range f.numbers {
+		var err error
+		if b.Type.IsFloat() {
+			numbers[i], err = floatOf(text, dtype.F64, vars)
+		} else {
+			var whole int64
+			whole, err = expr.Eval(text, vars)
+			numbers[i] = float64(whole)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	holds := func(first, last float64) error { return cmp.Or(checkHolds(b.Type, first), checkHolds(b.Type, last)) }
+	switch start, second := numbers[0], numbers[1]; {
+	case f.fill == out:
+		return workload.Poison, nil
+	case f.fill == zeros, f.fill == scratch:
+		return workload.Zeros, nil
+	case f.fill == constant:
+		return workload.Ramp{Start: start}, holds(start, start)
+	case f.fill == ramp:
+		return workload.Ramp{Start: start, Step: second}, holds(start, start+second*float64(b.Count()-1))
+	case len(f.numbers) == 0:
+		return usual, nil
+	case start < second:
+		if usual.Low, usual.High = start, second; !b.Type.IsFloat() {
+			second-- // which is never reached
+		}
+		return usual, holds(start, second)
+	}
+	return nil, fmt.Errorf("the range from %s to %s is empty; give the low end first", f.numbers[0], f.numbers[1])
+}

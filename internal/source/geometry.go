@@ -1,0 +1,88 @@
+package source
+
+import (
+	"fmt"
+
+	"cudakit/internal/expr"
+	"cudakit/internal/launch"
+)
+
+const defaultBlockThreads = 256
+
+// launchChoice is a --block, a --grid and a --shared, each empty if not given.
+type launchChoice struct{ block, grid, shared string }
+
+func (s *Sweep) launchesOf(id identity) (all []launchChoice) {
+	for _, block := range s.blocks.of(id) {
+		for _, grid := range s.grids.of(id) {
+			for _, shared := range s.shareds.of(id) {
+				all = append(all, launchChoice{block, grid, shared})
+			}
+		}
+	}
+	return all
+}
+
+func (b *binding) bindGeometry() (err error) {
+	g := &b.geometry
+	if g.Block, err = b.dims("block", b.choice.block, launch.CheckBlock, b.guessBlock); err != nil {
+		return err
+	}
+	if g.Grid, err = b.dims("grid", b.choice.grid, launch.CheckGrid, b.guessGrid); err != nil {
+		return err
+	}
+	if b.choice.shared == "" {
+		if b.kernel.UsesDynamicShared {
+			return b.cannotGuess("the size of the extern __shared__ array", "--shared BYTES, such as --shared 'block*4'")
+		}
+		return nil
+	}
+	g.SharedBytes, err = b.amount("shared", b.choice.shared)
+	b.params["shared"] = g.SharedBytes
+	return err
+}
+
+// dims evaluates a block or a grid, and makes it a variable of the expressions that follow.
+func (b *binding) dims(name, text string, check func(launch.Dim) error, guess func() (launch.Dim, error)) (d launch.Dim, err error) {
+	if text == "" {
+		if d, err = guess(); err != nil {
+			return d, err
+		}
+	} else {
+		d, err = expr.EvalDims(text, b.vars)
+		b.params[name] = d.String()
+	}
+	if err == nil {
+		err = check(d)
+	}
+	if err != nil {
+		return d, fmt.Errorf("--%s: %w", name, err)
+	}
+	for suffix, value := range map[string]int64{"": d.Count(), ".x": d[0], ".y": d[1], ".z": d[2]} {
+		if _, taken := b.vars[name+suffix]; !taken {
+			b.vars[name+suffix] = value
+		}
+	}
+	return d, nil
+}
+
+func (b *binding) guessBlock() (launch.Dim, error) {
+	threads := int64(defaultBlockThreads)
+	if bound := int64(b.kernel.MaxThreads); bound > 0 {
+		threads = min(threads, bound)
+	}
+	b.note("guessed: a block of %d threads", threads)
+	return launch.Line(threads), nil
+}
+
+func (b *binding) guessGrid() (launch.Dim, error) {
+	switch block := b.geometry.Block; {
+	case block.Count() != block[0]:
+		return launch.Dim{}, b.cannotGuess("the grid for a block of "+block.String(), "--grid, such as --grid 'cdiv(w, block.x) x cdiv(h, block.y)'")
+	case b.size == 0:
+		return launch.Dim{}, b.cannotGuess("the grid", "--n COUNT for a thread per element, or --grid")
+	default:
+		b.note("guessed: a grid with a thread for each of n")
+		return launch.Line(launch.CeilDiv(b.size, block[0])), nil
+	}
+}

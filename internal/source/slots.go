@@ -1,0 +1,141 @@
+package source
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"cudakit/internal/nvcc"
+)
+
+// slot is one thing that takes a value: a parameter, or a member of a struct passed by value.
+type slot struct {
+	name   string // "n", "p.rows" or "p.shape[0]"
+	param  int
+	offset int64 // within the parameter
+	t      *nvcc.Type
+
+	// peer numbers the slots that mean the same in all the kernels compared. The first kernel's are
+	// numbered by position.
+	peer int
+	// names are those of its peers, its own first. A flag may use any.
+	names []string
+}
+
+func slotsOf(kernel nvcc.Kernel) (slots []slot) {
+	for i, param := range kernel.Params {
+		walk(param.Name, 0, param.Type, func(name string, offset int64, t *nvcc.Type) {
+			slots = append(slots, slot{name: name, param: i, offset: offset, t: t, peer: len(slots), names: []string{name}})
+		})
+	}
+	return slots
+}
+
+// walk visits the members of a type that have none themselves.
+func walk(name string, offset int64, t *nvcc.Type, visit func(name string, offset int64, t *nvcc.Type)) {
+	switch t.Kind {
+	case nvcc.Struct:
+		for _, field := range t.Fields {
+			walk(strings.TrimSuffix(name+"."+field.Name, "."), offset+field.Offset, field.Type, visit)
+		}
+	case nvcc.Array:
+		for i := range t.Len {
+			walk(fmt.Sprintf("%s[%d]", name, i), offset+i*t.Elem.Size, t.Elem, visit)
+		}
+	default:
+		visit(name, offset, t)
+	}
+}
+
+type class int
+
+const (
+	pointer class = iota
+	integer
+	floating
+	opaque
+)
+
+func (s slot) class() class {
+	switch {
+	case s.t.Kind == nvcc.Pointer:
+		return pointer
+	case s.t.Kind != nvcc.Scalar:
+		return opaque
+	case s.t.Scalar.IsFloat():
+		return floating
+	}
+	return integer
+}
+
+// find returns the argument for the slot. A number may also get its value from the nearest struct or
+// array around it, so that v=0 sets v.x and v.y.
+func (s slot) find(args []argument) (argument, bool) {
+	for _, name := range s.names {
+		for name != "" {
+			if i := slices.IndexFunc(args, func(arg argument) bool { return arg.name == name }); i >= 0 {
+				return args[i], true
+			}
+			if s.class() == pointer {
+				break
+			}
+			name = name[:max(0, strings.LastIndexAny(name, ".["))]
+		}
+	}
+	return argument{}, false
+}
+
+// matchSlots finds the peers of every kernel's slots among the first's.
+func matchSlots(all []*contender) {
+	first := all[0].slots
+	for _, c := range all[1:] {
+		for i := range c.slots {
+			c.slots[i].peer = len(first) + i
+		}
+		for kind := range opaque {
+			c.match(first, kind)
+		}
+	}
+	names := make([][]string, len(first))
+	forEachPeer := func(do func(*slot)) {
+		for _, c := range all {
+			for i := range c.slots {
+				if c.slots[i].peer < len(first) {
+					do(&c.slots[i])
+				}
+			}
+		}
+	}
+	forEachPeer(func(s *slot) {
+		if !slices.Contains(names[s.peer], s.name) {
+			names[s.peer] = append(names[s.peer], s.name)
+		}
+	})
+	forEachPeer(func(s *slot) { s.names = append(s.names, names[s.peer]...) })
+}
+
+// match pairs the slots of one class by name, and the rest by position. Numbers are paired so only
+// if as many are left on each side: (w, h) is not another spelling of (n).
+func (c *contender) match(first []slot, kind class) {
+	theirs := slices.DeleteFunc(slices.Clone(first), func(s slot) bool { return s.class() != kind })
+	var ours []*slot
+	for i := range c.slots {
+		s := &c.slots[i]
+		if s.class() != kind {
+			continue
+		}
+		if at := slices.IndexFunc(theirs, func(other slot) bool { return other.name == s.name }); at >= 0 {
+			s.peer = theirs[at].peer
+			theirs = slices.Delete(theirs, at, at+1)
+		} else {
+			ours = append(ours, s)
+		}
+	}
+	if kind != pointer && len(ours) != len(theirs) {
+		return
+	}
+	for i, s := range ours[:min(len(ours), len(theirs))] {
+		s.peer = theirs[i].peer
+		c.renamed = append(c.renamed, s.name+" for "+theirs[i].name)
+	}
+}

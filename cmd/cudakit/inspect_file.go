@@ -55,7 +55,7 @@ func (a *app) inspectFiles(ctx context.Context, in *inspection, build source.Bui
 			}
 		}
 		for _, template := range unit.Templates {
-			if !slices.Contains(in.Templates, template) {
+			if len(unit.Request.Kernels) == 0 && !slices.Contains(in.Templates, template) {
 				in.Templates = append(in.Templates, template)
 			}
 		}

@@ -29,10 +29,21 @@ func parseEmbedded(dump string) (all []Embedded) {
 		} else if name, ok := strings.CutPrefix(line, "Function "); ok {
 			symbol = strings.TrimSuffix(name, ":")
 		} else if strings.HasPrefix(line, "REG:") {
-			all = append(all, Embedded{embeddedKernel(symbol, strings.Fields(line)), arch})
+			k := embeddedKernel(symbol, strings.Fields(line))
+			k.SharedBytes = max(0, k.SharedBytes-reservedSharedBytes(arch))
+			all = append(all, Embedded{k, arch})
 		}
 	}
 	return all
+}
+
+// reservedSharedBytes is the system's share of a block, which from sm_90 on cuobjdump counts as the
+// kernel's own, and ptxas and the driver do not.
+func reservedSharedBytes(arch string) int64 {
+	if number, _ := strconv.Atoi(strings.Trim(arch, "sm_af")); number >= 90 {
+		return 1024
+	}
+	return 0
 }
 
 func embeddedKernel(symbol string, usage []string) Kernel {

@@ -94,12 +94,22 @@ func plan(t *testing.T, words string, files ...string) ([][]*workload.Case, erro
 // run takes the first group through the engine, with Go playing its kernels.
 func run(t *testing.T, f source.Flags, played sourcetest.Kernels) ([]record.Result, error) {
 	t.Helper()
+	return runOn(t, f, open(t, played))
+}
+
+func open(t *testing.T, played sourcetest.Kernels) launch.Device {
+	t.Helper()
 	backend := sourcetest.Backend(played)
 	devices, listErr := backend.Devices()
 	device, openErr := backend.Open(devices[0])
 	if listErr != nil || openErr != nil {
 		t.Fatal(listErr, openErr)
 	}
+	return device
+}
+
+func runOn(t *testing.T, f source.Flags, device launch.Device) ([]record.Result, error) {
+	t.Helper()
 	groups, err := planOn(t, f, device.Load)
 	if err != nil {
 		t.Fatal(err)

@@ -151,7 +151,7 @@ func (f Flags) problems(limit int) ([]problem, error) {
 			break
 		}
 		if same.who != "" && len(values) > 1 {
-			return nil, fmt.Errorf("--arg %s:%s has several values, and a sweep is for all kernels; give one, or leave out %s:", same.who, same.name, same.who)
+			return nil, fmt.Errorf("--arg %s:%s has several values, and a sweep is for all kernels; give one, or give them to every kernel", same.who, same.name)
 		}
 		problems, err = vary(problems, values, limit, func(p problem, text string) problem {
 			p.args = append(slices.Clip(p.args), argument{same.who, same.name, text})

@@ -9,6 +9,7 @@ import (
 
 	"cudakit/internal/dtype"
 	"cudakit/internal/failure"
+	"cudakit/internal/launch"
 	"cudakit/internal/record"
 	"cudakit/internal/source/sourcetest"
 	"cudakit/internal/workload"
@@ -65,7 +66,7 @@ func ownWarnings(r record.Result) string {
 func TestTrialFindsRolesAndBytes(t *testing.T) {
 	ones := func(x, _ []float64) []float64 { return slices.Repeat([]float64{1}, len(x)) }
 	total := func(l *sourcetest.Launch) {
-		l.Write(1, dtype.F32, 0, summed(l.Read(0, dtype.F32, 600000), l.Read(1, dtype.F32, 1))...)
+		l.Write(1, dtype.F32, 0, summed(l.Read(0, dtype.F32, 270000), l.Read(1, dtype.F32, 1))...)
 	}
 	for _, test := range []struct {
 		name, element, flags string
@@ -76,15 +77,15 @@ func TestTrialFindsRolesAndBytes(t *testing.T) {
 		{"copy", "float", "n:1000", floats(copied), 8000, "reads x; writes y; so 8*n bytes", ""},
 		{"in place", "float", "n:1000", floats(added), 12000, "reads x, y; writes y", ""},
 		{"unused input", "float", "n:1000 y=out", floats(ones), 4000, "writes y; no effect of x", ""},
-		{"sum that hides its start", "float", "n:600000 y=zeros:1", total, 2400008, "reads x, y; writes y; so 4*n + 8", ""},
+		{"sum that hides its start", "float", "n:270000 y=zeros:1", total, 1080008, "reads x, y; writes y; so 4*n + 8", ""},
 		{"guessed length of a total", "float", "n:1000", floats(summed), 4008, "reads x, y", "999 of the 1000 elements of y were left unwritten"},
-		{"missed tail", "float", "n:600000", floats(tailless), 4799996, "reads x; writes y", "1 of the 600000 elements of y were left unwritten or unchanged, the first at index 599999"},
-		{"bytes that equal their start", "uchar", "n:500000", mapping(dtype.U8, 0, copied), 1000000, "reads x; writes y", ""},
+		{"missed tail", "float", "n:270000", floats(tailless), 2159996, "reads x; writes y", "1 of the 270000 elements of y were left unwritten or unchanged, the first at index 269999"},
+		{"bytes that equal their start", "uchar", "n:200000", mapping(dtype.U8, 0, copied), 400000, "reads x; writes y", ""},
 		{"output that equals poison", "uchar", "n:5000 y=out", mapping(dtype.U8, 0, copied), 10000, "reads x; writes y", ""},
 		{"the user's integers", "int", "n:100 x=ramp y=out", mapping(dtype.I32, 0, copied), 800, "might not be safe to try: x", ""},
 		{"nothing", "float", "n:10", floats(func(_, y []float64) []float64 { return y }), 0, "no effect of x, y", "changed no buffer"},
-		{"rounding", "float", "n:600000", drifting(1e-6), 4800000, "reads x; writes y", ""},
-		{"race", "float", "n:600000", drifting(1), 7200000, "writes y", "possible race: y[599993]"},
+		{"rounding", "float", "n:270000", drifting(1e-6), 2160000, "reads x; writes y", ""},
+		{"race", "float", "n:270000", drifting(1), 3240000, "writes y", "possible race: y[269993]"},
 	} {
 		t.Run(test.name, func(t *testing.T) {
 			results, err := run(t, flagsOf(test.flags, declare("k", test.element)), sourcetest.Kernels{"k": test.kernel})
@@ -169,5 +170,17 @@ func TestProfilingLaunchesOnceAndStillFindsHoles(t *testing.T) {
 	results, _ := run(t, f, sourcetest.Kernels{"k": floats(func(x, y []float64) []float64 { launches++; return tailless(x, y) })})
 	if wantText(t, "1 of the 100 elements", results[0].Reason); launches != 1 {
 		t.Errorf("got %d launches", launches)
+	}
+}
+
+type fullDevice struct{ launch.Device }
+
+func (fullDevice) FreeBytes() (int64, error) { return 1000, nil }
+
+func TestWithNoRoomForATrialRolesAreAssumed(t *testing.T) {
+	device := fullDevice{open(t, sourcetest.Kernels{"k": floats(copied)})}
+	results, err := runOn(t, flagsOf("n:100", declare("k", "float")), device)
+	if wantText(t, "no room for the trial", results[0].Warnings...); err != nil || results[0].Bytes != 1200 {
+		t.Errorf("got %v and %d bytes, want 1200: x read, and y read and written", err, results[0].Bytes)
 	}
 }

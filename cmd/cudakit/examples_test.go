@@ -50,7 +50,7 @@ func tryExamples(t *testing.T, examples []example, inHelp bool) {
 			t.Errorf("%s\n%v", e.line, err)
 			continue
 		}
-		if !e.runs || cmd.Name() == "inspect" && !canInspect() {
+		if !e.runs || strings.HasPrefix(cmd.CommandPath(), "cudakit inspect") && !canInspect() {
 			continue
 		}
 		// smoke is the one command that never falls back to the CPU.

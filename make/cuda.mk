@@ -50,7 +50,7 @@ export CUDAKIT_NVCC := $(if $(findstring /,$(NVCC)),$(abspath $(NVCC)),$(NVCC))
 # Machine code for each, and PTX for the newest so that later GPUs run it too. The default is this
 # machine's GPUs, or Hopper if it has none.
 LOCAL_ARCH = $(shell nvidia-smi --query-gpu=compute_cap --format=csv,noheader 2>/dev/null | grep -E '^[0-9]+\.[0-9]+$$')
-ARCHS := $(shell echo '$(or $(strip $(CUDA_ARCH)),$(LOCAL_ARCH),90)' | tr ',; ' '\n' | sed 's/^sm_//; s/\.//' | sort -uV)
+ARCHS := $(or $(shell echo '$(or $(strip $(CUDA_ARCH)),$(LOCAL_ARCH))' | tr ',; ' '\n' | sed 's/^sm_//; s/\.//' | sort -uV | xargs),90)
 PTX_ARCH := $(lastword $(ARCHS))
 ifndef GENCODE
   GENCODE := $(foreach arch,$(ARCHS),-gencode arch=compute_$(arch),code=sm_$(arch)) \

@@ -18,9 +18,10 @@ endif
 ifeq ($(NVCC),)
   ifneq ($(CAN_PIN),)
     override NVCC := $(TOOLCHAIN)/bin/nvcc
-    NVCC_INSTALL := $(TOOLCHAIN)/installed
   endif
 endif
+# Judged by the path, since a sub-make may inherit the choice above through the environment.
+NVCC_INSTALL := $(if $(filter $(TOOLCHAIN)/bin/nvcc,$(NVCC)),$(TOOLCHAIN)/installed)
 ifeq ($(CUDA),0)
   override NVCC :=
 endif

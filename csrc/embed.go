@@ -6,5 +6,5 @@ import "embed"
 
 // Files holds this folder's sources, under the same paths.
 //
-//go:embed cudakit.h executor kernels table
+//go:embed cudakit.h executor experiments kernels table
 var Files embed.FS

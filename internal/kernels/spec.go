@@ -10,7 +10,7 @@ import (
 )
 
 // Builtins returns every built-in kernel.
-func Builtins() []*Spec { return []*Spec{MatGen(), Add(), Scale(), Spin()} }
+func Builtins() []*Spec { return []*Spec{MatGen(), Add(), Scale(), Transpose(), Scan(), Spin()} }
 
 // Spec declares a kernel.
 type Spec struct {

@@ -1,0 +1,133 @@
+package kernels
+
+import (
+	"cmp"
+	"fmt"
+	"math/bits"
+	"slices"
+
+	"cudakit/internal/dtype"
+	"cudakit/internal/launch"
+	"cudakit/internal/workload"
+)
+
+// The variants of transpose beside Tuned.
+const (
+	Naive  = "naive"
+	Tiled  = "tiled"
+	Padded = "padded"
+)
+
+// The tiles of csrc/kernels/transpose.cuh.
+const (
+	tileSide    = 32
+	tileThreads = 256
+	tileSquares = 16
+	// mostBands is the tallest grid. Blocks loop over the bands beyond it.
+	mostBands = 65535
+)
+
+// Transpose swaps the rows and columns of a matrix, or of each in a stack.
+func Transpose() *Spec {
+	ofVectors := func(p Param) bool { return p.Name == "n" }
+	return &Spec{
+		Name: "transpose", Summary: "Swap the rows and columns of a matrix, or of each matrix in a cube", Example: "--rows 1024 --cols 512",
+		Params: append(slices.DeleteFunc(inputParams("x"), ofVectors),
+			Param{Name: "band", Kind: Count, Default: "64", Help: "tiles that consecutive blocks go down before they move across; a power of two"}),
+		Variants: []Variant{
+			{Naive, "reads along rows, and so writes down columns"},
+			{Tiled, "turns 32x32 tiles in shared memory, whose columns lie in one bank"},
+			{Padded, "pads the tile's rows, which spreads a column over the banks"},
+			{Tuned, "16 bytes an access on both sides; padded where rows are not aligned"},
+		},
+		plan: planTranspose,
+	}
+}
+
+// inputParams are the parameters of a kernel that reads one array and cannot write over it.
+func inputParams(input string) []Param {
+	return slices.DeleteFunc(mapParams(input), func(p Param) bool { return p.Name == "in-place" })
+}
+
+func planTranspose(p *planning) error {
+	in, err := p.inputs("x")
+	if err != nil {
+		return err
+	}
+	x := in[0]
+	depth, rows, cols := Shape(x.Shape).cube()
+	out := workload.Buffer{Name: "out", Type: x.Type, Shape: slices.Clone(x.Shape), Role: workload.Output}
+	slices.Reverse(out.Shape[max(0, len(out.Shape)-2):])
+
+	side, run, asked := int64(tileSide), int64(packBytes/x.Type.Size()), p.Variant
+	if asked == Tuned && rows%run == 0 && cols%run == 0 {
+		side = tileSquares * run
+	} else if asked == Tuned {
+		p.Variant = Padded // for the look-up alone
+	}
+	kernel, err := p.entry(x.Type, x.Shape)
+	if p.Variant = asked; err != nil {
+		return err
+	}
+	band, strips := p.extent("band"), depth*launch.CeilDiv(rows, side)
+	if bits.OnesCount64(uint64(band)) != 1 {
+		return fmt.Errorf("--band %d is not a power of two; give one such as 16 or 64", band)
+	}
+	bandBits := int64(bits.Len64(uint64(min(band, strips))) - 1)
+	grid := launch.Dim{min(launch.CeilDiv(cols, side)<<bandBits, launch.MaxGridX), min(launch.CeilDiv(strips, 1<<bandBits), mostBands), 1}
+	geometry := launch.Geometry{Grid: cmp.Or(p.grid, grid), Block: cmp.Or(p.block, launch.Line(tileThreads))}
+	matrices := [...]int64{depth, rows, cols, bandBits}
+	p.Buffers = []workload.Buffer{x, out}
+	p.Bytes = workload.BytesMoved(p.Buffers)
+	p.Checks = []workload.Check{{Buffer: out.Name, Equals: Transposed{x.Content, rows, cols}}}
+	p.Steps = func(at workload.At) []launch.Step {
+		return []launch.Step{launch.Launch(kernel, geometry, at["x"], at["out"], matrices)}
+	}
+	return nil
+}
+
+// Transposed is the reference for transpose: matrices of Rows by Cols, each read down its columns.
+// It is a Content because those are asked for long stretches, which it can gather in few reads.
+type Transposed struct {
+	Of         workload.Content
+	Rows, Cols int64
+}
+
+// ReadAs implements workload.Content.
+func (m Transposed) ReadAs(t dtype.Type, first int64, raw []byte) error {
+	size := int64(t.Size())
+	scratch := make([]byte, len(raw))
+	for len(raw) > 0 {
+		// The next piece is a rectangle of the source: whole columns, or else part of one.
+		wanted, inMatrix := int64(len(raw))/size, first%(m.Rows*m.Cols)
+		top, left := inMatrix%m.Rows, inMatrix/m.Rows
+		height, width := min(m.Rows-top, wanted), int64(1)
+		if height == m.Rows {
+			width = min(m.Cols-left, wanted/m.Rows)
+		}
+		piece := scratch[:height*width*size]
+		if err := m.readRectangle(t, first-inMatrix+top*m.Cols+left, width, piece); err != nil {
+			return err
+		}
+		for row := range height {
+			for col := range width {
+				copy(raw[(col*height+row)*size:][:size], piece[(row*width+col)*size:])
+			}
+		}
+		first, raw = first+height*width, raw[len(piece):]
+	}
+	return nil
+}
+
+func (m Transposed) readRectangle(t dtype.Type, corner, width int64, raw []byte) error {
+	if width == m.Cols {
+		return m.Of.ReadAs(t, corner, raw)
+	}
+	for row := range slices.Chunk(raw, int(width)*t.Size()) {
+		if err := m.Of.ReadAs(t, corner, row); err != nil {
+			return err
+		}
+		corner += m.Cols
+	}
+	return nil
+}

@@ -14,7 +14,7 @@ import (
 // All returns every experiment, in the order of `bench all`.
 func All() []*Experiment {
 	return []*Experiment{
-		GridStride(),
+		GridStride(), Bounds(), Dispatch(), RNG(), Coalescing(), SharedMemory(), Occupancy(), Divergence(), Launch(), Transfer(),
 	}
 }
 
@@ -26,11 +26,13 @@ type Experiment struct {
 	// MaxTime, if not 0, replaces the default of --max-time, where many cases would use all of theirs.
 	MaxTime time.Duration
 
-	// plan returns groups of cases. Each group is timed interleaved and compared with its first.
-	plan func(*Setting) ([][]*workload.Case, error)
+	plan func(*draft)
 	// finding is called only for a GPU, and only when every case ended as it should.
 	finding func(results) string
 }
+
+// briefly is the MaxTime that keeps an experiment of twenty cases to a few seconds.
+const briefly = 200 * time.Millisecond
 
 // Setting is the device that an experiment is planned for, and the flags that it was given.
 type Setting struct {
@@ -39,15 +41,18 @@ type Setting struct {
 	Values    kernels.Values
 }
 
-// Plan returns the experiment's groups.
+// Plan returns the experiment's groups. Each is timed interleaved and compared with its first.
 func (e *Experiment) Plan(s *Setting) ([][]*workload.Case, error) {
-	groups, err := e.plan(s)
-	for _, group := range groups {
+	d := &draft{Setting: s}
+	if e.plan(d); d.err != nil {
+		return nil, d.err
+	}
+	for _, group := range d.groups {
 		for _, c := range group {
 			c.Experiment = e.Name
 		}
 	}
-	return groups, err
+	return d.groups, nil
 }
 
 // Conclude returns the record's entry for the experiment's results on one device.
@@ -63,7 +68,7 @@ func (e *Experiment) Conclude(all []record.Result, onGPU bool) record.Experiment
 		if incomplete := len(rs.withStatus(record.ExpectedIncomplete)); incomplete > 0 {
 			entry.Finding += fmt.Sprintf(", %d left work undone as expected", incomplete)
 		}
-		entry.Finding += fmt.Sprintf(" and %d were skipped; only a GPU can answer the question.", skipped)
+		entry.Finding += fmt.Sprintf(", with %d skipped; only a GPU can answer the question.", skipped)
 	case len(rs.timed()) < passed || passed == 0:
 		entry.Finding = "No finding: nothing was timed."
 	default:

@@ -18,58 +18,43 @@ func GridStride() *Experiment {
 		Question: "Should each thread take one element, or should a fixed grid stride over them all?",
 		Flags:    []kernels.Param{sizeFlag()},
 		Charts:   []record.Chart{{Title: "Bandwidth of add, by how threads cover the array", X: "n", LogX: true, Y: "gb_per_s", LogY: true}},
+		MaxTime:  briefly,
 		plan:     planGridStride,
 		finding:  gridStrideFinding,
 	}
 }
 
 const (
-	strideBlock = 256
 	// A single block would spend seconds on a larger array, and show nothing new.
 	mostForOneBlock = 1 << 24
 	stridePrefix    = "stride, "
 )
 
-func planGridStride(s *Setting) (groups [][]*workload.Case, err error) {
+func planGridStride(d *draft) {
+	sms := d.Properties.SMs
+	fitting := d.Properties.MaxThreadsPerSM / blockThreads
 	// An H100 holds 270,336 threads at once: more than the first size, and far fewer than the others.
-	sizes, err := s.sizes([]int64{1 << 16, 1 << 24, 1 << 28}, []int64{1 << 10, 1 << 20}, 3*4)
-	if err != nil {
-		return nil, err
-	}
-	sms := s.Properties.SMs
-	resident := s.Properties.MaxThreadsPerSM / strideBlock
-	for _, n := range sizes {
-		var group []*workload.Case
-		add := func(label, variant string, blocks int64) {
+	for _, n := range d.sizes([]int64{1 << 16, 1 << 24, 1 << 28}, []int64{1 << 10, 1 << 20}, 3*4) {
+		add := func(label, variant string, blocks int64) *workload.Case {
 			values := kernels.Values{"n": fmt.Sprint(n), "variant": variant}
 			if blocks > 0 {
 				values["grid"] = fmt.Sprint(blocks)
 			}
-			c, planErr := s.Plan(kernels.Add(), values)
-			if planErr != nil {
-				err = planErr
-				return
-			}
-			c.Variant, c.Params = label, record.Params{"n": n}
-			group = append(group, c)
+			return d.builtin(kernels.Add(), values, label, record.Params{"n": n})
 		}
-		add(kernels.PerElement, kernels.PerElement, 0)
+		group := []*workload.Case{add(kernels.PerElement, kernels.PerElement, 0)}
 		if n <= mostForOneBlock {
-			add(stridePrefix+"1 block", kernels.GridStride, 1)
+			group = append(group, add(stridePrefix+"1 block", kernels.GridStride, 1))
 		}
 		for _, perSM := range []int64{1, 2, 8, 32} {
-			add(fmt.Sprintf("%s%d/SM", stridePrefix, perSM), kernels.GridStride, perSM*sms)
+			group = append(group, add(fmt.Sprintf("%s%d/SM", stridePrefix, perSM), kernels.GridStride, perSM*sms))
 		}
-		add(kernels.Tuned, kernels.Tuned, 0)
-		if err != nil {
-			return nil, err
+		group = append(group, add(kernels.Tuned, kernels.Tuned, 0))
+		if n > fitting*sms*blockThreads {
+			group = append(group, onTooSmallAGrid(*group[0], fitting, sms))
 		}
-		if n > resident*sms*strideBlock {
-			group = append(group, onTooSmallAGrid(*group[0], resident, sms))
-		}
-		groups = append(groups, group)
+		d.group(group...)
 	}
-	return groups, nil
 }
 
 // onTooSmallAGrid is the classic mistake: the grid of a grid-stride loop, without the loop.

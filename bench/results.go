@@ -24,6 +24,19 @@ func (rs results) timed() results {
 	return rs.where(func(r record.Result) bool { return r.TimeUS != nil })
 }
 
+func (rs results) ofKernel(name string) results {
+	return rs.where(func(r record.Result) bool { return r.Kernel == name })
+}
+
+func (rs results) ofVariants(names ...string) results {
+	return rs.where(func(r record.Result) bool { return slices.Contains(names, r.Variant) })
+}
+
+// with returns the rows in which a parameter has that value.
+func (rs results) with(param string, value any) results {
+	return rs.where(func(r record.Result) bool { return r.Params.Text(param) == fmt.Sprint(value) })
+}
+
 // largest returns the rows with the greatest value of a numeric parameter.
 func (rs results) largest(param string) results {
 	most := math.Inf(-1)
@@ -41,12 +54,22 @@ func (rs results) variant(name string) record.Result {
 }
 
 // fastest returns the timed row with the least time. There must be one.
-func (rs results) fastest() record.Result {
-	return slices.MinFunc(rs.timed(), func(a, b record.Result) int { return cmp.Compare(*a.TimeUS, *b.TimeUS) })
+func (rs results) fastest() record.Result { return slices.MinFunc(rs.timed(), byTime) }
+
+// slowest is the opposite of fastest.
+func (rs results) slowest() record.Result { return slices.MaxFunc(rs.timed(), byTime) }
+
+func byTime(a, b record.Result) int { return cmp.Compare(*a.TimeUS, *b.TimeUS) }
+
+// resourcesOf returns what a row's kernel takes of an SM, which a GPU reports for every launch.
+func resourcesOf(r record.Result) record.Resources {
+	return *cmp.Or(r.Resources, &record.Resources{LimitedBy: "unknown"})
 }
 
 // tieWithin is the least difference that a finding calls one: separate runs differ by about that.
 const tieWithin = 0.015
+
+const tie = "ties with"
 
 // versus says how a's speed compares with b's, to stand between their names: "ties with",
 // "is 4% faster than" or "is 3.1 times slower than".
@@ -58,7 +81,7 @@ func versus(a, b record.Result) string {
 	}
 	switch unsure := speedup.Interval != nil && speedup.Interval.Low <= 1 && speedup.Interval.High >= 1; {
 	case unsure || factor < 1+tieWithin:
-		return "ties with"
+		return tie
 	case factor < 1.5:
 		return fmt.Sprintf("is %.0f%% %s than", 100*(factor-1), direction)
 	case factor < 10:

@@ -2,6 +2,8 @@ package bench
 
 import (
 	"fmt"
+	"math/bits"
+	"slices"
 
 	"cudakit/internal/kernels"
 	"cudakit/internal/quantity"
@@ -15,24 +17,59 @@ func sizeFlag() kernels.Param {
 
 // sizes returns the user's --n, or else the defaults for this kind of device, each halved until
 // buffers of that many bytes per element fit in half the free memory.
-func (s *Setting) sizes(gpu, cpu []int64, bytesPerElement int64) ([]int64, error) {
-	if text, given := s.Values["n"]; given {
-		return parseSizes(text)
+func (d *draft) sizes(gpu, cpu []int64, bytesPerElement int64) (sizes []int64) {
+	if text, given := d.Values["n"]; given {
+		sizes, err := parseSizes(text)
+		d.fail(err)
+		return sizes
 	}
 	defaults := cpu
-	if s.Properties.GPU {
+	if d.Properties.GPU {
 		defaults = gpu
 	}
-	var sizes []int64
 	for _, n := range defaults {
-		for n > 1 && n*bytesPerElement > s.FreeBytes/2 {
+		for n > 1 && n*bytesPerElement > d.FreeBytes/2 {
 			n /= 2
 		}
 		if len(sizes) == 0 || n > sizes[len(sizes)-1] {
 			sizes = append(sizes, n)
 		}
 	}
-	return sizes, nil
+	return sizes
+}
+
+// smallSize is enough for the CPU executor to show that an experiment's kernels are right.
+const smallSize = 1 << 16
+
+// powersOfTwo is sizes for an experiment that maps one f32 array to another, and folds n into shapes
+// and strides. The limits keep those whole and within a grid's height.
+func (d *draft) powersOfTwo(gpu int64) []int64 {
+	sizes := d.sizes([]int64{gpu}, []int64{smallSize}, 2*4)
+	for _, n := range sizes {
+		if bits.OnesCount64(uint64(n)) != 1 || n < 1<<10 || n > 1<<32 {
+			d.fail(fmt.Errorf("--n %d does not fold into this experiment's shapes; give a power of two from 2^10 to 2^32", n))
+			return nil
+		}
+	}
+	return sizes
+}
+
+func powerOfTwoFlag() kernels.Param {
+	flag := sizeFlag()
+	flag.Help = "a power of two of " + flag.Help
+	return flag
+}
+
+func log2(n int64) int { return bits.TrailingZeros64(uint64(n)) }
+
+// folded returns the most even shape of that many dimensions for a power of two of elements.
+func folded(n int64, dimensions int) kernels.Shape {
+	shape := make(kernels.Shape, dimensions)
+	for i := range shape {
+		shape[i] = 1 << (log2(n) / (dimensions - i))
+		n /= shape[i]
+	}
+	return shape
 }
 
 func parseSizes(text string) ([]int64, error) {
@@ -49,5 +86,7 @@ func parseSizes(text string) ([]int64, error) {
 			return nil, fmt.Errorf("--n %s is out of range; give 1 to 2^48 elements", item)
 		}
 	}
-	return sizes, nil
+	// A size spelled twice would give two rows that no comparison could tell apart.
+	slices.Sort(sizes)
+	return slices.Compact(sizes), nil
 }

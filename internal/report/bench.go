@@ -18,7 +18,11 @@ func (d *document) bench(r *record.Record) {
 		for _, spec := range e.Charts {
 			d.addChart(experimentChart(spec, own, r))
 		}
-		for _, part := range splitByKernel(own) {
+		parts := splitByKernel(own)
+		if len(e.Charts) > 0 && len(own) > 0 {
+			parts = [][]record.Result{own} // an experiment's rows were chosen to be read together
+		}
+		for _, part := range parts {
 			if len(e.Charts) == 0 {
 				d.addChart(sweepChart(part, r))
 			}
@@ -71,6 +75,9 @@ func (d *document) resultTable(results []record.Result) {
 	t.add(barColumn(results))
 	t.add(resourceColumns(results)...)
 	t.add(metricColumns(results)...)
+	if results[0].Experiment != "" {
+		t.spare = spareColumns
+	}
 
 	d.add(captionBlock, faint, caption)
 	d.addAnnotated(t, mapped(results, func(r record.Result) []remark {
@@ -80,10 +87,15 @@ func (d *document) resultTable(results []record.Result) {
 	}))
 }
 
+// spareColumns are what an experiment's table can do without, the least missed first.
+var spareColumns = []string{"peak", "verified", "speed-up", "GB/s"}
+
 // timeCell is the time, or the status in its place.
 func timeCell(r record.Result) cell {
 	if r.TimeUS == nil {
-		return statusCell(r)
+		status := statusCell(r)
+		status.text = strings.TrimPrefix(status.text, "expected-") // the footnote has room for it
+		return status
 	}
 	return cell{text: figure(*r.TimeUS)}
 }
@@ -115,6 +127,9 @@ func speedupColumn(results []record.Result) column {
 	return numberColumn("speed-up", results, func(r record.Result) string {
 		if r.Speedup == nil && r.TimeUS != nil && compared[groupOf(r)] {
 			return "baseline"
+		}
+		if r.Speedup != nil && r.Experiment != "" {
+			return speedup(record.Ratio{Ratio: r.Speedup.Ratio}) // the finding has judged the intervals
 		}
 		return shown(r.Speedup, speedup)
 	})
@@ -189,8 +204,10 @@ func metric(metrics map[string]float64, name string) *float64 {
 	return nil
 }
 
+// metricColumns leaves out a figure that only rows with no time have: their footnotes explain them.
 func metricColumns(results []record.Result) []column {
-	return mapped(metricNames(results, func(r record.Result) map[string]float64 { return r.Metrics }), func(name string) column {
+	passed := filtered(results, func(r record.Result) bool { return statusOf(r) == record.OK })
+	return mapped(metricNames(passed, func(r record.Result) map[string]float64 { return r.Metrics }), func(name string) column {
 		return numberColumn(name, results, func(r record.Result) string { return shown(metric(r.Metrics, name), reading) })
 	})
 }

@@ -86,7 +86,10 @@ func experimentChart(spec record.Chart, results []record.Result, r *record.Recor
 }
 
 func newChart(spec record.Chart) *chart {
-	labels := map[string]string{"gb_per_s": "GB/s (higher is better)", "time_us": "time, µs (lower is better)"}
+	labels := map[string]string{
+		"gb_per_s": "GB/s (higher is better)", "time_us": "time, µs (lower is better)",
+		"registers": "registers per thread", "occupancy_percent": "occupancy, % of an SM's threads",
+	}
 	return &chart{title: spec.Title, yLabel: cmp.Or(labels[spec.Y], spec.Y), logY: spec.LogY}
 }
 
@@ -119,6 +122,11 @@ func pointOf(r record.Result, spec record.Chart) point {
 		value = r.TimeUS
 	case "gb_per_s":
 		value = r.GBPerS
+	}
+	if used := r.Resources; used != nil && spec.Y == "registers" {
+		value = new(float64(used.Registers))
+	} else if used != nil && spec.Y == "occupancy_percent" {
+		value = &used.OccupancyPercent
 	}
 	y := *cmp.Or(value, new(math.NaN()))
 	low, high := y, y

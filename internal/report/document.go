@@ -55,6 +55,8 @@ type table struct {
 	columns []column
 	// keys is how many leading columns name a row. They repeat when a wide table is split.
 	keys int
+	// spare names the columns that a terminal gives up, in order, where that saves splitting the table.
+	spare []string
 }
 
 // add leaves out a text block that has nothing to say.

@@ -32,9 +32,22 @@ func facetsOf(results []record.Result) []facet {
 		c.numeric = slices.ContainsFunc(results, func(r record.Result) bool { return r.Params.Number(name) != nil })
 		facets = append(facets, facet{c, true})
 	}
+	if namedByVariant(results) {
+		facets = slices.Delete(facets, 1, 2)
+	}
 	return append(facets,
 		facet{column: textColumn("cache", results, func(r record.Result) string { return r.Cache })},
 		facet{column: numberColumn("device", results, func(r record.Result) string { return verbatim(r.Device) })})
+}
+
+// namedByVariant reports whether these are rows of an experiment with several kernels, in which the
+// variant alone tells which.
+func namedByVariant(results []record.Result) bool {
+	count := func(key func(record.Result) [2]string) int { return len(grouped(results, key)) }
+	return !slices.ContainsFunc(results, func(r record.Result) bool { return r.Experiment == "" }) &&
+		count(func(r record.Result) [2]string { return [2]string{r.Kernel} }) > 1 &&
+		count(func(r record.Result) [2]string { return [2]string{r.Variant} }) ==
+			count(func(r record.Result) [2]string { return [2]string{r.Kernel, r.Variant} })
 }
 
 // phrase is a row's value in a form that needs no header.

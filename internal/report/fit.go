@@ -17,9 +17,24 @@ type sized struct {
 	width int
 }
 
-// fit lays a table out in pageWidth. Columns that find no room go to a further table that repeats
-// the keys, so nothing is dropped.
+// fit lays a table out in pageWidth: on one page if its spare columns make the room, and else whole.
 func fit(t table) [][]sized {
+	whole := split(t)
+	pages := whole
+	for _, header := range t.spare {
+		if len(pages) > 1 {
+			t.columns = filtered(t.columns, func(c column) bool { return c.header != header })
+			pages = split(t)
+		}
+	}
+	if len(pages) > 1 {
+		return whole
+	}
+	return pages
+}
+
+// split sends the columns that find no room to further tables, which repeat the keys.
+func split(t table) [][]sized {
 	columns := mapped(t.columns, func(c column) sized { return sized{c, c.naturalWidth()} })
 	keys, rest := columns[:min(t.keys, len(columns))], columns[min(t.keys, len(columns)):]
 	var pages [][]sized

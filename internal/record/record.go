@@ -61,7 +61,7 @@ type Chart struct {
 	// X is a numeric parameter, for one line per variant. Empty draws one bar per result.
 	X    string `json:"x,omitempty"`
 	LogX bool   `json:"log_x,omitempty"`
-	// Y is "gb_per_s", "time_us" or a key of Result.Metrics.
+	// Y is "gb_per_s", "time_us", "registers", "occupancy_percent" or a key of Result.Metrics.
 	Y    string `json:"y"`
 	LogY bool   `json:"log_y,omitempty"`
 }

@@ -113,7 +113,7 @@ func boundsFinding(all results) string {
 		}
 		return fmt.Sprintf("%s it in %sD (%d registers to %d)", clause, worst.Params.Text("dims"), resourcesOf(worst).Registers, resourcesOf(baseline).Registers)
 	}
-	return fmt.Sprintf("Beside an inline check, and where they differ at their worst: a template argument %s; "+
+	return fmt.Sprintf("Against an inline check, each at its worst: a template argument %s; "+
 		"the tagged wrapper by value %s; the wrapper by pointer %s; and an object with virtual calls %s.",
 		worst(templateCheck), worst(taggedByValue), worst(taggedPointer), worst(virtualCalls))
 }

@@ -71,6 +71,6 @@ func occupancyFinding(all results) string {
 		used := resourcesOf(slowest)
 		clauses = append(clauses, fmt.Sprintf("%s (%.0f%%, limited by %s) %s it", slowest.Variant, used.OccupancyPercent, used.LimitedBy, versus(slowest, baseline)))
 	}
-	return fmt.Sprintf("A %s has %.0f%% occupancy. Of the other block sizes, shared memory and registers, the slowest of each kind: %s.",
+	return fmt.Sprintf("Against a %s at %.0f%% occupancy, the slowest case of each kind: %s.",
 		baseline.Variant, resourcesOf(baseline).OccupancyPercent, strings.Join(clauses, "; "))
 }

@@ -67,9 +67,11 @@ func (d *document) resultTable(results []record.Result) {
 		return string(r.Verified)
 	})
 	verdicts := distinct(filtered(verified.cells, func(c cell) bool { return c.text != "" }))
-	if len(verdicts) == 1 {
-		caption = joined(", ", caption, verification(record.Verdict(verdicts[0].text)))
-	} else {
+	// The column is spare in an experiment, so there the caption names every verdict.
+	if len(verdicts) == 1 || results[0].Experiment != "" {
+		caption = joined(", ", caption, joined(" or ", mapped(verdicts, func(c cell) string { return verification(record.Verdict(c.text)) })...))
+	}
+	if len(verdicts) > 1 {
 		t.add(verified)
 	}
 	t.add(barColumn(results))

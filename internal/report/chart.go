@@ -166,7 +166,7 @@ func (c *chart) setLines(results []record.Result, spec record.Chart, x func(reco
 		})
 		slices.SortStableFunc(points, func(a, b point) int { return cmp.Compare(a.x, b.x) })
 		first := results[rows[0]]
-		c.lines = append(c.lines, series{cmp.Or(phrases(facets, rows[0]), joined(" ", first.Kernel, first.Variant)), points})
+		c.lines = append(c.lines, series{cmp.Or(phrases(facets, rows[0]), joined(" ", distinct([]string{first.Kernel, first.Variant})...)), points})
 	}
 	c.lines = c.firstOf(c.lines, mostLines)
 }

@@ -119,7 +119,7 @@ func (c *chart) paintBars(canvas draw.Canvas, p *plot.Plot) {
 		})
 		whisker(canvas, rgb(0x1c2430), vg.Point{X: toX(one.low), Y: y}, vg.Point{X: toX(one.high), Y: y}, vg.Point{Y: 3})
 		// The value is on white, so that the peak's line does not strike it out.
-		at, text := vg.Point{X: max(base, toX(one.high)) + 5, Y: y + 1}, figure(one.y)
+		at, text := vg.Point{X: max(base, toX(one.high)) + 5, Y: y + 1}, reading(one.y)
 		box := valueStyle.Rectangle(text).Add(at)
 		canvas.SetColor(color.White)
 		canvas.Fill(box.Path())

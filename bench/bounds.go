@@ -97,7 +97,7 @@ func (s storedBounds) ReadAs(_ dtype.Type, first int64, raw []byte) error {
 
 // boundsFinding gives each abstraction's worst showing, so that a tie means one in every dimension.
 func boundsFinding(all results) string {
-	rs := all.largest("n")
+	rs := all.largest()
 	worst := func(variant string) string {
 		var worst, baseline record.Result
 		var clause string

@@ -75,7 +75,7 @@ func gathered(source func(i int64) int64) workload.Reference {
 }
 
 func coalescingFinding(all results) string {
-	rs := all.largest("n")
+	rs := all.largest()
 	stride := func(value int) record.Result { return rs.with("stride", value).variant("stride") }
 	misaligned := rs.ofKernel("offset").where(func(r record.Result) bool { return r.Params.Text("offset") != "0" }).slowest()
 	return fmt.Sprintf("A stride of 2 %s consecutive reads, and one of %d %s them. The worst offset, %s, %s none. Column order %s row order.",

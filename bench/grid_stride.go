@@ -70,7 +70,7 @@ func onTooSmallAGrid(c workload.Case, perSM, sms int64) *workload.Case {
 }
 
 func gridStrideFinding(all results) string {
-	rs := all.largest("n")
+	rs := all.largest()
 	perElement, tuned := rs.variant(kernels.PerElement), rs.variant(kernels.Tuned)
 	loop := rs.where(func(r record.Result) bool { return strings.HasPrefix(r.Variant, stridePrefix) }).fastest()
 	finding := fmt.Sprintf("At %s elements the best grid-stride loop (%s) %s one thread per element, and the tuned kernel, at %.0f GB/s, %s that loop",

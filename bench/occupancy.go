@@ -62,7 +62,7 @@ func planOccupancy(d *draft) {
 }
 
 func occupancyFinding(all results) string {
-	rs := all.largest("n")
+	rs := all.largest()
 	baseline := rs.variant(blockLabel(blockThreads))
 	others := rs.where(func(r record.Result) bool { return r.Variant != baseline.Variant })
 	var clauses []string

@@ -37,8 +37,9 @@ func (rs results) with(param string, value any) results {
 	return rs.where(func(r record.Result) bool { return r.Params.Text(param) == fmt.Sprint(value) })
 }
 
-// largest returns the rows with the greatest value of a numeric parameter.
-func (rs results) largest(param string) results {
+// largest returns the rows with the greatest n.
+func (rs results) largest() results {
+	const param = "n"
 	most := math.Inf(-1)
 	for _, r := range rs {
 		if value := r.Params.Number(param); value != nil {

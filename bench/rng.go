@@ -63,7 +63,7 @@ func planRNG(d *draft) {
 }
 
 func rngFinding(all results) string {
-	rs := all.largest("n")
+	rs := all.largest()
 	counter := rs.variant(philox)
 	finding := fmt.Sprintf("For %s values, counter-based Philox %s one curand_init per element, %s one per thread, and %s states seeded beforehand",
 		counter.Params.Short("n"), versus(counter, rs.variant(initPerElement)), versus(counter, rs.variant(initPerThread)), versus(counter, rs.variant(savedStates)))

@@ -45,7 +45,7 @@ func planSharedMemory(d *draft) {
 }
 
 func sharedMemoryFinding(all results) string {
-	rs := all.largest("n")
+	rs := all.largest()
 	transposes, scans, copied := rs.ofKernel("transpose"), rs.ofKernel("scan"), rs.variant(deviceCopy)
 	ofCopy := func(r record.Result) float64 { return 100 * *copied.TimeUS / *r.TimeUS }
 	tiled, best, scan := transposes.variant(kernels.Tiled), transposes.fastest(), scans.variant(kernels.Tuned)

@@ -135,7 +135,7 @@ func planManaged(d *draft, wanted int64) {
 }
 
 func transferFinding(rs results) string {
-	copies := rs.ofKernel("copy").largest("n")
+	copies := rs.ofKernel("copy").largest()
 	in, out := copies.variant(pinnedIn), copies.variant(pinnedOut)
 	finding := fmt.Sprintf("For %s, a pinned copy to the device, at %.3g GB/s, %s a pageable one, and the copy back, at %.3g GB/s, %s a pageable one. "+
 		"Copying in, computing and copying out on %s %s doing so on one.",

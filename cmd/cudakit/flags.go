@@ -104,7 +104,11 @@ func addParamFlags(cmd *cobra.Command, params []kernels.Param, sweeps bool) func
 		if len(param.Choices) > 0 {
 			help += ": " + strings.Join(param.Choices, ", ")
 		}
-		flag := cmd.Flags().VarPF(value, param.Name, "", help)
+		var shorthand string
+		if len(param.Name) == 1 {
+			shorthand = param.Name // cobra's completion looks a one-letter flag up as a shorthand
+		}
+		flag := cmd.Flags().VarPF(value, param.Name, shorthand, help)
 		if param.Kind == kernels.Switch {
 			flag.NoOptDefVal = "true"
 		}

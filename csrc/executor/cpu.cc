@@ -1,5 +1,5 @@
 // The CPU executor. It walks a kernel's grid block by block on all cores, and runs a block's
-// threads one after another, which is why it cannot run a kernel with a barrier.
+// threads one after another, which is why barriers have to go through block_step.
 #include <sched.h>
 
 #include <algorithm>

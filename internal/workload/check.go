@@ -20,7 +20,7 @@ type Check struct {
 	Buffer    string
 	Reference Reference
 	Equals    Content // integers must equal it exactly, whatever the Tolerance
-	// Against names Equals in a failure.
+	// Against names Equals in a failure, when it comes from elsewhere than the inputs.
 	Against      string
 	Tolerance    Tolerance
 	Distribution *Distribution
@@ -84,7 +84,7 @@ func (c Check) compare(b Buffer, block *Block, actual, equal []byte, got []float
 			continue
 		}
 		index := block.First + int64(i)
-		if math.IsNaN(want) && c.Reference != nil {
+		if math.IsNaN(want) && c.Against == "" {
 			return failure.Input.Errorf("the inputs make %s[%d] NaN, which no check passes; mend them, or use --verify off", b.Name, index)
 		}
 		return c.mismatch(b, index, strconv.FormatFloat(want, 'g', -1, 8*b.Type.Arithmetic().Size()), actual[i*size:][:size])

@@ -85,7 +85,7 @@ func (r Ramp) ReadAs(t dtype.Type, first int64, raw []byte) error {
 }
 
 func generate(t dtype.Type, first int64, raw []byte, produce func(first int64, values []float64)) error {
-	batch := make([]float64, 256)
+	batch := make([]float64, min(256, len(raw)/t.Size()))
 	for len(raw) > 0 {
 		values := batch[:min(len(batch), len(raw)/t.Size())]
 		produce(first, values)

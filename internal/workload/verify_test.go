@@ -118,8 +118,11 @@ func TestLargeIntegersAreComparedExactly(t *testing.T) {
 func TestNaNEqualsNothing(t *testing.T) {
 	c := copyCase(dtype.F32, 10, workload.Ramp{Start: math.NaN()}, nil)
 	c.Checks[0].Tolerance = workload.Tolerance{Abs: math.Inf(1)}
-	if _, err := verify(t.Context(), t, c, workload.Full); failure.KindOf(err) != failure.Wrong {
-		t.Errorf("got %v", err)
+	for against, want := range map[string]failure.Kind{"ref.npy": failure.Wrong, "": failure.Input} {
+		c.Checks[0].Against = against
+		if _, err := verify(t.Context(), t, c, workload.Full); failure.KindOf(err) != want {
+			t.Errorf("against %q: got %v", against, err)
+		}
 	}
 }
 

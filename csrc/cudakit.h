@@ -47,9 +47,9 @@ typedef struct {
 typedef struct {
   char name[256];
   unsigned char uuid[16];
-  int major, minor, sms, max_threads_per_sm, max_blocks_per_sm, registers_per_sm;
+  int major, minor, sms, max_threads_per_sm;
   int memory_clock_khz, memory_bus_bits;
-  int64_t memory_bytes, l2_bytes, shared_bytes_per_sm, max_shared_bytes_per_block;
+  int64_t memory_bytes, l2_bytes, max_shared_bytes_per_block;
 } ck_properties;
 
 typedef enum {

@@ -114,7 +114,6 @@ class Executor final : public ck_executor {
     *properties = {};
     properties->sms = cores();
     properties->max_threads_per_sm = 2048;
-    properties->max_blocks_per_sm = 32;
     return kSuccess;
   }
 

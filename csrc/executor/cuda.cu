@@ -52,12 +52,9 @@ class Executor final : public ck_executor {
     out->minor = p.minor;
     out->sms = p.multiProcessorCount;
     out->max_threads_per_sm = p.maxThreadsPerMultiProcessor;
-    out->max_blocks_per_sm = p.maxBlocksPerMultiProcessor;
-    out->registers_per_sm = p.regsPerMultiprocessor;
     out->memory_bus_bits = p.memoryBusWidth;
     out->memory_bytes = static_cast<int64_t>(p.totalGlobalMem);
     out->l2_bytes = p.l2CacheSize;
-    out->shared_bytes_per_sm = static_cast<int64_t>(p.sharedMemPerMultiprocessor);
     out->max_shared_bytes_per_block = static_cast<int64_t>(p.sharedMemPerBlockOptin);
     // CUDA 13 has the clock only as an attribute. Without it the peak is unknown, which is no
     // error.

@@ -31,7 +31,9 @@ CK_DEVICE Pack<T> map_pack(Op op, const Packs&... in) {
 // fastest with one pack per thread, so that pack comes first, before any loop has to be set up.
 template <typename T, typename Op, typename... In>
 CK_DEVICE void map_packs(Index count, Op op, T* out, const In*... in) {
-  const auto map_one = [=](Index p) { store_pack(out, p, map_pack<T>(op, load_pack(in, p)...)); };
+  const auto map_one = [=](Index p) {
+    store_pack<Store::kStreaming>(out, p, map_pack<T>(op, load_pack(in, p)...));
+  };
   const Index packs = static_cast<std::uint64_t>(count) / Pack<T>::size;
   for_own_element(LinearBounds{packs}, map_one);
   const Index threads = Index{gridDim.x} * blockDim.x;

@@ -55,9 +55,11 @@ __global__ void mat_gen_grid_stride(T* out, StreamOf<T> stream, AnyBounds bounds
 template <typename T>
 inline constexpr int kCountersPerPack = Pack<T>::size / kDrawn<Arithmetic<T>>;
 
-// Enough independent work to hide Philox's latency and to spread the cost of indexing.
-// kernels.matGenPacksPerThread sizes the grid to match.
-inline constexpr int kPacksPerThread = 4;
+// More packs spread the cost of indexing, and fewer keep the writes closer together. Normal values
+// are bound by the first and uniform ones by the second. kernels.matGenTuning sizes the grid to
+// match.
+template <bool Normal>
+inline constexpr int kPacksPerThread = Normal ? 8 : 4;
 
 // A pack's counters never straddle 2^32, so they share their high word.
 template <bool Normal, typename T>
@@ -75,16 +77,18 @@ CK_DEVICE Pack<T> draw_pack(const StreamOf<T>& stream, std::uint32_t low, std::u
 
 template <bool Normal, typename T>
 CK_DEVICE void generate_packs(T* out, const StreamOf<T>& stream, Index packs) {
-  const unsigned threads = blockDim.x, tile = threads * kPacksPerThread;
+  // A small array is done soonest with a thread for each pack, and then comes with such a grid.
+  const bool small = Index{gridDim.x} * blockDim.x >= packs;
+  const unsigned threads = blockDim.x, tile = small ? threads : threads * kPacksPerThread<Normal>;
   for (Index first = Index{blockIdx.x} * tile; first < packs; first += Index{gridDim.x} * tile) {
     const auto counter = static_cast<std::uint64_t>(first) * kCountersPerPack<T>;
     const auto low = static_cast<std::uint32_t>(counter);
-    if (first + tile <= packs && tile * kCountersPerPack<T> - 1 <= ~low) {
+    if (!small && first + tile <= packs && tile * kCountersPerPack<T> - 1 <= ~low) {
       // The tile is whole and has one high word, so the products that depend on it alone are made
       // once for the block.
       T* const tile_out = out + first * Pack<T>::size;
       CK_UNROLL
-      for (int k = 0; k < kPacksPerThread; ++k) {
+      for (int k = 0; k < kPacksPerThread<Normal>; ++k) {
         const unsigned p = k * threads + threadIdx.x;
         store_pack(tile_out, p,
                    draw_pack<Normal, T>(stream, low + p * kCountersPerPack<T>, counter >> 32));
@@ -101,7 +105,7 @@ CK_DEVICE void generate_packs(T* out, const StreamOf<T>& stream, Index packs) {
 
 // Keeps every value drawn and stores sixteen bytes at a time.
 template <typename T, Index Rows = kGeneric, Index Cols = kGeneric>
-__global__ void __launch_bounds__(1024, 1) mat_gen(T* out, StreamOf<T> stream, AnyBounds bounds) {
+__global__ void __launch_bounds__(1024) mat_gen(T* out, StreamOf<T> stream, AnyBounds bounds) {
   const Index count = specialize<Rows, Cols>(bounds).count;
   const Index packs = static_cast<std::uint64_t>(count) / Pack<T>::size;
   stream.normal ? generate_packs<true>(out, stream, packs)

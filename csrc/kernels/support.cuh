@@ -9,7 +9,7 @@ namespace CK_NAMESPACE {
 // Its time is the floor under every launch.
 static __global__ void empty() {}
 
-// The twin of kernels.Random, bit for bit: SplitMix64 of the index, mapped to (low, low + span].
+// The twin of workload.Random, bit for bit: SplitMix64 of the index, mapped to (low, low + span].
 template <typename T>
 __global__ void fill_random(T* out, Index count, std::uint64_t key, double low, double span) {
   for_each_strided({count}, [=](Index i) {

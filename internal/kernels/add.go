@@ -16,7 +16,13 @@ func planAdd(p *planning) error {
 		return err
 	}
 	p.Checks = []workload.Check{{Buffer: out.Name, Reference: SumOf(in[0], in[1])}}
-	return p.launchOver(out.Type, out.Shape, tuning{packsPerThread: 1, blockThreads: 1024}, func(at workload.At) []any {
+	// With two loads a thread, a full SM has more in flight than DRAM serves best. Only two such blocks
+	// fit on an SM of 2,048 threads, which leaves a quarter of it empty; smaller SMs they fill.
+	tuned := tuning{packsPerThread: 1, blockThreads: 768}
+	if p.Properties.MaxThreadsPerSM < 2*tuned.blockThreads {
+		tuned.blockThreads = defaultBlockThreads
+	}
+	return p.launchOver(out.Type, out.Shape, tuned, func(at workload.At) []any {
 		return []any{at["x"], at["y"], at[out.Name]}
 	})
 }

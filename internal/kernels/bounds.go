@@ -54,7 +54,7 @@ func (s Shape) OnePerElement(block, grid launch.Dim) (launch.Geometry, Bounds, e
 	}
 	g := alongX(block, grid, s.Count(), defaultBlockThreads)
 	if g.Threads() < s.Count() {
-		return g, Bounds{}, fmt.Errorf("a grid of %v blocks of %v has %d threads, too few for one each of %d elements; enlarge either, or use --variant %s",
+		return g, Bounds{}, fmt.Errorf("grid %v and block %v make %d threads, too few for one each of %d elements; enlarge either, or use --variant %s",
 			g.Grid, g.Block, g.Threads(), s.Count(), GridStride)
 	}
 	return g, s.Bounds(Linear), nil

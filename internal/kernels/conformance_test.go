@@ -3,6 +3,7 @@ package kernels_test
 import (
 	"fmt"
 	"maps"
+	"slices"
 	"testing"
 
 	"cudakit/internal/devicetest"
@@ -96,7 +97,9 @@ func TestConformanceInAnyGeometry(t *testing.T) {
 		}
 		for _, geometry := range geometries {
 			// In place, an element that two threads share comes out wrong.
-			conforms(t, device, spec, with(variant, modesOf(spec)[1], geometry, kernels.Values{"rows": "67", "cols": "131"}))
+			for _, mode := range modesOf(spec) {
+				conforms(t, device, spec, with(variant, mode, geometry, kernels.Values{"rows": "67", "cols": "131"}))
+			}
 		}
 	})
 }
@@ -115,19 +118,26 @@ func TestConformanceWhereGridYWouldOverflow(t *testing.T) {
 	}
 }
 
+// This one takes every built-in, so a new kernel is checked from the day that it is declared.
 func TestEveryTableEntryLaunches(t *testing.T) {
 	device := devicetest.Open(t)
-	for _, spec := range elementwiseSpecs() {
+	for _, spec := range kernels.Builtins() {
 		entries := device.Table().Of(spec.Name)
-		if want := len(spec.Variants) * len(dtype.Floats()) * 5; len(entries) < want {
-			t.Errorf("%s has %d entries, want a generic one and several shapes for each variant and dtype", spec.Name, len(entries))
+		for _, variant := range spec.VariantNames() {
+			if !slices.ContainsFunc(entries, func(k *launch.Kernel) bool { return k.Variant == variant }) {
+				t.Errorf("%s %s has no line in csrc/table", spec.Name, variant)
+			}
 		}
 		for _, entry := range entries {
 			t.Run(entry.Instantiation, func(t *testing.T) {
-				values := kernels.Values{"variant": entry.Variant, "dtype": entry.DType, "rows": "3", "cols": "5"}
+				values := kernels.Values{"variant": entry.Variant, "dtype": entry.DType, "rows": "24", "cols": "40"}
 				if entry.Specialized() {
 					values = with(values, kernels.Values{"rows": fmt.Sprint(entry.Rows), "cols": fmt.Sprint(entry.Cols), "dispatch": "exact"})
 				}
+				maps.DeleteFunc(values, func(name, _ string) bool {
+					_, takes := spec.Param(name)
+					return !takes
+				})
 				if launched := conforms(t, device, spec, values); launched.Key != entry.Key {
 					t.Errorf("dispatch chose %s", launched.Instantiation)
 				}

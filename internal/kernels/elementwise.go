@@ -13,7 +13,7 @@ const (
 	warpSize  = 32
 )
 
-// tuning is the geometry that a tuned kernel is fastest with.
+// tuning is the geometry that a tuned kernel is fastest with on a large array.
 type tuning struct {
 	packsPerThread int64
 	blockThreads   int64
@@ -30,8 +30,7 @@ func (p *planning) launchOver(t dtype.Type, shape Shape, tuned tuning, args func
 	bounds := shape.Bounds(Linear)
 	switch p.Variant {
 	case Tuned:
-		threads := launch.CeilDiv(shape.Count(), tuned.packsPerThread*packBytes/int64(t.Size()))
-		geometry = alongX(p.block, p.grid, threads, p.spreadBlock(threads, tuned.blockThreads))
+		geometry = p.tunedGeometry(launch.CeilDiv(shape.Count(), packBytes/int64(t.Size())), tuned)
 	case GridStride:
 		geometry = alongX(p.block, p.grid, min(shape.Count(), p.Properties.SMs*p.Properties.MaxThreadsPerSM), defaultBlockThreads)
 	default:
@@ -40,7 +39,7 @@ func (p *planning) launchOver(t dtype.Type, shape Shape, tuned tuning, args func
 		}
 	}
 	if !p.block.IsZero() && p.block != geometry.Block || !p.grid.IsZero() && p.grid != geometry.Grid {
-		p.Notes = append(p.Notes, fmt.Sprintf("this launch is one-dimensional, so it has %v blocks of %v threads", geometry.Grid, geometry.Block))
+		p.Notes = append(p.Notes, fmt.Sprintf("this launch is one-dimensional, so its grid is %v and its block %v", geometry.Grid, geometry.Block))
 	}
 	p.Bytes = workload.BytesMoved(p.Buffers)
 	p.Steps = func(at workload.At) []launch.Step {
@@ -49,14 +48,17 @@ func (p *planning) launchOver(t dtype.Type, shape Shape, tuned tuning, args func
 	return nil
 }
 
-// spreadBlock shrinks a block until there is one for every SM, and to no more warps than have work.
-func (p *planning) spreadBlock(threads, preferred int64) int64 {
-	const smallest = 128
-	block := preferred
-	for block > smallest && threads/block < p.Properties.SMs {
-		block /= 2
+// tunedGeometry gives an array that cannot fill the device a thread for each pack, and one that is
+// over in a few waves ordinary blocks, which spread more evenly than large ones.
+func (p *planning) tunedGeometry(packs int64, tuned tuning) launch.Geometry {
+	const fewWaves = 4
+	resident := p.Properties.SMs * p.Properties.MaxThreadsPerSM
+	if packs <= resident {
+		tuned = tuning{packsPerThread: 1, blockThreads: min(defaultBlockThreads, launch.CeilDiv(packs, warpSize)*warpSize)}
+	} else if packs <= fewWaves*resident {
+		tuned.blockThreads = min(tuned.blockThreads, defaultBlockThreads)
 	}
-	return min(block, launch.CeilDiv(threads, warpSize)*warpSize)
+	return alongX(p.block, p.grid, launch.CeilDiv(packs, tuned.packsPerThread), tuned.blockThreads)
 }
 
 // mapVariants are the variants of csrc/kernels/elementwise.cuh.

@@ -31,6 +31,9 @@ func (p *planning) inputs(names ...string) ([]workload.Buffer, error) {
 }
 
 func (p *planning) fileInputs(names []string) ([]workload.Buffer, error) {
+	if err := p.refuse("is for random inputs, and these come from files; leave it out", "seed"); err != nil {
+		return nil, err
+	}
 	t := p.dtype()
 	files := make([]*npy.File, len(names))
 	for i, name := range names {

@@ -11,8 +11,13 @@ import (
 // Textbook is the variant of mat-gen that seeds a cuRAND state for each element.
 const Textbook = "textbook"
 
-// matGenPacksPerThread is kPacksPerThread in csrc/kernels/mat_gen.cuh.
-const matGenPacksPerThread = 4
+// matGenTuning follows kPacksPerThread in csrc/kernels/mat_gen.cuh.
+func matGenTuning(normal bool) tuning {
+	if normal {
+		return tuning{packsPerThread: 8, blockThreads: 128}
+	}
+	return tuning{packsPerThread: 4, blockThreads: 128}
+}
 
 // MatGen fills an array with random values.
 func MatGen() *Spec {
@@ -51,7 +56,7 @@ func planMatGen(p *planning) error {
 		p.Checks = []workload.Check{{Buffer: "out", Distribution: stream.Distribution()}}
 	}
 	argument := stream.Argument()
-	return p.launchOver(t, shape, tuning{packsPerThread: matGenPacksPerThread, blockThreads: 128}, func(at workload.At) []any {
+	return p.launchOver(t, shape, matGenTuning(stream.Normal), func(at workload.At) []any {
 		return []any{at["out"], argument}
 	})
 }
@@ -61,13 +66,13 @@ func (p *planning) stream(t dtype.Type) (Stream, error) {
 	var err error
 	if s.Normal {
 		s.Offset, s.Spread = p.number("mean"), p.number("stddev")
-		if err = p.refuse("belongs to --dist uniform", "low", "high"); err == nil && s.Spread <= 0 {
+		if err = p.refuse("belongs to the uniform distribution; add --dist uniform", "low", "high"); err == nil && s.Spread <= 0 {
 			err = fmt.Errorf("--stddev %g gives no distribution; make it greater than 0", s.Spread)
 		}
 	} else {
 		low, high := p.number("low"), p.number("high")
 		s.Offset, s.Spread = low, high-low
-		if err = p.refuse("belongs to --dist normal", "mean", "stddev"); err == nil && low >= high {
+		if err = p.refuse("belongs to the normal distribution; use --low and --high, or --dist normal", "mean", "stddev"); err == nil && low >= high {
 			err = fmt.Errorf("--low %g is not below --high %g; swap them or widen the range", low, high)
 		}
 	}

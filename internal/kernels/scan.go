@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"math"
 	"math/bits"
-	"slices"
 
+	"cudakit/internal/failure"
 	"cudakit/internal/launch"
 	"cudakit/internal/workload"
 )
@@ -60,13 +60,9 @@ func planScan(p *planning) error {
 		Block:       cmp.Or(p.block, launch.Line(launch.CeilDiv(threads, warpSize)*warpSize)),
 		SharedBytes: sharedSums * int64(x.Type.Arithmetic().Size()),
 	}
-	tolerance, err := scanTolerance(x, segment, additions)
-	if err != nil {
-		return err
-	}
 	p.Buffers = []workload.Buffer{x, {Name: "out", Type: x.Type, Shape: x.Shape, Role: workload.Output}}
 	p.Bytes = workload.BytesMoved(p.Buffers)
-	p.Checks = []workload.Check{{Buffer: "out", Reference: runningSums(x, segment), Tolerance: tolerance}}
+	p.Checks = []workload.Check{{Buffer: "out", Reference: runningSums(x, segment, additions), Tolerance: workload.Tolerance{ULPs: 1}}}
 	p.Steps = func(at workload.At) []launch.Step {
 		return []launch.Step{launch.Launch(kernel, geometry, at["x"], at["out"], x.Count(), int32(segment))}
 	}
@@ -74,58 +70,38 @@ func planScan(p *planning) error {
 }
 
 // runningSums is the reference. It reads back to the start of the segment that a block begins in.
-func runningSums(x workload.Buffer, segment int64) workload.Reference {
+//
+// Each sum is allowed the classic bound on its error: half a unit of rounding for each addition that
+// an element passes through, the reference's own included, times the sum of the magnitudes so far.
+func runningSums(x workload.Buffer, segment, additions int64) workload.Reference {
+	arithmetic := x.Type.Arithmetic()
+	rounding := float64(additions)*arithmetic.ULP(1)/2 + float64(segment)*0x1p-53
 	return func(b *workload.Block) error {
-		lead := b.First % segment
-		sums, err := b.ReadRange(x, b.First-lead, int(lead)+len(b.Want))
+		lead := int(b.First % segment)
+		values, err := b.ReadRange(x, b.First-int64(lead), lead+len(b.Want))
 		if err != nil {
 			return err
 		}
-		for own := range slices.Chunk(sums, int(segment)) {
-			for i := 1; i < len(own); i++ {
-				own[i] += own[i-1]
+		allowed := b.Allowances()
+		var sum, magnitude float64
+		for i, v := range values {
+			if i%int(segment) == 0 {
+				sum, magnitude = 0, 0
 			}
-		}
-		for i, sum := range sums[lead:] {
-			if b.Want[i] = sum; math.Abs(sum) > x.Type.Max() {
-				b.Want[i] = x.Type.Round(sum) // a sum that overflows its type must be infinite
+			if sum += v; math.Abs(v) <= math.MaxFloat64 {
+				magnitude += math.Abs(v)
+			}
+			if magnitude > arithmetic.Max() {
+				return failure.Input.Errorf("x is so large by index %d that its sums may overflow %v in one order and not another; scale it down",
+					b.First+int64(i-lead), arithmetic)
+			}
+			if i < lead {
+				continue
+			}
+			if b.Want[i-lead], allowed[i-lead] = sum, rounding*magnitude; math.Abs(sum) > x.Type.Max() {
+				b.Want[i-lead] = x.Type.Round(sum) // a sum that overflows its type must be infinite
 			}
 		}
 		return nil
 	}
-}
-
-// scanTolerance is the classic bound on a sum's error: half a unit of rounding for each addition that
-// an element passes through, times the sum of the magnitudes. The reference's own additions count
-// too, and storing the result costs one more unit.
-func scanTolerance(x workload.Buffer, segment, additions int64) (workload.Tolerance, error) {
-	magnitude, err := largestSegmentMagnitude(x, segment)
-	rounding := float64(additions)*x.Type.Arithmetic().ULP(1)/2 + float64(segment)*0x1p-53
-	return workload.Tolerance{Abs: rounding * magnitude, ULPs: 1}, err
-}
-
-// largestSegmentMagnitude bounds the sum of a segment's finite magnitudes. A file has to be read.
-func largestSegmentMagnitude(x workload.Buffer, segment int64) (largest float64, err error) {
-	if random, isRandom := x.Content.(workload.Random); isRandom {
-		return float64(min(segment, x.Count())) * max(-random.Low, random.High), nil
-	}
-	chunk := segment * (16 * maxSegment / segment)
-	raw, values := make([]byte, chunk*int64(x.Type.Size())), make([]float64, chunk)
-	for first := int64(0); first < x.Count(); first += chunk {
-		values = values[:min(chunk, x.Count()-first)]
-		if err := x.Content.ReadAs(x.Type, first, raw[:len(values)*x.Type.Size()]); err != nil {
-			return 0, err
-		}
-		x.Type.Decode(values, raw)
-		for own := range slices.Chunk(values, int(segment)) {
-			var sum float64
-			for _, v := range own {
-				if magnitude := math.Abs(v); magnitude <= math.MaxFloat64 {
-					sum += magnitude
-				}
-			}
-			largest = max(largest, min(sum, math.MaxFloat64))
-		}
-	}
-	return largest, nil
 }

@@ -47,7 +47,7 @@ func (v *values) shape() (Shape, error) {
 	var shape Shape
 	switch {
 	case v.has("n"):
-		if err := v.refuse("and --n both give the size", "rows", "cols", "depth"); err != nil {
+		if err := v.refuse("and --n both give the size; use --n for a vector, or --rows and --cols for a matrix", "rows", "cols", "depth"); err != nil {
 			return nil, err
 		}
 		shape = Shape{v.extent("n")}

@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"cudakit/internal/dtype"
 )
 
 // Builtins returns every built-in kernel.
@@ -108,7 +110,11 @@ func Lookup(name string) (*Spec, error) {
 }
 
 func dtypeParam() Param {
-	return Param{Name: "dtype", Kind: Name, Default: "f32", Choices: []string{"f32", "f64", "f16", "bf16"}, Help: "element type"}
+	param := Param{Name: "dtype", Kind: Name, Default: "f32", Help: "element type"}
+	for _, t := range dtype.Floats() {
+		param.Choices = append(param.Choices, t.String())
+	}
+	return param
 }
 
 // DefaultSeed is the seed of every command that is given none.

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"cudakit/internal/dtype"
+	"cudakit/internal/expr"
 	"cudakit/internal/launch"
 	"cudakit/internal/quantity"
 	"cudakit/internal/record"
@@ -51,6 +52,9 @@ func (v *values) seed() uint64               { return read(v, "seed", quantity.U
 func (v *values) extent(name string) int64 {
 	return max(1, read(v, name, func(text string) (int64, error) {
 		n, err := quantity.Count(text)
+		if product, exprErr := expr.Eval(text, nil); err != nil && exprErr == nil && product >= 0 {
+			n, err = product, nil
+		}
 		if err == nil && n == 0 {
 			err = fmt.Errorf("a size of 0 holds nothing; give 1 or more")
 		}
@@ -103,7 +107,7 @@ func (v *values) dims(name string, check func(launch.Dim) error) launch.Dim {
 func (v *values) refuse(why string, names ...string) error {
 	for _, name := range names {
 		if v.has(name) {
-			return fmt.Errorf("--%s %s; leave it out", name, why)
+			return fmt.Errorf("--%s %s", name, why)
 		}
 	}
 	return nil

@@ -53,11 +53,8 @@ type Properties struct {
 	Major, Minor           int
 	SMs                    int64
 	MaxThreadsPerSM        int64
-	MaxBlocksPerSM         int64
-	RegistersPerSM         int64
 	MemoryBytes            int64
 	L2Bytes                int64
-	SharedBytesPerSM       int64
 	MaxSharedBytesPerBlock int64
 	PeakGBPerS             float64 // 0 when unknown
 }

@@ -100,9 +100,9 @@ func (b *nativeBackend) convert(index int, p *C.ck_properties) Properties {
 	device := Properties{
 		Index: index, GPU: b.name == CUDAName, Name: C.GoString(&p.name[0]),
 		Major: int(p.major), Minor: int(p.minor), SMs: int64(p.sms),
-		MaxThreadsPerSM: int64(p.max_threads_per_sm), MaxBlocksPerSM: int64(p.max_blocks_per_sm),
-		RegistersPerSM: int64(p.registers_per_sm), MemoryBytes: int64(p.memory_bytes), L2Bytes: int64(p.l2_bytes),
-		SharedBytesPerSM: int64(p.shared_bytes_per_sm), MaxSharedBytesPerBlock: int64(p.max_shared_bytes_per_block),
+		MaxThreadsPerSM: int64(p.max_threads_per_sm),
+		MemoryBytes:     int64(p.memory_bytes), L2Bytes: int64(p.l2_bytes),
+		MaxSharedBytesPerBlock: int64(p.max_shared_bytes_per_block),
 		// Memory transfers on both edges of its clock.
 		PeakGBPerS: 2 * float64(p.memory_clock_khz) * 1e3 * float64(p.memory_bus_bits) / 8 / 1e9,
 	}

@@ -8,6 +8,7 @@ type Block struct {
 	First int64     // the index of Want[0]
 	Want  []float64 // for the Reference to fill
 
+	allowances    []float64
 	arrays        [][]float64
 	arraysInUse   int
 	raw           []byte
@@ -15,7 +16,7 @@ type Block struct {
 }
 
 func (b *Block) begin(first int64, count int) {
-	b.First, b.arraysInUse = first, 0
+	b.First, b.arraysInUse, b.allowances = first, 0, nil
 	b.Want = b.array(count)
 }
 
@@ -33,6 +34,13 @@ func (b *Block) chunk(bytes int64) []byte { return resize(&b.actual, bytes) }
 func resize[T any](s *[]T, n int64) []T {
 	*s = slices.Grow((*s)[:0], int(n))[:n]
 	return *s
+}
+
+// Allowances returns an array for the Reference to fill with an error for each element of Want, which
+// is allowed on top of the check's Tolerance.
+func (b *Block) Allowances() []float64 {
+	b.allowances = b.array(len(b.Want))
+	return b.allowances
 }
 
 // Read returns what an input held at the start, at the indexes of Want.

@@ -80,7 +80,11 @@ func (c Check) compare(b Buffer, block *Block, actual, equal []byte, got []float
 		}
 	}
 	for i, want := range block.Want {
-		if got[i] == want || c.Tolerance.allows(b.Type, want, got[i]) {
+		tolerance := c.Tolerance
+		if block.allowances != nil {
+			tolerance.Abs += block.allowances[i]
+		}
+		if got[i] == want || tolerance.allows(b.Type, want, got[i]) {
 			continue
 		}
 		index := block.First + int64(i)

@@ -50,7 +50,8 @@ func addTimingFlags(cmd *cobra.Command, verify workload.Depth) *timingFlags {
 func (f *timingFlags) options(cmd *cobra.Command, onGPU bool) (measure.Options, error) {
 	options := f.Options
 	options.Hot, options.Rounds = f.cache == "hot", int(f.rounds)
-	if !onGPU && !cmd.Flags().Changed("max-time") {
+	options.StretchForInterval = !cmd.Flags().Changed("max-time")
+	if !onGPU && options.StretchForInterval {
 		options.MaxTime = cpuMaxTime
 	}
 	if options.CheckOnly && options.Energy {

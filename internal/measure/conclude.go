@@ -10,8 +10,12 @@ import (
 	"cudakit/internal/workload"
 )
 
-// Below this many times the floor, launching is a large part of what was timed.
-const nearFloorMultiple = 4
+const (
+	// Below this many times the floor, launching is a large part of what was timed.
+	nearFloorMultiple = 4
+	// In a round shorter than this, the events are over 3% of the time.
+	shortRoundMicroseconds = 100
+)
 
 // conclude turns a member's rounds into its result.
 func (g *groupRun) conclude(m *member, conditions func(from, to time.Time) record.Conditions) {
@@ -33,8 +37,8 @@ func (g *groupRun) conclude(m *member, conditions func(from, to time.Time) recor
 		Evicts: m.layout.evicts, WarmupRounds: len(s.warmups), StoppedBy: s.stoppedBy,
 	}
 	if m.layout.short {
-		m.warn("no room to rotate buffers fully, so rounds have only %d launches, with L2 overwritten between them; "+
-			"free device memory for a finer time", m.layout.launches)
+		m.warn("no room to rotate buffers fully, in free memory and within 64 times L2, so rounds have only %d launches, "+
+			"with L2 overwritten between them; use smaller buffers or free device memory for a finer time", m.layout.launches)
 	}
 	if !properties.GPU {
 		r.Sampling.Timer = launch.Host.String()
@@ -64,6 +68,13 @@ func (g *groupRun) warnOfSampling(m *member) {
 			"unset it, or give a profiler --profile")
 	} else if r.LaunchFloorUS != nil && *r.TimeUS < nearFloorMultiple**r.LaunchFloorUS {
 		m.warn("near the launch floor, so the time is much that of launching any kernel; use a larger size to measure the work")
+	}
+	if m.series.unheld > 0 {
+		m.warn("the host stalled while queueing %d of the rounds, so their times may include its own; quieten the machine", m.series.unheld)
+	}
+	if m.layout.drifts && float64(m.layout.launches)**r.TimeUS < shortRoundMicroseconds {
+		m.warn("values updated in place allow only %d launches a round, which share the 3 µs of two events; use a larger size or --cache cold",
+			m.layout.launches)
 	}
 	if r.Sampling.ThrottledRounds > 0 {
 		m.warn("the GPU was throttled (%s) in %d of %d rounds; let it cool, or lower --max-time to stay in a burst",

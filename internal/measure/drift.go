@@ -11,6 +11,10 @@ import (
 // usesBeforeDrift returns how many of the wanted launches can run on one set before the values that
 // they update in place overflow or go subnormal, either of which can change a kernel's speed.
 func (g *groupRun) usesBeforeDrift(ctx context.Context, m *member, wanted int) (int, error) {
+	// An integer may be a counter that indexes a buffer, and no trial can show that to be safe.
+	if slices.ContainsFunc(m.Buffers, func(b workload.Buffer) bool { return b.Role == workload.InOut && !b.Type.IsFloat() }) {
+		return 1, nil
+	}
 	restore, err := g.workspace.RestoreSteps(ctx, m.Buffers, 1)
 	if err != nil {
 		return 0, err
@@ -35,11 +39,11 @@ func (g *groupRun) usesBeforeDrift(ctx context.Context, m *member, wanted int) (
 
 type abnormal struct{ seen, infinite, tiny int }
 
-// countAbnormal looks at the start of each floating-point buffer that is updated in place.
+// countAbnormal looks at the start of each buffer that is updated in place.
 func (g *groupRun) countAbnormal(m *member) (found abnormal, err error) {
 	const window = 1 << 14
 	for _, b := range m.Buffers {
-		if b.Role != workload.InOut || !b.Type.IsFloat() {
+		if b.Role != workload.InOut {
 			continue
 		}
 		values := make([]float64, min(window, b.Count()))

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"cudakit/internal/devicetest"
+	"cudakit/internal/dtype"
 	"cudakit/internal/failure"
 	"cudakit/internal/kernels"
 	"cudakit/internal/launch"
@@ -121,6 +122,43 @@ func TestInPlaceValuesDoNotDrift(t *testing.T) {
 		if s := r.expect(t.Context(), failure.None, "ok", c)[0].Sampling; s.LaunchesPerRound > 16 {
 			t.Errorf("alpha %s: %d launches run between restores", alpha, s.LaunchesPerRound)
 		}
+	}
+}
+
+func TestAnIntegerUpdatedInPlaceIsRestoredForEveryLaunch(t *testing.T) {
+	r := newRig(t, devicetest.Faults{})
+	c := r.small(kernels.Scale())
+	c.Buffers = append(c.Buffers, workload.Buffer{Name: "counter", Type: dtype.I32, Shape: []int64{1}, Role: workload.InOut, Content: workload.Zeros})
+	r.Options.Hot = true
+	if s := r.expect(t.Context(), failure.None, "ok", c)[0].Sampling; s.LaunchesPerRound != 1 {
+		t.Errorf("%d launches share one counter", s.LaunchesPerRound)
+	}
+}
+
+func TestAFailedCaseDoesNotSpoilTheInputsOfTheOthers(t *testing.T) {
+	r := newRig(t, devicetest.Faults{})
+	r.Options.Hot = true
+	good, vandal := r.small(kernels.Scale()), r.small(kernels.Scale())
+	vandal.Steps = func(at workload.At) []launch.Step { return []launch.Step{launch.Fill(at["x"], 0, 4000)} }
+	var first [4]byte
+	good.Setup = func(at workload.At) []launch.Step {
+		if err := r.device.Download(first[:], at["x"]); err != nil {
+			t.Error(err)
+		}
+		return nil
+	}
+	r.expect(t.Context(), failure.Wrong, "ok failed", good, vandal)
+	if first == [4]byte{} {
+		t.Error("the good case was timed on the zeros that the other left")
+	}
+}
+
+func TestACaseThatWasComparedWithNothingGetsNoSpeedup(t *testing.T) {
+	r := newRig(t, devicetest.Faults{})
+	unchecked := r.small(kernels.Scale())
+	unchecked.Checks = nil
+	if second := r.expect(t.Context(), failure.None, "ok ok", r.small(kernels.Scale()), unchecked)[1]; second.Speedup != nil {
+		t.Errorf("got %+v", second.Speedup)
 	}
 }
 

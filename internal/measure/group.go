@@ -199,7 +199,9 @@ func (g *groupRun) results() ([]record.Result, error) {
 		if m.result.Status == record.NotRun {
 			m.result.Reason = notRunReason(g.halted)
 		}
-		if i > 0 && len(baseline) > 0 && len(m.result.RoundsUS) > 0 {
+		// One whose output could not be compared has not shown that it does the same work.
+		compared := len(m.Checks) > 0 || g.Options.Verify == workload.Off
+		if i > 0 && compared && len(baseline) > 0 && len(m.result.RoundsUS) > 0 {
 			m.result.Speedup = new(record.RatioOf(baseline, m.result.RoundsUS))
 		}
 		results[i], worst = m.result, failure.Worst(worst, m.err)

@@ -8,7 +8,7 @@ import (
 const (
 	// A round lasts about this long, so that the 3 µs that two events add are 0.15% of it.
 	roundMicroseconds = 2000
-	// maxLaunches caps a graph's length, and with it the buffer sets.
+	// maxLaunches caps the buffer sets, and a graph's length but for rounding up to whole cycles.
 	maxLaunches = 256
 	// Data is taken to have left L2 once this many times its size has passed through.
 	coldL2Multiple = 4
@@ -21,8 +21,9 @@ type layout struct {
 	launches int
 	sets     int // launch i uses set i % sets
 	evicts   bool
-	// short means that memory did not allow the sets that were wanted.
-	short bool
+	// short means that memory did not allow the sets that were wanted, and drifts that the round was
+	// cut to keep in-place values in range.
+	short, drifts bool
 }
 
 // demand is what a layout is chosen from.
@@ -38,6 +39,16 @@ type demand struct {
 
 // streams reports whether one launch is enough to flush L2.
 func (d demand) streams() bool { return d.touched >= streamingL2Multiple*d.l2 }
+
+// plausibleAt reports whether a launch could really touch that much in its time, on memory with that
+// peak. The rough time is taken hot, and L2 is several times faster.
+func (d demand) plausibleAt(peakGBPerS float64) bool {
+	fastest := 1.5 * peakGBPerS
+	if d.touched <= 2*d.l2 {
+		fastest = 8 * peakGBPerS
+	}
+	return peakGBPerS == 0 || float64(d.touched)/d.microseconds/1e3 <= fastest
+}
 
 // setsToCycle is how many sets keep data cold with no help, even past what a graph can use.
 func (d demand) setsToCycle() int64 {

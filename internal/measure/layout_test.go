@@ -29,6 +29,15 @@ func TestLayouts(t *testing.T) {
 	}
 }
 
+func TestABufferReadFasterThanMemoryAllowsIsReadOnlyInPart(t *testing.T) {
+	const peak = 3000
+	sparse, dense, cached := demand{microseconds: 4, touched: 1 << 30}, demand{microseconds: 400, touched: 1 << 30}, demand{microseconds: 6, touched: 30 << 20}
+	sparse.l2, dense.l2, cached.l2 = testL2, testL2, testL2
+	if sparse.plausibleAt(peak) || !dense.plausibleAt(peak) || !cached.plausibleAt(peak) {
+		t.Errorf("sparse %v, dense %v, cached %v", sparse.plausibleAt(peak), dense.plausibleAt(peak), cached.plausibleAt(peak))
+	}
+}
+
 func TestAColdLaunchNeverFindsItsDataInL2(t *testing.T) {
 	_ = flag.Set("rapid.seed", "1")
 	rapid.Check(t, func(t *rapid.T) {

@@ -23,6 +23,8 @@ type Options struct {
 	Hot        bool
 	// MaxTime is the budget for warming up and sampling one case.
 	MaxTime time.Duration
+	// StretchForInterval lets a slow kernel pass MaxTime until it has rounds enough to be compared.
+	StretchForInterval bool
 	// Precision ends sampling once half the median's interval is that fraction of it.
 	Precision float64
 	// Rounds, if not 0, takes exactly that many whatever MaxTime and Precision say.

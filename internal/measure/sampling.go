@@ -17,6 +17,8 @@ const (
 	// fewestRounds is more than an interval needs, so that a lucky few cannot end the sampling.
 	fewestRounds = 10
 	mostRounds   = 200
+	// stretchFactor bounds how far past its budget a slow kernel goes to get an interval.
+	stretchFactor = 20
 	// holdRetries is how often a round is retaken because the host stalled while queueing it.
 	holdRetries = 2
 )
@@ -36,6 +38,7 @@ type series struct {
 	warmups, rounds []float64 // microseconds per launch
 	spans           [][2]time.Time
 	spent           time.Duration
+	unheld          int // rounds kept although their hold broke every time
 	failed          bool
 	stoppedBy       string
 }
@@ -43,16 +46,20 @@ type series struct {
 // policy holds the rules for warming up and stopping.
 type policy struct {
 	budget    time.Duration // for each series
+	stretched time.Duration // for one that is still short of an interval
 	precision float64
 	rounds    int
 	now       func() time.Time
 }
 
 func (o Options) policy(now func() time.Time) policy {
-	p := policy{o.MaxTime, o.Precision, o.Rounds, now}
+	p := policy{o.MaxTime, o.MaxTime, o.Precision, o.Rounds, now}
+	if o.StretchForInterval {
+		p.stretched *= stretchFactor
+	}
 	if o.Timeout > 0 {
-		// A healthy kernel must not time out because it was being sampled.
-		p.budget = min(p.budget, o.Timeout/2)
+		// The budget alone must not make a healthy kernel time out.
+		p.budget, p.stretched = min(p.budget, o.Timeout/2), min(p.stretched, o.Timeout/2)
 	}
 	return p
 }
@@ -99,6 +106,9 @@ func (p policy) takeTurns(all []*series, may, needs func(*series) bool, keep fun
 				s.failed = true
 				continue
 			}
+			if timing.HoldBroken {
+				s.unheld++
+			}
 			keep(s, timing.Microseconds/float64(s.launches), [2]time.Time{start, end})
 		}
 	}
@@ -117,7 +127,10 @@ func (p policy) mayContinue(s *series) bool {
 	if p.rounds != 0 {
 		return len(s.rounds) < p.rounds
 	}
-	return len(s.rounds) == 0 || s.spent < p.budget && len(s.rounds) < mostRounds
+	if len(s.rounds) < record.MinRounds {
+		return len(s.rounds) == 0 || s.spent < p.stretched
+	}
+	return s.spent < p.budget && len(s.rounds) < mostRounds
 }
 
 func (p policy) precise(rounds []float64) bool {

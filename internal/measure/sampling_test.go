@@ -36,6 +36,8 @@ func noisy(i int) float64 { return 4000 + 800*float64(i*7%11) }
 func TestStoppingRules(t *testing.T) {
 	fixed := DefaultOptions()
 	fixed.Rounds = 150
+	stretching := DefaultOptions()
+	stretching.StretchForInterval = true
 	impatient := DefaultOptions()
 	impatient.Timeout = 100 * time.Millisecond
 	for name, c := range map[string]struct {
@@ -47,6 +49,7 @@ func TestStoppingRules(t *testing.T) {
 		"steady stops at the fewest rounds":         {DefaultOptions(), steady(2000), 10, fewestRounds, stoppedByPrecision},
 		"slow rounds need only settle":              {DefaultOptions(), steady(10_000), 6, fewestRounds, stoppedByPrecision},
 		"slower than the budget still gets a round": {DefaultOptions(), steady(700_000), 1, 1, stoppedByMaxTime},
+		"by default it gets an interval":            {stretching, steady(700_000), 1, record.MinRounds, stoppedByMaxTime},
 		"a fixed count ignores budget and noise":    {fixed, steady(10_000), 6, 150, stoppedByRounds},
 		"sampling leaves half the time-out":         {impatient, steady(10_000), 2, 3, stoppedByMaxTime},
 	} {

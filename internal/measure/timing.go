@@ -19,6 +19,10 @@ func (g *groupRun) time(ctx context.Context) {
 		conditions, stop = g.target.Sensors.Watch()
 		defer stop()
 	}
+	// One that failed may have written over the inputs that it shares with these.
+	if slices.ContainsFunc(g.members, func(m *member) bool { return m.err != nil }) {
+		forEachPending(ctx, g, func(ctx context.Context, m *member) (any, error) { return nil, g.workspace.Reset(ctx, m.Buffers) }, func(*member, any) {})
+	}
 	forEachPending(ctx, g, g.plan, func(m *member, l layout) { m.layout = l })
 	g.agreeOnEviction()
 	var eviction []launch.Step
@@ -96,6 +100,9 @@ func (g *groupRun) plan(ctx context.Context, m *member) (l layout, err error) {
 	if d.microseconds, err = g.roughTime(ctx, m); err != nil {
 		return l, err
 	}
+	if !d.plausibleAt(g.target.Device.Properties().PeakGBPerS) {
+		d.touched = 1 // it reads only part of its buffers, and there is no telling how little
+	}
 	if d.sets, err = g.rotate(m, d); err != nil {
 		return l, err
 	}
@@ -103,7 +110,9 @@ func (g *groupRun) plan(ctx context.Context, m *member) (l layout, err error) {
 		if d.maxUses, err = g.usesBeforeDrift(ctx, m, l.launches/l.sets); err != nil {
 			return l, err
 		}
+		wanted := l.launches
 		l = d.layout()
+		l.drifts = l.launches < wanted
 	}
 	// Restoring a set leaves it in L2.
 	l.evicts = l.evicts || m.restores() && !d.hot && !d.streams()

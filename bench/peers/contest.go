@@ -56,7 +56,7 @@ func contests() (all []*contest) {
 				add(contest{Op: op, Count: fullSize}, t)
 			}
 			if op == "add" || op == "scale" {
-				add(contest{Op: op, Count: fullSize, InPlace: true}, t) // all that cuBLAS does
+				add(contest{Op: op, Count: fullSize, InPlace: true}, t) // as cuBLAS mostly works
 			}
 		}
 	}
@@ -84,7 +84,7 @@ func (c *contest) planOurs(planner *kernels.Planner, name string, values kernels
 	return planned, err
 }
 
-// cases returns the group to interleave, cudakit first. All work on the same buffers.
+// cases returns the group to interleave, cudakit first. Those of one size share their buffers.
 func (c *contest) cases(planner *kernels.Planner, l libraries) ([]*workload.Case, error) {
 	if c.Odd {
 		odd, err := c.planOurs(planner, ours, kernels.Values{"rows": "16383", "cols": "16385"})
@@ -110,11 +110,15 @@ func (c *contest) cases(planner *kernels.Planner, l libraries) ([]*workload.Case
 	case c.isFill():
 		c.enterFills(enter, l, a)
 	case c.InPlace:
+		enter(cub, l.steps("cub_"+c.Op, a), own.Checks[0])
 		if l.has("cublas") {
 			enter(cuBLAS, l.steps("cublas_"+c.Op, a), own.Checks[0])
 		}
 	default:
 		enter(cub, l.steps("cub_"+c.Op, a), own.Checks[0])
+		if l.has("cublas") && c.dtype.Size() >= 4 {
+			enter(cuBLAS, l.steps("geam_"+c.Op, a), own.Checks[0])
+		}
 		x := own.Buffers[0]
 		copySteps := func(at workload.At) []launch.Step { return []launch.Step{launch.Copy(at["out"], at["x"], x.Bytes())} }
 		// Inside a graph a large copy goes to the slower copy engine, so it is timed outside one too.

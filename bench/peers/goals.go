@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"math"
+	"slices"
 	"strings"
 
 	"cudakit/internal/dtype"
@@ -48,20 +49,24 @@ func (c *contest) speedOver(name string) (speed float64, timed bool) {
 	return theirs / ourTime, theirs > 0 && ourTime > 0
 }
 
-func (c *contest) judge(g goal) (text string, met bool) {
+// judge calls a goal missed only if it was measured to be.
+func (c *contest) judge(g goal, absent []string) (text string, missed bool) {
 	least, rival := math.Inf(1), ""
 	for _, name := range g.against {
 		if speed, timed := c.speedOver(name); timed && speed < least {
 			least, rival = speed, name
 		}
 	}
+	lacking := slices.DeleteFunc(slices.Clone(g.against), func(name string) bool { return !slices.Contains(absent, name) })
 	switch {
 	case rival == "":
-		return "no peer was timed", false
+		return "not judged", false
 	case least < g.speed:
-		return fmt.Sprintf("MISSED %.3f of %s, goal %.2f", least, rival, g.speed), false
+		return fmt.Sprintf("MISSED %.3f of %s, goal %.2f", least, rival, g.speed), true
+	case len(lacking) > 0:
+		return fmt.Sprintf("met %.2f, without %s", g.speed, strings.Join(lacking, ", ")), false
 	}
-	return fmt.Sprintf("met %.2f", g.speed), true
+	return fmt.Sprintf("met %.2f", g.speed), false
 }
 
 func (c *contest) title() string {
@@ -76,7 +81,7 @@ func (c *contest) title() string {
 }
 
 // sheets returns a table for each operation, and how many goals were not met.
-func sheets(all []*contest) (tables []report.Sheet, missed int) {
+func sheets(all []*contest, absent []string) (tables []report.Sheet, missed int) {
 	var columns []string
 	for i, c := range all {
 		if i == 0 || c.Op != all[i-1].Op {
@@ -99,8 +104,8 @@ func sheets(all []*contest) (tables []report.Sheet, missed int) {
 		}
 		var verdicts []string
 		for _, g := range c.goals() {
-			text, met := c.judge(g)
-			if verdicts = append(verdicts, text); !met {
+			text, isMissed := c.judge(g, absent)
+			if verdicts = append(verdicts, text); isMissed {
 				missed++
 			}
 		}

@@ -10,6 +10,7 @@ static int ask(void* question) { return ((int (*)(void))question)(); }
 import "C"
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"unsafe"
@@ -52,7 +53,7 @@ func (l libraries) has(library string) bool { return C.ask(l.symbol("has_"+libra
 func (l libraries) steps(function string, a arguments) func(workload.At) []launch.Step {
 	address := uintptr(l.symbol(function))
 	return func(at workload.At) []launch.Step {
-		a.X, a.Y, a.Out = at["x"], at["y"], at["out"]
+		a.X, a.Y, a.Out = at["x"], at["y"], cmp.Or(at["out"], at["x"])
 		return []launch.Step{launch.Call(function, address, a)}
 	}
 }

@@ -33,10 +33,13 @@ func main() {
 
 func run(ctx context.Context, formatName string) error {
 	format, err := report.ParseFormat(formatName)
+	if err == nil && format != report.JSON {
+		err = report.CheckSheetFormat(format)
+	}
 	if err != nil {
 		return err
 	}
-	target, err := openGPU()
+	machine, target, err := openGPU()
 	if err != nil {
 		return err
 	}
@@ -48,25 +51,34 @@ func run(ctx context.Context, formatName string) error {
 	if err != nil {
 		return err
 	}
+	var absent []string
 	for _, name := range []string{cuRAND, cuBLAS} {
 		if !l.has(strings.ToLower(name)) {
+			absent = append(absent, name)
 			fmt.Fprintf(os.Stderr, "peers: %s is absent; put its library on LD_LIBRARY_PATH\n", name)
 		}
 	}
 
 	all, device := contests(), target.Device.Properties()
-	worst := timeContests(ctx, target, l, all)
+	engine := &measure.Engine{Options: measure.DefaultOptions()}
+	engine.Options.Rounds = 11
+	worst := timeContests(ctx, engine, target, l, all)
+	_, warnings := machine.Describe(device, true)
+	for _, warning := range append(warnings, engine.Warnings...) {
+		fmt.Fprintln(os.Stderr, "peers:", warning)
+	}
 	if err := timePyTorch(ctx, device, all); errors.Is(err, errNoPyTorch) {
+		absent = append(absent, pyTorch)
 		fmt.Fprintf(os.Stderr, "peers: %s is absent: %v\n", pyTorch, err)
 	} else {
 		worst = failure.Worst(worst, err)
 	}
-	tables, missed := sheets(all)
+	tables, missed := sheets(all, absent)
 	if missed > 0 {
 		worst = failure.Worst(worst, failure.Threshold.Errorf("%d goals were not met on %s", missed, device.Name))
 	}
 	if format == report.JSON {
-		return failure.Worst(worst, record.WriteJSON(os.Stdout, map[string]any{"device": device.Name, "contests": all}))
+		return failure.Worst(worst, record.WriteJSON(os.Stdout, map[string]any{"device": device.Name, "absent": absent, "contests": all}))
 	}
 	for i := range tables {
 		tables[i].Title += ", " + device.Name
@@ -74,24 +86,24 @@ func run(ctx context.Context, formatName string) error {
 	return failure.Worst(worst, report.WriteSheets(os.Stdout, tables, report.Options{Format: format}))
 }
 
-func openGPU() (*measure.Target, error) {
+func openGPU() (*measure.Machine, *measure.Target, error) {
 	backend, _, err := launch.Select(launch.CUDAName)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	devices, err := backend.Devices()
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	return measure.NewMachine(backend).Open(devices[0])
+	machine := measure.NewMachine(backend)
+	target, err := machine.Open(devices[0])
+	return machine, target, err
 }
 
 // rest keeps one contest's power draw from throttling the next.
 func rest(c *contest) { time.Sleep(time.Duration(c.Count) * time.Second >> 30) }
 
-func timeContests(ctx context.Context, target *measure.Target, l libraries, all []*contest) (worst error) {
-	engine := measure.Engine{Options: measure.DefaultOptions()}
-	engine.Options.Rounds = 11
+func timeContests(ctx context.Context, engine *measure.Engine, target *measure.Target, l libraries, all []*contest) (worst error) {
 	for _, c := range all {
 		cases, err := c.cases(kernels.NewPlanner(target.Device), l)
 		if err != nil {
@@ -100,15 +112,17 @@ func timeContests(ctx context.Context, target *measure.Target, l libraries, all 
 		rest(c)
 		results, err := engine.Run(ctx, measure.Group{Target: target, Cases: cases})
 		worst, c.Sampling = failure.Worst(worst, err), results[0].Sampling
+		throttled := 0
 		for _, r := range results {
 			if r.Status != record.OK {
 				fmt.Fprintf(os.Stderr, "peers: %s, %s %s: %s\n", r.Variant, c.Op, c.title(), r.Reason)
 				continue
 			}
 			c.enterTime(r.Variant, *r.TimeUS)
+			throttled = max(throttled, r.Sampling.ThrottledRounds)
 		}
-		if c.Sampling != nil && c.Sampling.ThrottledRounds > 0 {
-			fmt.Fprintf(os.Stderr, "peers: %s %s: throttled in %d of %d rounds\n", c.Op, c.title(), c.Sampling.ThrottledRounds, engine.Options.Rounds)
+		if throttled > 0 {
+			fmt.Fprintf(os.Stderr, "peers: %s %s: throttled in up to %d of %d rounds\n", c.Op, c.title(), throttled, engine.Options.Rounds)
 		}
 	}
 	return worst

@@ -41,7 +41,7 @@ func timePyTorch(ctx context.Context, device launch.Properties, all []*contest) 
 		err = json.Unmarshal(reply, &times)
 	}
 	if err != nil || len(times) != len(all) {
-		return failure.Wrong.Errorf("PyTorch gave %d of %d times: %w", len(times), len(all), err)
+		return failure.Machine.Errorf("PyTorch gave %d of %d times (%v); see its message above", len(times), len(all), cmd.ProcessState)
 	}
 	for i, c := range all {
 		c.enterTime(pyTorch, times[i])

@@ -20,7 +20,8 @@ except ImportError:
 DTYPES = {"f32": torch.float32, "f64": torch.float64, "f16": torch.float16, "bf16": torch.bfloat16}
 SEED, ALPHA = 42, 2.0
 WARMUP_ROUNDS, ROUNDS = 8, 11
-HOLD_CYCLES = 600_000  # about 0.3 ms, in which the host queues the round
+# The hold lasts about 0.3 ms, and is doubled until the host can queue a round within it.
+HOLD_CYCLES, MOST_HOLD_CYCLES = 600_000, 600_000_000
 GAMMA = 0x9E3779B97F4A7C15
 
 Contest = dict[str, Any]
@@ -92,17 +93,22 @@ def microseconds(contest: Contest) -> float:
     eviction = torch.empty(2 * l2_bytes, dtype=torch.uint8, device="cuda")
     start, stop = (torch.cuda.Event(enable_timing=True) for _ in range(2))
     rounds: list[float] = []
-    for _ in range(WARMUP_ROUNDS + ROUNDS):
+    hold_cycles = HOLD_CYCLES
+    while len(rounds) < WARMUP_ROUNDS + ROUNDS:
         for _, out in sets if in_place else []:
             out.copy_(first[0])
         if sampling["evicts"]:
             eviction.fill_(0x5A)
-        torch.cuda._sleep(HOLD_CYCLES)
+        torch.cuda._sleep(hold_cycles)
         start.record()
         graph.replay()
         stop.record()
+        hold_ended_early = start.query()
         stop.synchronize()
-        rounds.append(start.elapsed_time(stop) * 1e3 / launches)
+        if not hold_ended_early:
+            rounds.append(start.elapsed_time(stop) * 1e3 / launches)
+        elif (hold_cycles := 2 * hold_cycles) > MOST_HOLD_CYCLES:
+            sys.exit("launches block here, so PyTorch cannot be timed; unset CUDA_LAUNCH_BLOCKING")
     return statistics.median(rounds[WARMUP_ROUNDS:])
 
 

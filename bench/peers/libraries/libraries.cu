@@ -169,6 +169,26 @@ int peer_cublas_scale(void* const* args, void* stream) {
   });
 }
 
+// out = alpha * x + beta * y, for f32 and f64 alone.
+static int geam(const Arguments& a, double alpha, double beta, void* stream) {
+  constexpr int kRows = 1 << 12, kNoTranspose = 0;
+  const auto with = [&](const char* function, auto typed_alpha, decltype(typed_alpha) typed_beta) {
+    return status(call(cublas(), function, cublas_on(stream), kNoTranspose, kNoTranspose, kRows,
+                       int(a.count / kRows), &typed_alpha, a.x, kRows, &typed_beta,
+                       a.y ? a.y : a.out, kRows, a.out, kRows));
+  };
+  return a.type == Arguments::kF64 ? with("cublasDgeam", alpha, beta)
+                                   : with("cublasSgeam", float(alpha), float(beta));
+}
+
+int peer_geam_add(void* const* args, void* stream) {
+  return geam(arguments_of(args), 1, 1, stream);
+}
+
+int peer_geam_scale(void* const* args, void* stream) {
+  return geam(arguments_of(args), arguments_of(args).alpha, 0, stream);
+}
+
 int peer_curand(void* const* args, void* stream) {
   const Arguments& a = arguments_of(args);
   static std::map<std::pair<int, int>, void*> generators;

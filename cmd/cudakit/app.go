@@ -6,6 +6,9 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
+	"slices"
+	"strings"
 	"sync"
 	"syscall"
 	"time"
@@ -27,6 +30,7 @@ type app struct {
 	// repeating is the record whose cases `bench --from` is running again.
 	repeating *record.Record
 
+	claimed []string
 	mutex   sync.Mutex
 	pending []*atomicfile.File
 }
@@ -86,6 +90,9 @@ func (a *app) createFile(flag, path string) (*atomicfile.File, error) {
 	if path == "" {
 		return nil, nil
 	}
+	if err := a.claim(flag, path); err != nil {
+		return nil, err
+	}
 	file, err := atomicfile.Create(path)
 	if err != nil {
 		return nil, fmt.Errorf("--%s: %w", flag, err)
@@ -94,6 +101,27 @@ func (a *app) createFile(flag, path string) (*atomicfile.File, error) {
 	defer a.mutex.Unlock()
 	a.pending = append(a.pending, file)
 	return file, nil
+}
+
+// claim refuses an output path that would lose something: one that another output has, or for a
+// record or report, one whose name says that it is an array or a source file.
+func (a *app) claim(flag, path string) error {
+	if path == "-" {
+		return fmt.Errorf("--%s takes a file, and - is none; use --format for standard output", flag)
+	}
+	extension := strings.ToLower(filepath.Ext(path))
+	if flag != "out" && slices.Contains([]string{".npy", ".bin", ".raw", ".csv", ".cu", ".cuh", ".h", ".md", ".html"}, extension) {
+		return fmt.Errorf("--%s does not write %s files; give another name, and use --format for other formats or --out for an array", flag, extension)
+	}
+	absolute, err := filepath.Abs(path)
+	if err != nil {
+		return err
+	}
+	if slices.Contains(a.claimed, absolute) && absolute != os.DevNull {
+		return fmt.Errorf("--%s: %s is named for two outputs; give each its own file", flag, path)
+	}
+	a.claimed = append(a.claimed, absolute)
+	return nil
 }
 
 func (a *app) discardFiles() {

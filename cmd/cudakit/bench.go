@@ -112,7 +112,10 @@ func (a *app) benchKernelCommand(spec *kernels.Spec, timing *timingFlags) *cobra
 		}
 		return a.perform(cmd, job{timing: timing, plan: func(s *site) ([]batch, error) {
 			groups, err := s.PlanSweep(spec, sweep)
-			return []batch{{groups: a.onlyRepeated(groups)}}, err
+			if err != nil {
+				return nil, err
+			}
+			return a.onlyRepeated(groups)
 		}})
 	}
 	return cmd

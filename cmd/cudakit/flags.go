@@ -55,7 +55,7 @@ func oneOf[T ~string](choices ...T) func(string) (T, error) {
 		if choice := T(strings.ToLower(strings.TrimSpace(text))); slices.Contains(choices, choice) {
 			return choice, nil
 		}
-		return "", fmt.Errorf("%q is not one of %v", text, choices)
+		return "", fmt.Errorf("there is no %q; choose one of %s", text, strings.ReplaceAll(strings.Trim(fmt.Sprint(choices), "[]"), " ", ", "))
 	}
 }
 

@@ -74,8 +74,11 @@ func (a *app) perform(cmd *cobra.Command, j job) error {
 	engine := &measure.Engine{Options: options}
 	outcome := runBatches(cmd, engine, batches, r, progress)
 	progress.stop()
-	if outcome == nil && j.finish != nil {
-		outcome = j.finish()
+	if outcome == nil {
+		a.notice(notice) // not beside an error, which should stand alone
+		if j.finish != nil {
+			outcome = j.finish()
+		}
 	}
 	r.Method, r.Seed, r.Warnings = options.Method(), commonSeed(r.Results), engine.Warnings
 	describeSites(r, machine, sites, engine.Abandoned())
@@ -84,7 +87,6 @@ func (a *app) perform(cmd *cobra.Command, j job) error {
 	if len(r.Results) == 1 && r.Results[0].Status != record.OK && !r.Results[0].Wrong() && outcome != nil && a.format == report.Table {
 		return outcome // the error says all that a table would
 	}
-	a.notice(notice)
 	a.noticeNotes(r)
 	return failure.Worst(outcome, a.show(r))
 }

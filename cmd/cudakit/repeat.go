@@ -50,14 +50,18 @@ func (a *app) repeatable(command []string) ([]string, error) {
 		return nil, fmt.Errorf("%w; use the cudakit that made it, or a newer one", err)
 	}
 	line := commandLine(cmd, "save", "out", "print", "format", "quiet", "from")
+	if line[0] == "run" && !cmd.Flags().Changed("verify") {
+		line = append(line, "--verify", string(workload.Full))
+	}
 	line[0] = "bench"
 	return line, nil
 }
 
-// onlyRepeated drops the cases of a sweep that were taken out of the record being repeated.
-func (a *app) onlyRepeated(groups [][]*workload.Case) [][]*workload.Case {
+// onlyRepeated makes a batch of a sweep, without the cases that were taken out of the record being
+// repeated.
+func (a *app) onlyRepeated(groups [][]*workload.Case) ([]batch, error) {
 	if a.repeating == nil {
-		return groups
+		return []batch{{groups: groups}}, nil
 	}
 	key := func(kernel, variant string, params record.Params) string {
 		return record.Result{Kernel: kernel, Variant: variant, Params: params}.CaseKey()
@@ -69,5 +73,8 @@ func (a *app) onlyRepeated(groups [][]*workload.Case) [][]*workload.Case {
 	for i := range groups {
 		groups[i] = slices.DeleteFunc(groups[i], func(c *workload.Case) bool { return !recorded[key(c.Kernel, c.Variant, c.Params)] })
 	}
-	return slices.DeleteFunc(groups, func(group []*workload.Case) bool { return len(group) == 0 })
+	if groups = slices.DeleteFunc(groups, func(group []*workload.Case) bool { return len(group) == 0 }); len(groups) == 0 {
+		return nil, errors.New("the record's command no longer gives any of its cases; restore what was renamed or edited, or save a new record")
+	}
+	return []batch{{groups: groups}}, nil
 }

@@ -3,9 +3,11 @@ package main
 import (
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/spf13/cobra"
 
+	"cudakit/bench"
 	"cudakit/internal/kernels"
 	"cudakit/internal/workload"
 )
@@ -31,6 +33,9 @@ func (a *app) runCommand() *cobra.Command {
 		if looksLikeFile(args[0]) {
 			return a.runSource(cmd, own, timing, arrays)
 		}
+		if slices.ContainsFunc(bench.All(), func(e *bench.Experiment) bool { return e.Name == args[0] }) {
+			return fmt.Errorf("%s is an experiment; use `cudakit bench %[1]s`", args[0])
+		}
 		return unknownName(cmd, "kernel", args[0], "`cudakit list` shows them")
 	}
 	for _, spec := range kernels.Builtins() {
@@ -43,6 +48,9 @@ func (a *app) runKernelCommand(spec *kernels.Spec, timing *timingFlags, arrays *
 	cmd := kernelCommand(spec, fmt.Sprintf("  cudakit run %s %s", spec.Name, spec.Example))
 	values := addParamFlags(cmd, spec.Flags(), false)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		if _, err := spec.Sweep(values(), 1); errors.Is(err, kernels.ErrTooMany) {
+			return fmt.Errorf("run takes one value for each flag, with . as the decimal point; for a sweep, use `cudakit bench %s`", spec.Name)
+		}
 		return a.runOne(cmd, timing, arrays, func(s *site) (*workload.Case, error) { return s.Plan(spec, values()) })
 	}
 	return cmd

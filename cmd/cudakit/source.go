@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"strings"
 	"time"
 
@@ -57,10 +58,7 @@ func (a *app) benchSource(cmd *cobra.Command, flags *sourceFlags, timing *timing
 		if err != nil {
 			return nil, err
 		}
-		if groups = a.onlyRepeated(groups); len(groups) == 0 {
-			return nil, errors.New("the files no longer have any of the record's kernels; restore their names, or save a new record")
-		}
-		return []batch{{groups: groups}}, nil
+		return a.onlyRepeated(groups)
 	}})
 }
 
@@ -111,6 +109,12 @@ func expandSource(flags source.Flags) (*source.Sweep, error) {
 			return nil, fmt.Errorf("cannot read %s: %w; name a .cu file", file, errors.Unwrap(err))
 		} else if info.IsDir() {
 			return nil, fmt.Errorf("%s is a folder; name a .cu file in it", file)
+		}
+		switch strings.ToLower(filepath.Ext(file)) {
+		case ".json":
+			return nil, fmt.Errorf("%s is no CUDA source; repeat a record with `cudakit bench --from`, or show it with `cudakit report`", file)
+		case ".npy", ".bin", ".csv":
+			return nil, fmt.Errorf("%s is no CUDA source; give an array to a kernel with --x, or with --arg NAME=@FILE", file)
 		}
 	}
 	sweep, err := flags.Expand(maxCases)

@@ -33,7 +33,7 @@ func addBuildFlags(flags *pflag.FlagSet, b *source.Build) {
 func addSourceFlags(cmd *cobra.Command) *sourceFlags {
 	f, flags := &sourceFlags{}, cmd.Flags()
 	addBuildFlags(flags, &f.Build)
-	flags.StringArrayVarP(&f.Sizes, "n", "n", nil, "the size: a `count`, or an expression such as 'w*h'")
+	flags.StringArrayVarP(&f.Sizes, "n", "n", nil, "the size for a .cu file: a `count`, or an expression such as 'w*h'")
 	flags.StringArrayVar(&f.Args, "arg", nil, "a parameter, as `NAME=VALUE`")
 	flags.StringArrayVar(&f.Seeds, "seed", nil, "`seed` of the random inputs (default 42)")
 	flags.StringArrayVar(&f.Blocks, "block", nil, "threads per block, as `dims` such as 16x16; FILE=DIMS or KERNEL=DIMS is for that one alone (default 256)")

@@ -7,7 +7,7 @@ import (
 )
 
 // Sweep splits a comma list and expands each doubling range, such as 2^10..2^28, to decimal text.
-// A range stops at the last value that does not pass its end. Other items are only trimmed, for the
+// A range includes its end, even one that doubling does not reach. Other items are only trimmed, for the
 // caller's own parser. Repeats are dropped.
 //
 // Text that reads as one number with grouped thousands is refused. A space after a comma always
@@ -62,10 +62,10 @@ func expand(item string) ([]string, error) {
 		return nil, fmt.Errorf("the range %q doubles from 0 and would never end; start it at 1 or more", item)
 	}
 	var values []string
-	for n := from; n > 0 && n <= to; n *= 2 { // doubling past the top turns n negative
+	for n := from; n > 0 && n < to; n *= 2 { // doubling past the top turns n negative
 		values = append(values, strconv.FormatInt(n, 10))
 	}
-	return values, nil
+	return append(values, strconv.FormatInt(to, 10)), nil
 }
 
 // looksLikeThousands tells 65,536 from 64,128, which have the same form. Nobody pads a list item

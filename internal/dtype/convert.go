@@ -69,10 +69,7 @@ func (t Type) Encode(raw []byte, src []float64) {
 	case F64:
 		copy(view[float64](raw, n), src)
 	case F16:
-		dst := view[uint16](raw, n)
-		for i, v := range src {
-			dst[i] = float16.Fromfloat32(float32(v)).Bits()
-		}
+		encodeF16(view[uint16](raw, n), src)
 	case BF16:
 		dst := view[uint16](raw, n)
 		for i, v := range src {
@@ -100,6 +97,20 @@ func (t Type) Encode(raw []byte, src []float64) {
 			if v != 0 {
 				raw[i] = 1
 			}
+		}
+	}
+}
+
+// encodeF16 rounds normal numbers itself: the library branches on the rounding bit, which in real data
+// is a coin toss.
+func encodeF16(dst []uint16, src []float64) {
+	const leastNormal, overflow, rebias = 0x38800000, 0x477ff000, (127 - 15) << 23
+	for i, v := range src {
+		bits := math.Float32bits(float32(v))
+		if size := bits &^ (1 << 31); size-leastNormal < overflow-leastNormal {
+			dst[i] = uint16(bits>>16&0x8000 | (size-rebias+0xfff+size>>13&1)>>13)
+		} else {
+			dst[i] = float16.Fromfloat32(math.Float32frombits(bits)).Bits()
 		}
 	}
 }

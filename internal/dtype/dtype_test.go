@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/x448/float16"
 	"pgregory.net/rapid"
 )
 
@@ -92,5 +93,28 @@ func TestTextReadsBack(t *testing.T) {
 		if got := string(element.AppendText(nil, raw)); got != want {
 			t.Errorf("%s: got %s, want %s", element, got, want)
 		}
+	}
+}
+
+// Rounding depends on the top 20 bits of an f32, and on whether any of the rest is set.
+func TestF16AgreesWithTheLibrary(t *testing.T) {
+	for top := range uint32(1 << 20) {
+		for _, rest := range []uint32{0, 1, 0xfff} {
+			v := float64(math.Float32frombits(top<<12 | rest))
+			if got, want := binary.LittleEndian.Uint16(F16.Bytes(v)), float16.Fromfloat32(float32(v)).Bits(); got != want {
+				t.Fatalf("%g is %#x, want %#x", v, got, want)
+			}
+		}
+	}
+}
+
+func BenchmarkEncodeF16(b *testing.B) {
+	values, raw := make([]float64, 1<<16), make([]byte, 2<<16)
+	for i := range values {
+		values[i] = math.Sin(float64(i) * float64(i))
+	}
+	b.SetBytes(4 << 16) // as f32
+	for b.Loop() {
+		F16.Encode(raw, values)
 	}
 }

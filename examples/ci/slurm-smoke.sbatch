@@ -3,6 +3,7 @@
 # folder that all nodes share. Arguments go to smoke, and CUDAKIT may give the program's path:
 #
 #   sbatch --nodes 4 --gpus-per-node 8 slurm-smoke.sbatch --expect-gpus 8
+#   sbatch --nodes 1 slurm-smoke.sbatch --backend cpu    # a trial with no GPU, so no --expect-gpus
 #
 #SBATCH --job-name=cudakit-smoke
 #SBATCH --output=cudakit-smoke-%j.out
@@ -32,6 +33,6 @@ for node in $(scontrol show hostnames "$SLURM_JOB_NODELIST"); do
   fi
 done
 if ((${#records[@]})); then
-  "$CUDAKIT" report "${records[@]}"
+  "$CUDAKIT" report "${records[@]}" || status=$((status ? status : $?))
 fi
 exit "$status"

@@ -38,6 +38,9 @@ func (s *session) gpuCount() verdict {
 		s.news.Described = append(s.news.Described, s.machine.Identify(p))
 	}
 	switch count := int64(len(s.visible)); {
+	case !s.visible[0].GPU && s.ExpectGPUs != 0:
+		return fail(failure.Machine, "the CPU executor has no GPUs, but %d expected", s.ExpectGPUs).
+			remedy("leave out --backend cpu to check the GPUs, or --expect-gpus to do without")
 	case !s.visible[0].GPU:
 		return skip("the CPU executor has no GPUs to count")
 	case s.ExpectGPUs != 0 && count != s.ExpectGPUs:

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"fmt"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -34,6 +35,12 @@ func TestCompletionOffers(t *testing.T) {
 	expectOffers(t, "run add --dtype ", "f32", "f64", "f16", "bf16")
 	expectOffers(t, "run add --verify ", "full", "sample", "off")
 	expectOffers(t, "bench add --cache ", "cold", "hot")
+	expectOffers(t, "inspect add --dtype ", "f32", "bf16")
+	expectOffers(t, "bench add --dtype f32,", "f32,f64", "f32,f16")
+	for _, line := range []string{"inspect add --arch ", "bench add --rounds ", "smoke --device ", "run k.cu --block "} {
+		expectOffers(t, line, fmt.Sprint(":", cobra.ShellCompDirectiveNoFileComp))
+	}
+	expectOffers(t, "bench add --save ", fmt.Sprint(":", cobra.ShellCompDirectiveDefault))
 	expectOffers(t, "run mat-gen --r", "--rows", "--rounds")
 
 	expectChoices := func(command string, params []kernels.Param) {

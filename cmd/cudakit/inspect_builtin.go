@@ -32,6 +32,8 @@ func (a *app) inspectKernelCommand(spec *kernels.Spec, f *inspectFlags) *cobra.C
 	flags.Var(parsed(&filter.Rows, "", "count", quantity.Count), "rows", "only this shape; 0 is the generic one (default: all; for code, 0)")
 	flags.Var(parsed(&filter.Cols, "", "count", quantity.Count), "cols", "only this shape")
 	completeWith(cmd, "variant", spec.VariantNames()...)
+	dtypes, _ := spec.Param("dtype")
+	completeWith(cmd, "dtype", dtypes.Choices...)
 	cmd.RunE = func(*cobra.Command, []string) error {
 		entries, err := chooseEntries(spec.Name, filter, flags.Changed, f.ptx || f.sass)
 		if err != nil {

@@ -53,6 +53,7 @@ the machine, 4 regression or missed threshold, 5 timed out, 130 interrupted.`,
 		a.runCommand(), a.benchCommand(), a.compareCommand(), a.reportCommand(), a.smokeCommand(),
 		a.infoCommand(), a.inspectCommand(), a.listCommand(), a.versionCommand(), manualCommand(),
 	)
+	completeNoFiles(root)
 	return root
 }
 

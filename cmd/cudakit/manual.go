@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"fmt"
 	"io"
 	"slices"
@@ -18,6 +17,7 @@ type markup interface {
 	paragraph(prose string) string
 	verbatim(text string) string
 	list(subject string, entries []manualEntry) string
+	contents(sections []manualEntry) string
 }
 
 // manualEntry is a flag or a subcommand, and prose on what it does.
@@ -34,51 +34,14 @@ func manualCommand() *cobra.Command {
 			if !known {
 				return fmt.Errorf("there is no manual in %q; give markdown or man", args[0])
 			}
-			_, err := io.WriteString(cmd.OutOrStdout(), format.title()+manualSection(format, cmd.Root(), 0))
+			_, err := io.WriteString(cmd.OutOrStdout(), writeManual(format, cmd.Root()))
 			return err
 		},
 	}
 }
 
-// manualSection describes cmd and the commands below it.
-func manualSection(m markup, cmd *cobra.Command, depth int) string {
-	text := m.heading(depth, cmd.CommandPath()) + m.verbatim(cmd.UseLine())
-	for block := range strings.SplitSeq(strings.TrimSpace(cmp.Or(cmd.Long, cmd.Short+".")), "\n\n") {
-		if strings.Contains("\n"+block, "\n  ") {
-			text += m.verbatim(block) // laid out in columns
-		} else {
-			text += m.paragraph(block)
-		}
-	}
-	if cmd.HasExample() {
-		text += m.verbatim(strings.ReplaceAll("\n"+cmd.Example, "\n  ", "\n")[1:])
-	}
-	if flags := flagEntries(cmd); len(flags) > 0 {
-		text += m.list("Flag", flags)
-	}
-	if depth > 1 {
-		text += m.paragraph(fmt.Sprintf("It also takes the flags of `%s`.", cmd.Parent().CommandPath()))
-	}
-
-	var children []manualEntry
-	var sections string
-	for _, child := range cmd.Commands() {
-		if !child.IsAvailableCommand() {
-			continue
-		}
-		children = append(children, manualEntry{child.Name(), child.Short})
-		if cmd.Name() != "completion" { // cobra's pages for each shell have a markup of their own
-			sections += manualSection(m, child, depth+1)
-		}
-	}
-	if len(children) > 0 {
-		text += m.list("Command", children)
-	}
-	return text + sections
-}
-
-func flagEntries(cmd *cobra.Command) (entries []manualEntry) {
-	cmd.NonInheritedFlags().VisitAll(func(flag *pflag.Flag) {
+func flagEntries(flags *pflag.FlagSet) (entries []manualEntry) {
+	flags.VisitAll(func(flag *pflag.Flag) {
 		if flag.Hidden || flag.Name == "help" {
 			return
 		}

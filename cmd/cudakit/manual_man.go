@@ -37,6 +37,9 @@ func (manMarkup) list(subject string, entries []manualEntry) string {
 	return text
 }
 
+// contents is empty, since a pager cannot follow it.
+func (manMarkup) contents([]manualEntry) string { return "" }
+
 // roff escapes text so that no line is taken for a request, and what is copied from the page is ASCII
 // where the text was.
 func roff(text string) string {

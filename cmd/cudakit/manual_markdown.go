@@ -37,3 +37,11 @@ func (m markdownMarkup) list(subject string, entries []manualEntry) string {
 	}
 	return table
 }
+
+func (markdownMarkup) contents(sections []manualEntry) string {
+	table := "\n| Section | Covers |\n|---|---|\n"
+	for _, s := range sections {
+		table += fmt.Sprintf("| [%s](#%s) | %s |\n", s.name, strings.ToLower(strings.ReplaceAll(s.name, " ", "-")), s.meaning)
+	}
+	return table
+}

@@ -60,11 +60,22 @@ func TestCommandReferenceIsCurrent(t *testing.T) {
 	}
 }
 
-func TestManPageHasEveryCommand(t *testing.T) {
-	page := printedBy(t, "manual", "man")
-	for _, cmd := range visibleCommands(newApp().rootCommand()) {
-		if usage := ".nf\n" + strings.ReplaceAll(cmd.CommandPath(), "-", `\-`); !strings.Contains(page, usage) {
-			t.Errorf("the man page lacks %s", cmd.CommandPath())
+func TestManualHasEveryCommandAndFlag(t *testing.T) {
+	for format, escape := range map[string]func(string) string{"man": roff, "markdown": markdownMarkup{}.paragraph} {
+		page := printedBy(t, "manual", format)
+		for _, cmd := range visibleCommands(newApp().rootCommand()) {
+			wanted := []string{cmd.Name()}
+			for _, flag := range flagEntries(cmd.NonInheritedFlags()) {
+				wanted = append(wanted, flag.name, strings.Split(flag.meaning, "`")[0])
+			}
+			for _, text := range wanted {
+				if !strings.Contains(page, strings.TrimSpace(escape(text))) {
+					t.Errorf("%s: %s lacks %q", format, cmd.CommandPath(), text)
+				}
+			}
+		}
+		if strings.Contains(page, "?.") || strings.Count(page, "behind an abstraction") != 1 || strings.Count(page, "one curand_init") != 1 {
+			t.Errorf("%s repeats itself, or ends a question with a full stop", format)
 		}
 	}
 }

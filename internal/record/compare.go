@@ -3,6 +3,7 @@ package record
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"cudakit/internal/failure"
 )
@@ -21,6 +22,7 @@ type Comparison struct {
 	MaxSlowdown float64        `json:"max_slowdown"`
 	Strict      bool           `json:"strict"`
 	Passed      bool           `json:"passed"` // Err is nil
+	Judged      bool           `json:"judged"` // some case is faster, slower or the same
 	Cases       []ComparedCase `json:"cases"`
 	// Notes say what else changed between the records.
 	Notes []string `json:"notes"`
@@ -81,8 +83,9 @@ func Compare(before, after *Record, o CompareOptions) (*Comparison, error) {
 	for _, p := range pairResults(before.Results, after.Results, devices) {
 		c.Cases = append(c.Cases, judge(p.before, p.after, o))
 	}
-	if !c.anyTimed() {
-		c.Warnings = append(c.Warnings, nothingCompared)
+	c.Judged = slices.ContainsFunc(c.Cases, func(one ComparedCase) bool { return one.Ratio != nil && one.Verdict != ChangeInconclusive })
+	if !c.Judged {
+		c.Warnings = append(c.Warnings, c.WhyUnjudged())
 	}
 	c.Passed = c.Err() == nil
 	return c, nil
@@ -90,6 +93,20 @@ func Compare(before, after *Record, o CompareOptions) (*Comparison, error) {
 
 const nothingCompared = "no case has times in both records, so nothing was compared; " +
 	"repeat the old record's cases with `cudakit bench --from`"
+
+// WhyUnjudged gives the cause and the remedy for a comparison that is not Judged.
+func (c *Comparison) WhyUnjudged() string {
+	var reasons []string
+	for _, one := range c.Cases {
+		if one.Ratio != nil {
+			reasons = appendNew(reasons, one.Reason)
+		}
+	}
+	if reasons == nil {
+		return nothingCompared
+	}
+	return "every timed case is inconclusive, so nothing could be judged: " + strings.Join(reasons, "; elsewhere ")
+}
 
 func (c *Comparison) anyTimed() bool {
 	return slices.ContainsFunc(c.Cases, func(one ComparedCase) bool { return one.Ratio != nil })

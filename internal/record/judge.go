@@ -2,6 +2,7 @@ package record
 
 import (
 	"fmt"
+	"slices"
 
 	"golang.org/x/perf/benchmath"
 )
@@ -64,7 +65,7 @@ func (c *ComparedCase) judgeTimes(before, after []float64, o CompareOptions) {
 	// "Same" claims that no change worth failing hides in the noise.
 	hidden := least + max(least, o.MaxSlowdown)
 	switch small := within(ratio.Ratio, least); {
-	case !small && significant(before, after):
+	case !small && significant(before, after), ratio.Interval == nil && farApart(before, after):
 		c.Verdict = ChangeFaster
 		if ratio.Ratio > 1 {
 			c.Verdict, c.Fails = ChangeSlower, ratio.Ratio > 1+o.MaxSlowdown
@@ -78,6 +79,21 @@ func (c *ComparedCase) judgeTimes(before, after []float64, o CompareOptions) {
 		c.Verdict, c.Fails = ChangeInconclusive, o.Strict
 		c.Reason = "the rounds vary too much to tell; measure on an idle device, with more --rounds"
 	}
+	if c.Suspect(o.MaxSlowdown) {
+		c.Warnings = append(c.Warnings, fmt.Sprintf("the new time is past the slowdown limit of %.4g%%, though not conclusively; "+
+			"measure again, or fail such cases with --strict", 100*o.MaxSlowdown))
+	}
+}
+
+// Suspect reports whether the case is inconclusive with a ratio past the limit.
+func (c *ComparedCase) Suspect(maxSlowdown float64) bool {
+	return c.Verdict == ChangeInconclusive && c.Ratio != nil && *c.Ratio > 1+maxSlowdown
+}
+
+// farApart stands in for the test of significance, which a few rounds cannot pass however they fall.
+func farApart(a, b []float64) bool {
+	const gap = 1.5
+	return min(len(a), len(b)) >= 2 && (slices.Min(a) > gap*slices.Max(b) || slices.Min(b) > gap*slices.Max(a))
 }
 
 func within(ratio, fraction float64) bool { return max(ratio, 1/ratio) <= 1+fraction }

@@ -35,7 +35,7 @@ func WriteComparison(w io.Writer, c *record.Comparison, o Options) error {
 		// A comment is read from the top, and a terminal from the bottom.
 		d.gateOutcome(c)
 		if len(cases) > commentRows {
-			cases = mostTelling(cases)[:commentRows]
+			cases = mostTelling(c)[:commentRows]
 			d.add(textBlock, plain, fmt.Sprintf("These are %d of %d cases, failing and changed ones first; --format csv has them all.",
 				len(cases), len(c.Cases)))
 		}
@@ -43,7 +43,8 @@ func WriteComparison(w io.Writer, c *record.Comparison, o Options) error {
 	d.note("old", faint, originText(c.Old))
 	d.note("new", faint, originText(c.New))
 	d.note("note", caution, c.Notes...)
-	d.warn(comparisonWarnings(c)...)
+	inOutcome := c.WhyUnjudged()
+	d.warn(filtered(comparisonWarnings(c), func(warning string) bool { return !c.Passed || warning != inOutcome })...)
 	for _, section := range grouped(cases, func(one record.ComparedCase) string { return one.Experiment }) {
 		d.add(headingBlock, plain, section[0].Experiment)
 		d.comparedCases(section)
@@ -66,17 +67,19 @@ func comparisonWarnings(c *record.Comparison) []string {
 	return c.Warnings
 }
 
-func mostTelling(cases []record.ComparedCase) []record.ComparedCase {
-	rank := func(c record.ComparedCase) int {
+func mostTelling(c *record.Comparison) []record.ComparedCase {
+	rank := func(one record.ComparedCase) int {
 		switch {
-		case c.Fails:
+		case one.Fails:
 			return 0
-		case c.Verdict != record.ChangeSame && c.Verdict != record.ChangeSkipped:
+		case one.Suspect(c.MaxSlowdown):
 			return 1
+		case one.Verdict != record.ChangeSame && one.Verdict != record.ChangeSkipped:
+			return 2
 		}
-		return 2
+		return 3
 	}
-	return slices.SortedStableFunc(slices.Values(cases), func(a, b record.ComparedCase) int { return rank(a) - rank(b) })
+	return slices.SortedStableFunc(slices.Values(c.Cases), func(a, b record.ComparedCase) int { return rank(a) - rank(b) })
 }
 
 func (d *document) comparedCases(cases []record.ComparedCase) {
@@ -113,7 +116,7 @@ func changeCell(c record.ComparedCase) cell {
 }
 
 func (d *document) gateOutcome(c *record.Comparison) {
-	verdicts := grouped(mostTelling(c.Cases), func(one record.ComparedCase) record.Change { return one.Verdict })
+	verdicts := grouped(mostTelling(c), func(one record.ComparedCase) record.Change { return one.Verdict })
 	tally := strings.Join(mapped(verdicts, func(same []record.ComparedCase) string {
 		return fmt.Sprintf("%d %s", len(same), same[0].Verdict)
 	}), ", ")
@@ -121,10 +124,17 @@ func (d *document) gateOutcome(c *record.Comparison) {
 	if c.Strict {
 		rule += ", strict"
 	}
-	if c.Passed {
-		d.add(findingBlock, good, "PASSED: "+tally+" ("+rule+")")
-	} else {
-		d.add(findingBlock, bad, "FAILED: "+tally+" ("+rule+")")
+	tally += " (" + rule + ")"
+	suspects := filtered(c.Cases, func(one record.ComparedCase) bool { return one.Suspect(c.MaxSlowdown) })
+	switch {
+	case !c.Passed:
+		d.add(findingBlock, bad, "FAILED: "+tally)
+	case !c.Judged:
+		d.add(findingBlock, caution, "NOTHING JUDGED: "+tally+"; "+c.WhyUnjudged())
+	case len(suspects) > 0:
+		d.add(findingBlock, caution, fmt.Sprintf("PASSED, but with %s past the limit: %s", counted(len(suspects), "inconclusive case"), tally))
+	default:
+		d.add(findingBlock, good, "PASSED: "+tally)
 	}
 }
 

@@ -68,10 +68,8 @@ func parseBlock(text string) (launch.Dim, error) {
 
 // inspect shows what gather finds.
 func (a *app) inspect(f *inspectFlags, gather func(*inspection) error) error {
-	if a.format != report.JSON {
-		if err := report.CheckSheetFormat(a.format); err != nil {
-			return err
-		}
+	if err := report.CheckSheetFormat(a.format); err != nil {
+		return err
 	}
 	in := &inspection{flags: f, Kernels: []inspected{}, Notes: []string{}, Block: f.block}
 	if err := gather(in); err != nil {
@@ -83,7 +81,7 @@ func (a *app) inspect(f *inspectFlags, gather func(*inspection) error) error {
 	for _, note := range in.Notes {
 		a.notice(note)
 	}
-	return a.showSheets(in, in.sheets()...)
+	return a.showSheets(in, in.sheets(a.format == report.CSV)...)
 }
 
 // inspectedGPU returns the device that --device names, or why there is none.

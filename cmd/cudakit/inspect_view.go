@@ -90,7 +90,8 @@ func known[T any](format string, value *T) string {
 	return fmt.Sprintf(format, *value)
 }
 
-func (in *inspection) sheets() []report.Sheet {
+// sheets lays the kernels out for people or, when flat, with all about each in its row.
+func (in *inspection) sheets(flat bool) []report.Sheet {
 	isFile := len(in.Kernels) > 0 && in.Kernels[0].signature != ""
 	usage := report.Sheet{Title: "Compiled for " + strings.Join(in.Architectures, ", ")}
 	if len(in.Architectures) == 0 {
@@ -103,7 +104,7 @@ func (in *inspection) sheets() []report.Sheet {
 		if !shown {
 			return
 		}
-		if len(usage.Header) >= 2 {
+		if !slices.Contains([]string{"kernel", "file", "variant"}, header) {
 			usage.RightAlign = append(usage.RightAlign, len(usage.Header))
 		}
 		usage.Header = append(usage.Header, header)
@@ -113,7 +114,8 @@ func (in *inspection) sheets() []report.Sheet {
 	}
 	usage.Rows = make([][]string, len(in.Kernels))
 	column(true, "kernel", func(k inspected) string { return k.Name })
-	column(isFile, "file", func(k inspected) string { return k.Variant })
+	severalFiles := slices.ContainsFunc(in.Kernels, func(k inspected) bool { return k.Variant != in.Kernels[0].Variant })
+	column(isFile && (severalFiles || flat), "file", func(k inspected) string { return k.Variant })
 	column(!isFile, "variant", func(k inspected) string { return k.Variant })
 	column(!isFile && len(in.Architectures) > 2, "arch", func(k inspected) string { return known("%s", k.Arch) })
 	column(true, "registers", func(k inspected) string { return known("%d", k.Registers) })
@@ -129,10 +131,11 @@ func (in *inspection) sheets() []report.Sheet {
 	column(in.Device != nil, "blocks/SM", func(k inspected) string { return known("%d", k.BlocksPerSM) })
 	column(in.Device != nil, "occupancy", func(k inspected) string { return known("%.0f%%", k.OccupancyPercent) })
 	column(in.Device != nil, "limited by", func(k inspected) string { return known("%s", k.LimitedBy) })
+	column(isFile && flat, "signature", func(k inspected) string { return k.signature })
 
-	signatures := report.Sheet{Title: "Signatures", Header: []string{"signature"}}
+	signatures := report.Sheet{Header: []string{"signature"}}
 	for _, k := range in.Kernels {
-		if isFile && !slices.ContainsFunc(signatures.Rows, func(row []string) bool { return row[0] == k.signature }) {
+		if isFile && !flat && !slices.ContainsFunc(signatures.Rows, func(row []string) bool { return row[0] == k.signature }) {
 			signatures.Rows = append(signatures.Rows, []string{k.signature})
 		}
 	}

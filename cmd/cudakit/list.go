@@ -49,6 +49,9 @@ func (a *app) listCommand() *cobra.Command {
 		RunE: func(*cobra.Command, []string) error {
 			// Both executors have the same entries, and the CPU's also say which need a GPU.
 			l := newListing(launch.CPU().Table())
+			if a.format == report.CSV {
+				return a.showSheets(l, l.flat())
+			}
 			return a.showSheets(l, l.sheets()...)
 		},
 	}
@@ -109,4 +112,19 @@ func (l listing) sheets() []report.Sheet {
 		experiments.Rows = append(experiments.Rows, []string{e.Name, e.Question})
 	}
 	return []report.Sheet{variants, table, experiments}
+}
+
+// flat has a row for each variant and each experiment, for programs.
+func (l listing) flat() report.Sheet {
+	sheet := report.Sheet{Header: []string{"kind", "name", "variant", "description", "gpu_only", "dtypes", "shapes"}}
+	for _, k := range l.Kernels {
+		for _, v := range k.Variants {
+			sheet.Rows = append(sheet.Rows,
+				[]string{"kernel", k.Name, v.Name, v.Idea, fmt.Sprint(v.GPUOnly), strings.Join(v.DTypes, " "), strings.Join(v.Shapes, " ")})
+		}
+	}
+	for _, e := range l.Experiments {
+		sheet.Rows = append(sheet.Rows, []string{"experiment", e.Name, "", e.Question})
+	}
+	return sheet
 }

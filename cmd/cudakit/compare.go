@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"math"
 
 	"github.com/spf13/cobra"
@@ -24,11 +25,12 @@ slowdown past --max-slowdown or a missing case, and 1 if the new record has a wr
 			if err := report.CheckComparisonFormat(a.format); err != nil {
 				return err
 			}
-			records, err := loadRecords(args)
-			if err != nil {
+			before, oldErr := record.Load(args[0])
+			after, newErr := record.Load(args[1])
+			if err := cmp.Or(oldErr, newErr); err != nil {
 				return err
 			}
-			comparison, err := record.Compare(records[0], records[1], options)
+			comparison, err := record.Compare(before, after, options)
 			if err != nil {
 				return err
 			}

@@ -13,6 +13,11 @@ import (
 
 const damageRemedy = "restore the file, or run the command again with --save"
 
+var (
+	errList = errors.New("not a cudakit record but a list, which only `report` reads; give each record in a file of its own")
+	errCut  = errors.New("the file is cut short; " + damageRemedy)
+)
+
 // stored is a Record as a file holds it. A null metric must stay unknown, and encoding/json would
 // read it as 0.
 type stored struct {
@@ -59,7 +64,7 @@ func decode(data []byte) (*Record, error) {
 	case len(text) == 0:
 		return nil, errors.New("the file is empty; " + damageRemedy)
 	case text[0] == '[':
-		return nil, errors.New("not a cudakit record but a list; give each record in a file of its own")
+		return nil, errList
 	case text[0] != '{':
 		return nil, errors.New("not a cudakit record, which is a JSON object; " + saveRemedy)
 	}
@@ -68,7 +73,7 @@ func decode(data []byte) (*Record, error) {
 	decoder.UseNumber()
 	err := decoder.Decode(&s)
 	if errors.Is(err, io.ErrUnexpectedEOF) {
-		return nil, errors.New("the file is cut short; " + damageRemedy)
+		return nil, errCut
 	}
 	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
 		return nil, fmt.Errorf("line %d is not valid JSON: %w; %s", lineAt(data, syntax.Offset), err, damageRemedy)

@@ -21,30 +21,56 @@ const MaxFileBytes = 256 << 20
 
 const saveRemedy = "give a file written by --save or --format json"
 
+// Unreadable is a file, or a part of one, that gave no record.
+type Unreadable struct {
+	File  string `json:"file"`
+	Cause string `json:"unreadable"` // with its remedy
+}
+
+func (u Unreadable) String() string { return u.File + ": " + u.Cause }
+
 // Load reads a saved record, in UTF-8 or UTF-16. Whatever is wrong with the file is a failure.Input.
 func Load(path string) (*Record, error) {
-	r, err := load(path)
+	r, _, err := load(path)
 	if err != nil {
-		if path == "" || strings.ContainsFunc(path, func(c rune) bool { return !strconv.IsPrint(c) }) {
-			path = strconv.Quote(path)
-		}
-		return nil, failure.Input.Errorf("%s: %w", path, err)
+		return nil, failure.Input.Errorf("%s: %w", fileName(path), err)
 	}
 	return r, nil
 }
 
-func load(path string) (*Record, error) {
+// LoadAll reads a record or an array of them, and goes on past what it cannot read.
+func LoadAll(path string) ([]*Record, []Unreadable) {
+	switch r, data, err := load(path); {
+	case errors.Is(err, errList):
+		return decodeList(fileName(path), data)
+	case err != nil:
+		return nil, []Unreadable{{fileName(path), err.Error()}}
+	default:
+		return []*Record{r}, nil
+	}
+}
+
+func fileName(path string) string {
+	if path == "" || strings.ContainsFunc(path, func(c rune) bool { return !strconv.IsPrint(c) }) {
+		return strconv.Quote(path)
+	}
+	return path
+}
+
+// load also returns the text of the file.
+func load(path string) (*Record, []byte, error) {
 	data, err := readBounded(path)
 	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
-		return nil, fmt.Errorf("%w; %s", pathErr.Err, saveRemedy)
+		return nil, nil, fmt.Errorf("%w; %s", pathErr.Err, saveRemedy)
 	}
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	if data, err = toUTF8(data); err != nil {
-		return nil, fmt.Errorf("%w; save the record as UTF-8", err)
+		return nil, nil, fmt.Errorf("%w; save the record as UTF-8", err)
 	}
-	return decode(data)
+	r, err := decode(data)
+	return r, data, err
 }
 
 func readBounded(path string) ([]byte, error) {

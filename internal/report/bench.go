@@ -26,7 +26,7 @@ func (d *document) bench(r *record.Record) {
 			if len(e.Charts) == 0 {
 				d.addChart(sweepChart(part, r))
 			}
-			d.resultTable(part)
+			d.results(part)
 		}
 		d.add(findingBlock, plain, e.Finding)
 	}
@@ -55,6 +55,20 @@ func splitByKernel(results []record.Result) [][]record.Result {
 
 func isGeometry(param string) bool { return param == "block" || param == "grid" }
 
+// results gives a terminal one line for a long run of cases that never started.
+func (d *document) results(all []record.Result) {
+	rest, summary := foldNotRun(all)
+	if !d.brief || summary == "" {
+		d.resultTable(all)
+		return
+	}
+	if len(rest) > 0 {
+		d.resultTable(rest)
+	}
+	d.note(string(record.NotRun), caution, summary)
+	d.warn(distinct(slices.Concat(mapped(filtered(all, isNotRun), func(r record.Result) []string { return r.Warnings })...))...)
+}
+
 func (d *document) resultTable(results []record.Result) {
 	t, caption := caseTable(results)
 	t.add(timingColumns(results)...)
@@ -69,7 +83,7 @@ func (d *document) resultTable(results []record.Result) {
 	verdicts := distinct(filtered(verified.cells, func(c cell) bool { return c.text != "" }))
 	// The column is spare in an experiment, so there the caption names every verdict.
 	if len(verdicts) == 1 || results[0].Experiment != "" {
-		caption = joined(", ", caption, joined(" or ", mapped(verdicts, func(c cell) string { return verification(record.Verdict(c.text)) })...))
+		caption = joined(", ", caption, verifications(verdicts))
 	}
 	if len(verdicts) > 1 {
 		t.add(verified)
@@ -87,6 +101,21 @@ func (d *document) resultTable(results []record.Result) {
 		return slices.Concat(remarks(status.text, status.tone, reasonOf(r)),
 			remarks("warning", caution, r.Warnings...), remarks("note", faint, r.Notes...))
 	}))
+}
+
+// verifications is such as "verified in full or on a sample".
+func verifications(verdicts []cell) string {
+	var ways []string
+	var unverified string
+	for _, c := range verdicts {
+		text := verification(record.Verdict(c.text))
+		if way, verified := strings.CutPrefix(text, "verified "); verified {
+			ways = append(ways, way)
+		} else {
+			unverified = text
+		}
+	}
+	return joined(", or ", around("verified ", joined(" or ", ways...), ""), unverified)
 }
 
 // spareColumns are what an experiment's table can do without, the least missed first.
@@ -109,7 +138,11 @@ func timingColumns(results []record.Result) []column {
 			if r.IntervalUS == nil || r.TimeUS == nil {
 				return ""
 			}
-			return percent(100 * max(r.IntervalUS.High-*r.TimeUS, *r.TimeUS-r.IntervalUS.Low) / *r.TimeUS)
+			spread := max(r.IntervalUS.High-*r.TimeUS, *r.TimeUS-r.IntervalUS.Low) / *r.TimeUS
+			if spread > 1 {
+				return ">100%"
+			}
+			return percent(100 * spread)
 		}),
 		numberColumn("GB/s", results, func(r record.Result) string { return shown(r.GBPerS, figure) }),
 		numberColumn("peak", results, func(r record.Result) string { return shown(r.PercentOfPeak, percent) }),

@@ -14,7 +14,7 @@ import (
 
 // writeBenchstat writes a line for each round. benchstat ignores the comments, which carry the
 // warnings and whatever has no rounds.
-func writeBenchstat(w io.Writer, records []*record.Record) error {
+func writeBenchstat(w io.Writer, records []*record.Record, unreadable []record.Unreadable) error {
 	var out bytes.Buffer
 	lines := benchfmt.NewWriter(&out)
 	comment := func(label string, texts ...string) {
@@ -22,6 +22,8 @@ func writeBenchstat(w io.Writer, records []*record.Record) error {
 			fmt.Fprintf(&out, "# %s\n", printable(joined(": ", label, text)))
 		}
 	}
+	comment("unreadable", mapped(unreadable, record.Unreadable.String)...)
+	nameOf := benchmarkNames(records)
 	for _, r := range records {
 		comment(joined(" ", "cudakit", strings.Join(r.Command, " ")), r.Host)
 		comment("warning", recordWarnings(r)...)
@@ -29,7 +31,7 @@ func writeBenchstat(w io.Writer, records []*record.Record) error {
 			comment(string(c.Status), joined(": ", checkLabel(r, c), joined("; ", c.Detail, c.Remedy)))
 		}
 		for _, result := range resultsOf(r) {
-			for _, line := range benchmarkLines(r, result) {
+			for _, line := range benchmarkLines(r, result, nameOf(r, result)) {
 				if err := lines.Write(line); err != nil {
 					return err
 				}
@@ -44,13 +46,12 @@ func writeBenchstat(w io.Writer, records []*record.Record) error {
 	return err
 }
 
-func benchmarkLines(r *record.Record, result record.Result) []*benchfmt.Result {
+func benchmarkLines(r *record.Record, result record.Result, name benchfmt.Name) []*benchfmt.Result {
 	// benchstat makes a table for each configuration, so that holds only what must match to compare.
 	config := []benchfmt.Config{{Key: "backend", Value: []byte(printable(r.Backend)), File: true}}
 	if model := r.DeviceAt(result.Device).Name; model != "" {
 		config = append(config, benchfmt.Config{Key: "model", Value: []byte(printable(model)), File: true})
 	}
-	name := benchmarkName(result, len(r.Devices) > 1)
 	launches := 1
 	if result.Sampling != nil {
 		launches = max(1, result.Sampling.LaunchesPerRound)
@@ -65,9 +66,31 @@ func benchmarkLines(r *record.Record, result record.Result) []*benchfmt.Result {
 	})
 }
 
+// benchmarkNames returns a function that spells a name readably, or exactly where two cases would
+// otherwise share it.
+func benchmarkNames(records []*record.Record) func(*record.Record, record.Result) benchfmt.Name {
+	owners, shared := map[string]string{}, map[string]bool{}
+	for _, r := range records {
+		for _, result := range r.Results {
+			name, key := benchmarkName(result, false, readablePart), result.CaseKey()
+			if owner, taken := owners[name]; taken && owner != key {
+				shared[name] = true
+			}
+			owners[name] = key
+		}
+	}
+	return func(r *record.Record, result record.Result) benchfmt.Name {
+		part := readablePart
+		if shared[benchmarkName(result, false, part)] {
+			part = exactPart
+		}
+		return benchfmt.Name(benchmarkName(result, len(r.Devices) > 1, part))
+	}
+}
+
 // benchmarkName is such as "Add/variant=tuned/n=1024/cache=cold". The cache comes last because
 // benchstat takes a final "-1" for a count of processors.
-func benchmarkName(r record.Result, withDevice bool) benchfmt.Name {
+func benchmarkName(r record.Result, withDevice bool, namePart func(string) string) string {
 	kernel := []rune(namePart(r.Kernel))
 	if len(kernel) > 0 {
 		kernel[0] = unicode.ToUpper(kernel[0])
@@ -79,11 +102,15 @@ func benchmarkName(r record.Result, withDevice bool) benchfmt.Name {
 	if withDevice {
 		name += "/device=" + verbatim(r.Device)
 	}
-	return benchfmt.Name(name + around("/cache=", namePart(r.Cache), ""))
+	return name + around("/cache=", namePart(r.Cache), "")
 }
 
-// namePart percent-encodes what would end a name or a part of it, so that distinct cases stay distinct.
-func namePart(text string) string {
+var readable = strings.NewReplacer(", ", ",", " ", "_", "/", ":", "=", ":")
+
+func readablePart(text string) string { return exactPart(readable.Replace(text)) }
+
+// exactPart percent-encodes what would end a name or a part of it, so that distinct cases stay distinct.
+func exactPart(text string) string {
 	var out strings.Builder
 	for _, c := range printable(text) {
 		if unicode.IsSpace(c) || strings.ContainsRune("/=%", c) {

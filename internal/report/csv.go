@@ -12,18 +12,10 @@ import (
 	"cudakit/internal/record"
 )
 
-func writeCSV(w io.Writer, tables ...table) error {
-	var lines [][]string
-	for _, t := range filtered(tables, func(t table) bool { return len(t.columns) > 0 }) {
-		if lines != nil {
-			lines = append(lines, nil)
-		}
-		if t.hasHeader() {
-			lines = append(lines, mapped(t.columns, func(c column) string { return csvText(c.header) }))
-		}
-		for i := range t.rowCount() {
-			lines = append(lines, mapped(t.columns, func(c column) string { return csvText(c.cells[i].text) }))
-		}
+func writeCSV(w io.Writer, t table) error {
+	lines := [][]string{mapped(t.columns, func(c column) string { return csvText(c.header) })}
+	for i := range t.rowCount() {
+		lines = append(lines, mapped(t.columns, func(c column) string { return csvText(c.cells[i].text) }))
 	}
 	return csv.NewWriter(w).WriteAll(lines)
 }
@@ -112,7 +104,11 @@ func itemsOf[T any](rows []entry[*T]) []T {
 	return mapped(rows, func(row entry[*T]) T { return *cmp.Or(row.item, blank) })
 }
 
-func writeRecordsCSV(w io.Writer, records []*record.Record) error {
+func writeRecordsCSV(w io.Writer, records []*record.Record, unreadable []record.Unreadable) error {
+	// A record with nothing but a warning gets a blank row.
+	records = slices.Concat(records, mapped(unreadable, func(u record.Unreadable) *record.Record {
+		return &record.Record{Warnings: []string{"unreadable: " + u.String()}}
+	}))
 	hasChecks := func(r *record.Record) bool { return len(r.Checks) > 0 }
 	hasResults := func(r *record.Record) bool { return len(r.Results) > 0 && !hasChecks(r) }
 	switch checks, results := slices.ContainsFunc(records, hasChecks), slices.ContainsFunc(records, hasResults); {

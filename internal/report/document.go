@@ -3,7 +3,10 @@ package report
 import "slices"
 
 // document is what a view shows, before it is given a format. Its text is not yet escaped.
-type document struct{ blocks []block }
+type document struct {
+	blocks []block
+	brief  bool // for a terminal, where rows that say nothing push the rest off the screen
+}
 
 type blockKind int
 

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 
@@ -21,6 +22,9 @@ func paramNames(results []record.Result) []string {
 	return all.Names()
 }
 
+// unstated is the value of the parameters that a record leaves out unless the user chose them.
+var unstated = map[string]string{"dispatch": "auto", "block": "default", "grid": "default"}
+
 func facetsOf(results []record.Result) []facet {
 	facets := []facet{
 		{column: textColumn("experiment", results, func(r record.Result) string { return r.Experiment })},
@@ -28,7 +32,7 @@ func facetsOf(results []record.Result) []facet {
 		{column: textColumn("variant", results, func(r record.Result) string { return r.Variant })},
 	}
 	for _, name := range paramNames(results) {
-		c := textColumn(name, results, func(r record.Result) string { return r.Params.Short(name) })
+		c := textColumn(name, results, func(r record.Result) string { return cmp.Or(r.Params.Short(name), unstated[name]) })
 		c.numeric = slices.ContainsFunc(results, func(r record.Result) bool { return r.Params.Number(name) != nil })
 		facets = append(facets, facet{c, true})
 	}
@@ -64,6 +68,14 @@ func (f facet) phrase(row int) string {
 	}
 }
 
+// filled marks the rows to which a parameter does not apply.
+func (f facet) filled() column {
+	if f.parameter {
+		f.cells = mapped(f.cells, func(c cell) cell { return cmp.Or(c, cell{text: "-", tone: faint}) })
+	}
+	return f.column
+}
+
 func phrases(facets []facet, row int) string {
 	return joined(" ", mapped(facets, func(f facet) string { return f.phrase(row) })...)
 }
@@ -93,7 +105,7 @@ func caseTable(results []record.Result) (t table, caption string) {
 		}
 		keys = []facet{{column: merged}}
 	}
-	t.add(mapped(keys, func(f facet) column { return f.column })...)
+	t.add(mapped(keys, facet.filled)...)
 	t.keys = len(t.columns)
 	return t, joined(", ", shared...)
 }

@@ -17,34 +17,51 @@ type runner struct {
 	problems []remark
 }
 
-// fleet shows many runners in one table, and their cases side by side.
-func (d *document) fleet(records []*record.Record) {
+// fleet shows many records in one table, and their cases side by side.
+func (d *document) fleet(records []*record.Record, unreadable []record.Unreadable) {
 	var runners []*runner
 	for i, name := range runnerNames(records) {
 		runners = append(runners, newRunner(records[i], name))
 	}
-	cases := casesAcross(runners)
-	flagSlow(bandwidthsOf(runners))
-	for _, same := range cases {
-		flagSlow(speedsOf(same))
+	machines, cases := len(grouped(records, machineOf)), casesAcross(runners)
+	noun, title := "runner", counted(machines, "runner")
+	if machines < len(records) {
+		noun, title = "record", counted(len(records), "record")+" of "+title
+	}
+	isRepeat := machines == 1 && len(records) > 1
+	if !isRepeat {
+		flagSlow(bandwidthsOf(runners))
+		for _, same := range cases {
+			flagSlow(speedsOf(same))
+		}
 	}
 
-	d.add(titleBlock, plain, "cudakit report: "+counted(len(runners), "runner"))
-	d.runnerTable(runners)
-	d.problems(runners)
+	d.add(titleBlock, plain, "cudakit report: "+title)
+	d.runnerTable(runners, noun)
+	d.note("unreadable", bad, mapped(unreadable, record.Unreadable.String)...)
+	d.problems(runners, noun)
 	d.sideBySide(cases)
 
-	failed := filtered(runners, func(r *runner) bool { return len(r.failed) > 0 })
-	slow := filtered(runners, func(r *runner) bool { return len(r.slow) > 0 })
-	if len(failed)+len(slow) == 0 {
+	summary := func(what string, has func(*runner) bool) string {
+		names := mapped(filtered(runners, has), func(r *runner) string { return r.name })
+		return around(fmt.Sprintf("%s on %d of %s: ", what, len(names), counted(len(runners), noun)), someOf(names), ".")
+	}
+	trouble := joined(" ",
+		summary("Failures", func(r *runner) bool { return len(r.failed) > 0 }),
+		summary("Slow devices", func(r *runner) bool { return len(r.slow) > 0 }),
+		around("Could not read ", someOf(mapped(unreadable, func(u record.Unreadable) string { return u.File })), "."))
+	d.add(findingBlock, bad, trouble)
+	if isRepeat {
+		d.add(findingBlock, plain, "These records are of the same hardware, so no speed is judged here; "+
+			"use `cudakit compare OLD.json NEW.json`.")
+	} else if trouble == "" {
 		d.add(findingBlock, good, "No runner failed, and no device is slower than others of its model.")
-		return
 	}
-	summary := func(what string, some []*runner) string {
-		names := someOf(mapped(some, func(r *runner) string { return r.name }))
-		return around(fmt.Sprintf("%s on %d of %d runners: ", what, len(some), len(runners)), names, ".")
-	}
-	d.add(findingBlock, bad, joined(" ", summary("Failures", failed), summary("Slow devices", slow)))
+}
+
+// machineOf is the same for records of the same devices on one host.
+func machineOf(r *record.Record) string {
+	return fmt.Sprint(r.Host, mapped(r.Devices, func(device record.Device) card { return cardOf(r, device.Index) }))
 }
 
 func newRunner(r *record.Record, name string) *runner {
@@ -59,7 +76,12 @@ func newRunner(r *record.Record, name string) *runner {
 			one.failed = append(one.failed, c.Name)
 		}
 	}
-	for _, result := range one.results {
+	results, summary := foldNotRun(one.results)
+	if summary != "" {
+		one.say(cell{text: string(record.NotRun), tone: caution}, summary)
+		one.failed = append(one.failed, string(record.NotRun))
+	}
+	for _, result := range results {
 		if status := statusOf(result); status == record.Failed || status == record.NotRun {
 			one.say(statusCell(result), joined(": ", result.Label(), reasonOf(result)))
 			one.failed = append(one.failed, result.Kernel)
@@ -86,10 +108,13 @@ func (r *runner) status() cell {
 	return checkCell(record.Pass)
 }
 
-func (d *document) runnerTable(runners []*runner) {
+func (d *document) runnerTable(runners []*runner, noun string) {
 	t := table{keys: 1}
-	t.add(textColumn("runner", runners, func(r *runner) string { return r.name }),
-		column{header: "status", cells: mapped(runners, (*runner).status)},
+	t.add(textColumn(noun, runners, func(r *runner) string { return r.name }))
+	if noun == "record" {
+		t.add(textColumn("created", runners, func(r *runner) string { return r.Created }))
+	}
+	t.add(column{header: "status", cells: mapped(runners, (*runner).status)},
 		textColumn("devices", runners, func(r *runner) string {
 			if r.Backend == record.BackendCPU {
 				return joined(": ", "cpu", deviceModels(r.Record))
@@ -109,7 +134,7 @@ func (d *document) runnerTable(runners []*runner) {
 }
 
 // problems says each thing once, after the runners that it concerns, with the worst first.
-func (d *document) problems(runners []*runner) {
+func (d *document) problems(runners []*runner, noun string) {
 	type sighting struct {
 		remark
 		runner string
@@ -124,48 +149,8 @@ func (d *document) problems(runners []*runner) {
 	for _, same := range grouped(all, func(s sighting) remark { return s.remark }) {
 		where := someOf(mapped(same, func(s sighting) string { return s.runner }))
 		if len(same) == len(runners) {
-			where = "every runner"
+			where = "every " + noun
 		}
 		d.note(same[0].label, same[0].tone, where+": "+same[0].text)
-	}
-}
-
-// speed is how fast one device did one thing; more is better.
-type speed struct {
-	runner *runner
-	device int
-	what   string
-	value  float64
-}
-
-func bandwidthsOf(runners []*runner) []speed {
-	var speeds []speed
-	for _, r := range runners {
-		for _, c := range r.Checks {
-			if value := metric(c.Metrics, "gb_per_s"); c.Name == "bandwidth" && c.Device != nil && value != nil {
-				speeds = append(speeds, speed{r, *c.Device, c.Name, *value})
-			}
-		}
-	}
-	return speeds
-}
-
-// flagSlow marks the devices that trail the median of their model by more than runs of one device vary.
-func flagSlow(speeds []speed) {
-	const slowBelow = 0.95
-	model := func(s speed) string { return s.runner.DeviceAt(s.device).Name }
-	for _, peers := range grouped(speeds, model) {
-		values := mapped(peers, func(s speed) float64 { return s.value })
-		slices.Sort(values)
-		median := values[len(values)/2] // the upper one, so that the slower of two shows
-		for _, s := range peers {
-			if median <= 0 || s.value >= slowBelow*median {
-				continue
-			}
-			device := deviceName(s.runner.Record, s.device)
-			s.runner.slow = append(s.runner.slow, device)
-			s.runner.say(cell{text: "slow", tone: bad}, fmt.Sprintf("%s has %s of the median speed of %d x %s in %s",
-				device, percent(100*s.value/median), len(peers), model(s), s.what))
-		}
 	}
 }

@@ -68,7 +68,7 @@ func (t *junitTotals) count(c junitCase) {
 }
 
 // writeJUnit writes a suite for each record, with a test for each check and each result.
-func writeJUnit(w io.Writer, records []*record.Record) error {
+func writeJUnit(w io.Writer, records []*record.Record, unreadable []record.Unreadable) error {
 	var report junitReport
 	for i, runner := range runnerNames(records) {
 		r := records[i]
@@ -88,6 +88,13 @@ func writeJUnit(w io.Writer, records []*record.Record) error {
 		for _, result := range resultsOf(r) {
 			add(resultCase(result), deviceName(r, result.Device))
 		}
+		report.Suites = append(report.Suites, suite)
+	}
+	for _, u := range unreadable {
+		c := junitCase{Name: printable(u.File), Class: "unreadable", Error: message(u.Cause)}
+		suite := junitSuite{Name: "cudakit report", Cases: []junitCase{c}}
+		suite.count(c)
+		report.count(c)
 		report.Suites = append(report.Suites, suite)
 	}
 	text, err := xml.MarshalIndent(report, "", "  ")

@@ -20,10 +20,13 @@ type gauges struct {
 }
 
 // writePrometheus writes for node_exporter's textfile collector, which refuses samples with times.
-func writePrometheus(w io.Writer, records []*record.Record) error {
+func writePrometheus(w io.Writer, records []*record.Record, unreadable []record.Unreadable) error {
 	g := &gauges{text: map[string]*bytes.Buffer{}, repeats: map[string]int{}}
 	for _, r := range records {
 		g.addRecord(r)
+	}
+	for _, u := range unreadable {
+		g.add("unreadable_info", "A file that gave no record, with the cause.", label("file", u.File)+label("message", u.Cause), new(1.0))
 	}
 	var out bytes.Buffer
 	for _, name := range g.names {

@@ -61,6 +61,8 @@ func alternatives(formats []Format) string {
 type Options struct {
 	Format Format
 	Color  bool // for Table alone
+	// Unreadable are the files that should have been among the records.
+	Unreadable []record.Unreadable
 }
 
 // Write shows one record, or several side by side. What is shown is decided by what they hold.
@@ -73,20 +75,20 @@ func Write(w io.Writer, records []*record.Record, o Options) error {
 	}
 	switch o.Format {
 	case JSON:
-		if len(records) == 1 {
+		if len(records)+len(o.Unreadable) == 1 {
 			return record.Encode(w, records[0])
 		}
-		return record.WriteJSON(w, records)
+		return record.EncodeList(w, records, o.Unreadable)
 	case CSV:
-		return writeRecordsCSV(w, records)
+		return writeRecordsCSV(w, records, o.Unreadable)
 	case Benchstat:
-		return writeBenchstat(w, records)
+		return writeBenchstat(w, records, o.Unreadable)
 	case Prometheus:
-		return writePrometheus(w, records)
+		return writePrometheus(w, records, o.Unreadable)
 	case JUnit:
-		return writeJUnit(w, records)
+		return writeJUnit(w, records, o.Unreadable)
 	default:
-		return viewOf(records).write(w, o)
+		return viewOf(records, o).write(w, o)
 	}
 }
 

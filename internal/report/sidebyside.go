@@ -87,20 +87,22 @@ func spreadColumns(cases [][]sample) []column {
 		slices.SortStableFunc(timed, func(a, b sample) int { return cmp.Compare(*a.TimeUS, *b.TimeUS) })
 		return timed
 	})
-	at := func(quantile float64, text func(sample) string) func([]sample) string {
-		return func(timed []sample) string {
+	of := func(header string, text func(timed []sample) string) column {
+		return numberColumn(header, ranked, func(timed []sample) string {
 			if len(timed) == 0 {
 				return ""
 			}
-			return text(timed[int(quantile*float64(len(timed)-1))])
-		}
+			return text(timed)
+		})
 	}
-	time := func(s sample) string { return figure(*s.TimeUS) }
+	time := func(s sample) float64 { return *s.TimeUS }
+	slowestOn := of("slowest on", func(timed []sample) string { return timed[len(timed)-1].place() })
+	slowestOn.numeric = false
 	return []column{
 		numberColumn("timed", ranked, func(timed []sample) string { return verbatim(len(timed)) }),
-		numberColumn("fastest", ranked, at(0, time)),
-		numberColumn("median", ranked, at(0.5, time)),
-		numberColumn("slowest", ranked, at(1, time)),
-		textColumn("slowest on", ranked, at(1, sample.place)),
+		of("fastest", func(timed []sample) string { return figure(time(timed[0])) }),
+		of("median", func(timed []sample) string { return figure(medianOf(timed, time)) }),
+		of("slowest", func(timed []sample) string { return figure(time(timed[len(timed)-1])) }),
+		slowestOn,
 	}
 }

@@ -12,10 +12,10 @@ import (
 const cpuNotice = "this ran on the cpu backend, whose timings say nothing about a GPU; " +
 	"use --backend cuda on a machine that has one"
 
-func viewOf(records []*record.Record) *document {
-	d := &document{}
-	if len(records) > 1 {
-		d.fleet(records)
+func viewOf(records []*record.Record, o Options) *document {
+	d := &document{brief: cmp.Or(o.Format, Table) == Table}
+	if len(records)+len(o.Unreadable) > 1 {
+		d.fleet(records, o.Unreadable)
 		return d
 	}
 	r := records[0]
@@ -104,6 +104,20 @@ func resultsOf(r *record.Record) []record.Result {
 		}
 		return result
 	})
+}
+
+func isNotRun(r record.Result) bool { return statusOf(r) == record.NotRun }
+
+// foldNotRun puts a summary in place of the cases that were not run, if there are more than a few.
+func foldNotRun(results []record.Result) (rest []record.Result, summary string) {
+	const few = 3
+	notRun := filtered(results, isNotRun)
+	if len(notRun) <= few {
+		return results, ""
+	}
+	reasons := joined("; ", distinct(mapped(notRun, reasonOf))...)
+	return filtered(results, func(r record.Result) bool { return !isNotRun(r) }),
+		joined(": ", counted(len(notRun), "case")+", starting with "+notRun[0].Label(), reasons)
 }
 
 func mismatchText(m record.Mismatch) string {

@@ -1,0 +1,86 @@
+package report
+
+import (
+	"bytes"
+	"strings"
+	"testing"
+
+	"cudakit/internal/record"
+)
+
+// wantText looks for phrases however they were wrapped or padded. One that starts with ! must be absent.
+func wantText(t *testing.T, text string, phrases ...string) {
+	t.Helper()
+	for _, phrase := range phrases {
+		phrase, unwanted := strings.CutPrefix(phrase, "!")
+		if strings.Contains(strings.Join(strings.Fields(text), " "), phrase) == unwanted {
+			t.Errorf("%q should be present=%v in\n%s", phrase, !unwanted, text)
+		}
+	}
+}
+
+func TestAnInconclusiveComparisonSaysSo(t *testing.T) {
+	before, after := cpuRecord(), cpuRecord()
+	before.Results[0].RoundsUS, after.Results[0].RoundsUS = []float64{1, 3}, []float64{4, 36}
+	for _, format := range []Format{Table, Markdown, CSV, JSON} {
+		wantText(t, renderComparison(t, format, before, after),
+			"!PASSED", "nothing could be judged: too few rounds; measure with --rounds 6", "past the slowdown limit of 5%")
+		wantText(t, renderComparison(t, format, after, before), "!past the slowdown limit")
+	}
+	steady := timed("scale", "tuned", nil, 8, 5)
+	before.Results, after.Results = append(before.Results, steady), append(after.Results, steady)
+	wantText(t, renderComparison(t, Table, before, after), "PASSED, but with 1 inconclusive case past the limit", "!nothing could")
+}
+
+func TestEveryFormatNamesUnreadableFiles(t *testing.T) {
+	for _, format := range Formats() {
+		var out bytes.Buffer
+		o := Options{Format: format, Unreadable: []record.Unreadable{{File: "cut.json", Cause: "cut short"}}}
+		if err := Write(&out, smokeFleet()[:1], o); err != nil {
+			t.Fatal(err)
+		}
+		wantText(t, out.String(), "node-1", "cut.json", "cut short", "!No runner failed")
+	}
+}
+
+func TestADeviceIsNoPeerOfItself(t *testing.T) {
+	pair := benchFleet(2)
+	pair[1].Host = pair[0].Host
+	wantText(t, render(t, Table, pair...), "2 records of 1 runner", "73.30 91.63", "cudakit compare", "!slow")
+
+	// Three records of the fast card do not pull the median its way.
+	fast, slow := smokeRecord("a", 3000, record.Pass), smokeRecord("b", 1000, record.Pass)
+	wantText(t, render(t, Table, fast, fast, fast, slow), "50.0% of the median speed of 2 x")
+	slow.Host, slow.Devices[0].UUID = "a", new("GPU-other")
+	wantText(t, render(t, Table, fast, slow), "2 runners", "50.0% of the median")
+}
+
+func TestATableLeavesNoParameterBlank(t *testing.T) {
+	r := exampleRecord("bench")
+	r.Results = []record.Result{
+		timed("add", "tuned", nil, 8, 5), timed("add", "tuned", record.Params{"block": "64", "dispatch": "generic", "tile": 4}, 8, 5),
+	}
+	r.Results[0].Verified, r.Results[0].IntervalUS.High = record.VerifiedFull, 200
+	r.Results[0].Experiment, r.Results[1].Experiment = "e", "e"
+	wantText(t, render(t, Table, r), "default auto - 5.00 >100%", "verified in full or on a sample")
+}
+
+func TestManyCasesNotRunAreOneLine(t *testing.T) {
+	r := exampleRecord("bench")
+	for n := range 4 {
+		wantText(t, render(t, Table, r), "!starting with")
+		r.Results = append(r.Results, spoilt(timed("add", "tuned", record.Params{"n": n}, 8, 5), record.NotRun, "interrupted"))
+	}
+	const summary = "4 cases, starting with add tuned n=0: interrupted"
+	wantText(t, render(t, Table, r), summary, "!time µs")
+	wantText(t, render(t, Table, r, cpuRecord()), summary)
+	wantText(t, render(t, Markdown, r), "| 3 | not-run |")
+}
+
+func TestBenchstatNamesAreReadableAndDistinct(t *testing.T) {
+	r := exampleRecord("bench")
+	for _, variant := range []string{"stride, 1 block", "stride, 2/SM", "a b", "a_b"} {
+		r.Results = append(r.Results, timed("add", variant, nil, 8, 5))
+	}
+	wantText(t, render(t, Benchstat, r), "=stride,1_block/", "=stride,2:SM/", "=a%20b/", "=a_b/")
+}

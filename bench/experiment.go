@@ -66,9 +66,12 @@ func (e *Experiment) Conclude(all []record.Result, onGPU bool) record.Experiment
 	case !onGPU:
 		entry.Finding = fmt.Sprintf("On the CPU executor %d of the %d cases ran to completion", passed, len(rs))
 		if incomplete := len(rs.withStatus(record.ExpectedIncomplete)); incomplete > 0 {
-			entry.Finding += fmt.Sprintf(", %d left work undone as expected", incomplete)
+			entry.Finding += fmt.Sprintf(" and %d left work undone, as expected", incomplete)
 		}
-		entry.Finding += fmt.Sprintf(", with %d skipped; only a GPU can answer the question.", skipped)
+		if skipped > 0 {
+			entry.Finding += fmt.Sprintf("; %d need a GPU", skipped)
+		}
+		entry.Finding += ". These times are a CPU's, and only a GPU can answer the question."
 	case len(rs.timed()) < passed || passed == 0:
 		entry.Finding = "No finding: nothing was timed."
 	default:

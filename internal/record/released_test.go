@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"os"
 	"testing"
-
 )
 
 // This record came from a real GPU, and stays for good: whatever a release saved must open whole.

@@ -1,6 +1,6 @@
 // Random words to uniform values, and pairs of those to normal ones. The math library's functions
-// handle every argument to the last bit; these handle (0, 1] to the stream's tolerance, several
-// times faster.
+// handle every argument to the last bit; these handle (0, 1] to the stream's tolerance, in fewer
+// instructions.
 #pragma once
 
 #include "platform.cuh"

@@ -64,12 +64,10 @@ inline constexpr int kPacksPerThread = Normal ? 8 : 4;
 // A pack's counters never straddle 2^32, so they share their high word.
 template <bool Normal, typename T>
 CK_DEVICE Pack<T> draw_pack(const StreamOf<T>& stream, std::uint32_t low, std::uint32_t high) {
-  // An f64 normal has work enough for the FP64 unit already.
-  constexpr Multiplier kWith = Normal && sizeof(T) == 8 ? Multiplier::kInteger : kFastestMultiplier;
   Pack<T> pack;
   CK_UNROLL
   for (int i = 0; i < kCountersPerPack<T>; ++i) {
-    draw<Normal>(stream, philox<kWith>(low + i, high, stream.keys),
+    draw<Normal>(stream, philox(low + i, high, stream.keys),
                  pack.values + i * kDrawn<Arithmetic<T>>);
   }
   return pack;

@@ -31,12 +31,11 @@ CK_DEVICE Polar<float> polar_float(std::uint32_t radius_word, std::uint32_t angl
   const float angle = static_cast<float>(static_cast<std::int32_t>(angle_word)) * 0x1.921fb6p-30f;
   Polar<float> p;
 #ifdef __CUDA_ARCH__
-  float log2_u;
-  asm("lg2.approx.ftz.f32 %0, %1;" : "=f"(log2_u) : "f"(u));
   // Near 1 the logarithm is no bigger than lg2.approx's error, and the root magnifies that. There
   // a straight line through (1, 0) is closer; its slope is fitted to the interval.
   constexpr float kNearOne = 1.0f - 0x1p-10f, kSlope = 1.44322f;
-  if (u > kNearOne) log2_u = fmaf(u, kSlope, -kSlope);
+  float log2_u = fmaf(u, kSlope, -kSlope);
+  if (u <= kNearOne) asm("lg2.approx.ftz.f32 %0, %1;" : "=f"(log2_u) : "f"(u));
   asm("sqrt.approx.ftz.f32 %0, %1;" : "=f"(p.radius) : "f"(fabsf(log2_u)));
   asm("sin.approx.ftz.f32 %0, %1;" : "=f"(p.sine) : "f"(angle));
   asm("cos.approx.ftz.f32 %0, %1;" : "=f"(p.cosine) : "f"(angle));

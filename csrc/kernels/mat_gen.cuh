@@ -59,15 +59,19 @@ inline constexpr int kCountersPerPack = Pack<T>::size / kDrawn<Arithmetic<T>>;
 // are bound by the first and uniform ones by the second. kernels.matGenTuning sizes the grid to
 // match.
 template <bool Normal>
-inline constexpr int kPacksPerThread = Normal ? 8 : 4;
+inline constexpr int kPacksPerThread = Normal ? 16 : 4;
 
-// A pack's counters never straddle 2^32, so they share their high word.
+// The threads that take neighbouring packs. It is a constant so that the distance between one
+// thread's packs is too, and their addresses and counters cost no multiplication.
+inline constexpr unsigned kTeamThreads = 128;
+
+// A pack's counters never straddle 2^32.
 template <bool Normal, typename T>
-CK_DEVICE Pack<T> draw_pack(const StreamOf<T>& stream, std::uint32_t low, std::uint32_t high) {
+CK_DEVICE Pack<T> draw_pack(const StreamOf<T>& stream, PhiloxCounter counter) {
   Pack<T> pack;
   CK_UNROLL
   for (int i = 0; i < kCountersPerPack<T>; ++i) {
-    draw<Normal>(stream, philox(low + i, high, stream.keys),
+    draw<Normal>(stream, philox(counter.plus(i), stream.keys),
                  pack.values + i * kDrawn<Arithmetic<T>>);
   }
   return pack;
@@ -75,28 +79,28 @@ CK_DEVICE Pack<T> draw_pack(const StreamOf<T>& stream, std::uint32_t low, std::u
 
 template <bool Normal, typename T>
 CK_DEVICE void generate_packs(T* out, const StreamOf<T>& stream, Index packs) {
+  constexpr unsigned kEach = kPacksPerThread<Normal>, kCounters = kCountersPerPack<T>;
   // A small array is done soonest with a thread for each pack, and then comes with such a grid.
   const bool small = Index{gridDim.x} * blockDim.x >= packs;
-  const unsigned threads = blockDim.x, tile = small ? threads : threads * kPacksPerThread<Normal>;
+  const unsigned threads = blockDim.x, tile = small ? threads : threads * kEach;
   for (Index first = Index{blockIdx.x} * tile; first < packs; first += Index{gridDim.x} * tile) {
-    const auto counter = static_cast<std::uint64_t>(first) * kCountersPerPack<T>;
-    const auto low = static_cast<std::uint32_t>(counter);
-    if (!small && first + tile <= packs && tile * kCountersPerPack<T> - 1 <= ~low) {
-      // The tile is whole and has one high word, so the products that depend on it alone are made
+    const auto counter = static_cast<std::uint64_t>(first) * kCounters;
+    const bool whole = !small && threads % kTeamThreads == 0 && first + tile <= packs;
+    if (whole && tile * kCounters - 1 <= ~static_cast<std::uint32_t>(counter)) {
+      // The tile's counters have one high word, so the products that depend on it alone are made
       // once for the block.
-      T* const tile_out = out + first * Pack<T>::size;
+      const unsigned lane = threadIdx.x % kTeamThreads, own = (threadIdx.x - lane) * kEach + lane;
+      const PhiloxCounter own_counter = PhiloxCounter(counter).plus(own * kCounters);
+      T* const own_out = out + (first + own) * Pack<T>::size;
       CK_UNROLL
-      for (int k = 0; k < kPacksPerThread<Normal>; ++k) {
-        const unsigned p = k * threads + threadIdx.x;
-        store_pack(tile_out, p,
-                   draw_pack<Normal, T>(stream, low + p * kCountersPerPack<T>, counter >> 32));
+      for (unsigned p = 0; p < kEach * kTeamThreads; p += kTeamThreads) {
+        store_pack(own_out, p, draw_pack<Normal, T>(stream, own_counter.plus(p * kCounters)));
       }
       continue;
     }
     CK_NO_UNROLL
     for (Index p = first + threadIdx.x; p < first + tile && p < packs; p += threads) {
-      const auto own = static_cast<std::uint64_t>(p) * kCountersPerPack<T>;
-      store_pack(out, p, draw_pack<Normal, T>(stream, own, own >> 32));
+      store_pack(out, p, draw_pack<Normal, T>(stream, PhiloxCounter(p * kCounters)));
     }
   }
 }

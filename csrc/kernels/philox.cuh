@@ -31,13 +31,35 @@ CK_DEVICE WideProduct multiply_wide(std::uint32_t a, std::uint32_t b) {
   return p;
 }
 
-CK_DEVICE Bytes16 philox(std::uint32_t counter_low, std::uint32_t counter_high,
-                         const PhiloxKeys& keys) {
-  std::uint32_t a = counter_low, b = counter_high, c = 0, d = 0;
+inline constexpr std::uint32_t kFirstMultiplier = 0xd2511f53u, kSecondMultiplier = 0xcd9e8d57u;
+
+// A counter whose low word has had its first multiplication. Wide products are the dearest part of
+// Philox, and this one a later counter can get by adding.
+struct PhiloxCounter {
+  std::uint64_t low_product;
+  std::uint32_t high;
+
+  CK_DEVICE explicit PhiloxCounter(std::uint64_t counter)
+      : low_product((counter & 0xffffffffu) * kFirstMultiplier),
+        high(static_cast<std::uint32_t>(counter >> 32)) {}
+
+  // The low word must not pass 2^32.
+  CK_DEVICE PhiloxCounter plus(std::uint32_t steps) const {
+    PhiloxCounter later = *this;
+    later.low_product += std::uint64_t{steps} * kFirstMultiplier;
+    return later;
+  }
+};
+
+CK_DEVICE Bytes16 philox(PhiloxCounter counter, const PhiloxKeys& keys) {
+  // The counter's other two words are zero, which leaves little of the first round.
+  std::uint32_t a = counter.high ^ keys.round[0][0], b = 0;
+  std::uint32_t c = static_cast<std::uint32_t>(counter.low_product >> 32) ^ keys.round[0][1];
+  std::uint32_t d = static_cast<std::uint32_t>(counter.low_product);
   CK_UNROLL
-  for (int i = 0; i < kPhiloxRounds; ++i) {
-    const WideProduct first = multiply_wide(a, 0xd2511f53u);
-    const WideProduct second = i == 0 ? WideProduct{0, 0} : multiply_wide(c, 0xcd9e8d57u);
+  for (int i = 1; i < kPhiloxRounds; ++i) {
+    const WideProduct first = multiply_wide(a, kFirstMultiplier);
+    const WideProduct second = multiply_wide(c, kSecondMultiplier);
     a = second.high ^ b ^ keys.round[i][0];
     b = second.low;
     c = first.high ^ d ^ keys.round[i][1];

@@ -54,8 +54,7 @@ CK_DEVICE void draw(const Stream<double>& stream, Bytes16 random, double* values
 template <typename Real>
 CK_DEVICE Real stream_element(const Stream<Real>& stream, Index i) {
   const auto counter = static_cast<std::uint64_t>(i) / kDrawn<Real>;
-  const Bytes16 random = philox(static_cast<std::uint32_t>(counter),
-                                static_cast<std::uint32_t>(counter >> 32), stream.keys);
+  const Bytes16 random = philox(PhiloxCounter(counter), stream.keys);
   Real values[kDrawn<Real>];
   stream.normal ? draw<true>(stream, random, values) : draw<false>(stream, random, values);
   // Selecting, where values[i % n] would put the array in local memory.

@@ -14,7 +14,7 @@ const Textbook = "textbook"
 // matGenTuning follows kPacksPerThread in csrc/kernels/mat_gen.cuh.
 func matGenTuning(normal bool) tuning {
 	if normal {
-		return tuning{packsPerThread: 8, blockThreads: 128}
+		return tuning{packsPerThread: 16, blockThreads: 128}
 	}
 	return tuning{packsPerThread: 4, blockThreads: 128}
 }

@@ -27,19 +27,19 @@ CK_DEVICE Pack<T> map_pack(Op op, const Packs&... in) {
   return out;
 }
 
-// Sixteen bytes per access, which keeps four times the data in flight that a float does. It is
-// fastest with one pack per thread, so that pack comes first, before any loop has to be set up.
+// Sixteen bytes per access, which keeps four times the data in flight that a float does.
 template <typename T, typename Op, typename... In>
 CK_DEVICE void map_packs(Index count, Op op, T* out, const In*... in) {
-  const auto map_one = [=](Index p) {
-    store_pack<Store::kStreaming>(out, p, map_pack<T>(op, load_pack(in, p)...));
-  };
+  const auto map_one = [=](Index p) { store_pack(out, p, map_pack<T>(op, load_pack(in, p)...)); };
   const Index packs = static_cast<std::uint64_t>(count) / Pack<T>::size;
-  for_own_element(LinearBounds{packs}, map_one);
-  const Index threads = Index{gridDim.x} * blockDim.x;
-  if (threads < packs) for_each_strided({packs - threads}, [=](Index p) { map_one(threads + p); });
-  const Index done = packs * Pack<T>::size;
-  if (done != count) map_grid_stride(count - done, op, out + done, (in + done)...);
+  const Index tail = static_cast<std::uint64_t>(count) % Pack<T>::size;
+  // It is fastest with one pack per thread. Such a thread runs straight through, since even a loop
+  // that it jumps over shows in a small array's time.
+  if (CK_LIKELY(thread_x() >= tail && Index{gridDim.x} * blockDim.x >= packs)) {
+    return for_own_element(LinearBounds{packs}, map_one);
+  }
+  for_each_strided({packs}, map_one);
+  map_grid_stride(tail, op, out + count - tail, (in + count - tail)...);
 }
 
 }  // namespace CK_NAMESPACE

@@ -21,6 +21,7 @@
 #define __global__
 #define __launch_bounds__(...)
 #endif
+#define CK_LIKELY(condition) __builtin_expect(condition, true)
 
 namespace CK_NAMESPACE {
 

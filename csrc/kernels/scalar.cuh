@@ -117,10 +117,7 @@ CK_DEVICE Pack<T> load_pack(const T* array, Index pack) {
   return wide;
 }
 
-// A streaming store tells the caches that the data will not be wanted again soon.
-enum class Store { kPlain, kStreaming };
-
-template <Store How = Store::kPlain, typename T>
+template <typename T>
 CK_DEVICE void store_pack(T* array, Index pack, const Pack<T>& wide) {
   Bytes16 raw;
   if constexpr (sizeof(T) == 2) {
@@ -132,11 +129,7 @@ CK_DEVICE void store_pack(T* array, Index pack, const Pack<T>& wide) {
     raw = bit_cast<Bytes16>(wide);
   }
 #ifdef __CUDA_ARCH__
-  if constexpr (How == Store::kStreaming) {
-    __stcs(reinterpret_cast<uint4*>(array) + pack, bit_cast<uint4>(raw));
-  } else {
-    reinterpret_cast<uint4*>(array)[pack] = bit_cast<uint4>(raw);
-  }
+  reinterpret_cast<uint4*>(array)[pack] = bit_cast<uint4>(raw);
 #else
   memcpy(array + pack * Pack<T>::size, &raw, sizeof raw);
 #endif

@@ -1,6 +1,9 @@
 package kernels
 
-import "cudakit/internal/workload"
+import (
+	"cudakit/internal/launch"
+	"cudakit/internal/workload"
+)
 
 // Add is out = x + y.
 func Add() *Spec {
@@ -16,15 +19,21 @@ func planAdd(p *planning) error {
 		return err
 	}
 	p.Checks = []workload.Check{{Buffer: out.Name, Reference: SumOf(in[0], in[1])}}
-	// With two loads a thread, a full SM has more in flight than DRAM serves best. Only two such blocks
-	// fit on an SM of 2,048 threads, which leaves a quarter of it empty; smaller SMs they fill.
-	tuned := tuning{packsPerThread: 1, blockThreads: 768}
-	if p.Properties.MaxThreadsPerSM < 2*tuned.blockThreads {
-		tuned.blockThreads = defaultBlockThreads
-	}
+	tuned := tuning{packsPerThread: 1, blockThreads: defaultBlockThreads, blocksPerSM: addBlocksPerSM(p.Properties)}
 	return p.launchOver(out.Type, out.Shape, tuned, func(at workload.At) []any {
 		return []any{at["x"], at["y"], at[out.Name]}
 	})
+}
+
+// addBlocksPerSM is 0 for as many as fit. With two loads a thread, an SM of 2,048 threads has more in
+// flight than DRAM serves best, unless the memory is so fast that five blocks cannot cover its latency.
+func addBlocksPerSM(device launch.Properties) int64 {
+	const blocks, latencyNS = 5, 1000
+	inFlight := float64(device.SMs * blocks * defaultBlockThreads * 2 * packBytes)
+	if !device.GPU || device.MaxThreadsPerSM < 2048 || inFlight < device.PeakGBPerS*latencyNS {
+		return 0
+	}
+	return blocks
 }
 
 // SumOf is the reference for x + y. Rounded to the buffer's type it is exact.

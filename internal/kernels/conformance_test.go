@@ -104,6 +104,18 @@ func TestConformanceInAnyGeometry(t *testing.T) {
 	})
 }
 
+// Whole tiles take a path of their own, and a default grid reaches it only on large arrays.
+func TestConformanceOfMatGensTiles(t *testing.T) {
+	device, spec := devicetest.Open(t), kernels.MatGen()
+	for _, d := range dtype.Floats() {
+		for _, mode := range modesOf(spec) {
+			for _, block := range []string{"128", "384"} {
+				conforms(t, device, spec, with(mode, kernels.Values{"dtype": d.String(), "n": "200003", "block": block, "grid": "2"}))
+			}
+		}
+	}
+}
+
 func TestConformanceWhereGridYWouldOverflow(t *testing.T) {
 	device := devicetest.Open(t)
 	for _, variant := range kernels.MatGen().VariantNames() {

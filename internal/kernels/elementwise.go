@@ -17,6 +17,7 @@ const (
 type tuning struct {
 	packsPerThread int64
 	blockThreads   int64
+	blocksPerSM    int64 // 0 for as many as fit
 }
 
 // launchOver plans a kernel that fills an array of that shape. The kernel takes args and then the
@@ -48,17 +49,20 @@ func (p *planning) launchOver(t dtype.Type, shape Shape, tuned tuning, args func
 	return nil
 }
 
-// tunedGeometry gives an array that cannot fill the device a thread for each pack, and one that is
-// over in a few waves ordinary blocks, which spread more evenly than large ones.
+// tunedGeometry gives an array that cannot fill the device a thread for each pack. It holds back no
+// blocks of one that is over in a few waves, or of a launch that the user shaped.
 func (p *planning) tunedGeometry(packs int64, tuned tuning) launch.Geometry {
 	const fewWaves = 4
 	resident := p.Properties.SMs * p.Properties.MaxThreadsPerSM
 	if packs <= resident {
 		tuned = tuning{packsPerThread: 1, blockThreads: min(defaultBlockThreads, launch.CeilDiv(packs, warpSize)*warpSize)}
-	} else if packs <= fewWaves*resident {
-		tuned.blockThreads = min(tuned.blockThreads, defaultBlockThreads)
 	}
-	return alongX(p.block, p.grid, launch.CeilDiv(packs, tuned.packsPerThread), tuned.blockThreads)
+	geometry := alongX(p.block, p.grid, launch.CeilDiv(packs, tuned.packsPerThread), tuned.blockThreads)
+	if tuned.blocksPerSM > 0 && packs > fewWaves*resident && p.block.IsZero() && p.grid.IsZero() {
+		// Shared memory that is never used: just too much for one more block to fit.
+		geometry.SharedBytes = p.Properties.MaxSharedBytesPerBlock / (tuned.blocksPerSM + 1) &^ 127
+	}
+	return geometry
 }
 
 // mapVariants are the variants of csrc/kernels/elementwise.cuh.

@@ -60,11 +60,12 @@ func (o Options) deviceSteps() []step {
 		{name: "every-sm", run: (*session).everySM, needs: needsGPU | needsContext},
 		{name: "bandwidth", run: (*session).bandwidth, needs: needsGPU | needsContext},
 	}
-	if o.Memory > 0 {
-		steps = append(steps, step{name: "memory", run: (*session).memory, needs: needsContext})
-	}
 	if o.Duration > 0 {
 		steps = append(steps, step{name: "load", run: (*session).load, needs: needsContext, lasts: o.Duration})
+	}
+	// After the load, whose first lap is slow if most of the memory has just been freed.
+	if o.Memory > 0 {
+		steps = append(steps, step{name: "memory", run: (*session).memory, needs: needsContext})
 	}
 	// The readings follow the work, so that they show what it provoked, and may explain a lost context.
 	steps = append(steps,

@@ -109,9 +109,9 @@ func boundsFinding(all results) string {
 			}
 		}
 		if clause == "" {
-			return "ties with it in every dimension"
+			return "ties in every dimension"
 		}
-		return fmt.Sprintf("%s it in %sD (%d registers to %d)", clause, worst.Params.Text("dims"), resourcesOf(worst).Registers, resourcesOf(baseline).Registers)
+		return fmt.Sprintf("%s in %sD (%d registers to %d)", alone(clause), worst.Params.Text("dims"), resourcesOf(worst).Registers, resourcesOf(baseline).Registers)
 	}
 	return fmt.Sprintf("Against an inline check, each at its worst: a template argument %s; "+
 		"the tagged wrapper by value %s; the wrapper by pointer %s; and an object with virtual calls %s.",

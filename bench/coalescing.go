@@ -78,8 +78,8 @@ func coalescingFinding(all results) string {
 	rs := all.largest()
 	stride := func(value int) record.Result { return rs.with("stride", value).variant("stride") }
 	misaligned := rs.ofKernel("offset").where(func(r record.Result) bool { return r.Params.Text("offset") != "0" }).slowest()
-	return fmt.Sprintf("A stride of 2 %s consecutive reads, and one of %d %s them. The worst offset, %s, %s none. Column order %s row order.",
-		versus(stride(2), stride(1)), widestStride, versus(stride(widestStride), stride(1)),
+	return fmt.Sprintf("A stride of 2 %s consecutive reads, and one of %d %s. The worst offset, %s, %s none. Column order %s row order.",
+		versus(stride(2), stride(1)), widestStride, alone(versus(stride(widestStride), stride(1))),
 		misaligned.Params.Text("offset"), versus(misaligned, rs.with("offset", 0).variant("offset")),
 		versus(rs.variant(columnOrder), rs.variant(rowOrder)))
 }

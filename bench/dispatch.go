@@ -92,7 +92,7 @@ func dispatchFinding(rs results) string {
 		lookup = max(lookup, r.Metrics[lookupMetric])
 	}
 	batches := rs.ofKernel(batchKernel)
-	return fmt.Sprintf("A precompiled shape %s the generic kernel for elementwise scale; for a batched transpose it %s the generic one at 4x8, "+
-		"and %s it at 3x5. Finding a kernel in the table takes the host at most %.2g µs.",
-		gain(rs.ofKernel("scale")), gain(batches.with("shape", "4x8")), gain(batches.with("shape", "3x5")), lookup/1e3)
+	return fmt.Sprintf("A precompiled shape %s the generic kernel for elementwise scale; for a batched transpose it %s at 4x8, "+
+		"and %s at 3x5. Finding a kernel in the table takes the host at most %.2g µs.",
+		gain(rs.ofKernel("scale")), alone(gain(batches.with("shape", "4x8"))), alone(gain(batches.with("shape", "3x5"))), lookup/1e3)
 }

@@ -71,6 +71,6 @@ func hashed(bit int32, rounds int) workload.Reference {
 func divergenceFinding(all results) string {
 	rs := all.largest()
 	between := rs.variant(alternateWarps)
-	return fmt.Sprintf("Branching between warps %s taking one branch. Branching by alternate threads %s branching between warps, and by halves of a warp %s it.",
-		versus(between, rs.variant(oneBranch)), versus(rs.variant(alternateThreads), between), versus(rs.variant(halfWarps), between))
+	return fmt.Sprintf("Branching between warps %s taking one branch. Branching by alternate threads %s branching between warps, and by halves of a warp %s.",
+		versus(between, rs.variant(oneBranch)), versus(rs.variant(alternateThreads), between), alone(versus(rs.variant(halfWarps), between)))
 }

@@ -18,9 +18,9 @@ func TestFindingsFollowTheFigures(t *testing.T) {
 	}{
 		{GridStride(), nil, script{"stride, 8/SM": 90, "tuned": 45}, []string{"(8/SM) is 11% faster than one thread", "2.0 times faster than that loop", "99% of the work"}},
 		{Bounds(), nil, script{"virtual dims=1": 150, "virtual dims=2": 300, "tagged, by pointer dims=3": 110, "template dims=1": 90},
-			[]string{"calls is 3.0 times slower than it in 2D", "pointer is 10% slower than it in 3D", "value ties with it in every", "argument is 11% faster than it in 1D"}},
+			[]string{"calls is 3.0 times slower in 2D", "pointer is 10% slower in 3D", "value ties in every", "argument is 11% faster in 1D"}},
 		{Dispatch(), nil, script{"generic shape=4x8": 200, "precompiled shape=3x5": 120},
-			[]string{"ties with the generic kernel for elementwise", "2.0 times faster than the generic one at 4x8", "20% slower than it at 3x5"}},
+			[]string{"ties with the generic kernel for elementwise", "2.0 times faster at 4x8", "20% slower at 3x5"}},
 		{RNG(), nil, script{initPerElement: 1e5, initPerThread: 500, savedStates: 80},
 			[]string{"1000 times faster than one curand_init", "5.0 times faster than one per thread", "25% slower than states"}},
 		{Coalescing(), nil, script{"stride stride=2": 140, "stride stride=64": 900, "offset offset=4": 105, columnOrder: 400},
@@ -50,7 +50,7 @@ func TestEqualTimesAreTiesAtAnySize(t *testing.T) {
 	for _, e := range All() {
 		for _, values := range []kernels.Values{nil, {"n": "2^10"}, {"n": "2^20,2^12,4096"}, {"n": "2^32"}} {
 			rs := scripted(t, e, values, nil)
-			if finding := e.Conclude(rs, true).Finding; unsupported.MatchString(finding) || !strings.Contains(finding, tie) {
+			if finding := e.Conclude(rs, true).Finding; unsupported.MatchString(finding) || !strings.Contains(finding, alone(tie)) {
 				t.Errorf("%s %v: %s", e.Name, values, finding)
 			}
 			seen := map[string]bool{}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strings"
 
 	"cudakit/internal/record"
 )
@@ -89,4 +90,9 @@ func versus(a, b record.Result) string {
 		return fmt.Sprintf("is %.1f times %s than", factor, direction)
 	}
 	return fmt.Sprintf("is %.0f times %s than", factor, direction)
+}
+
+// alone cuts a verdict of versus for a sentence that has already named b: "ties", "is 4% faster".
+func alone(verdict string) string {
+	return strings.TrimSuffix(strings.TrimSuffix(verdict, " than"), " with")
 }

@@ -104,7 +104,7 @@ func (in *inspection) sheets(flat bool) []report.Sheet {
 		if !shown {
 			return
 		}
-		if !slices.Contains([]string{"kernel", "file", "variant"}, header) {
+		if !slices.Contains([]string{"kernel", "file", "variant", "limited by"}, header) {
 			usage.RightAlign = append(usage.RightAlign, len(usage.Header))
 		}
 		usage.Header = append(usage.Header, header)

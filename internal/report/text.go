@@ -3,6 +3,7 @@ package report
 import (
 	"fmt"
 	"math"
+	"regexp"
 	"strconv"
 	"strings"
 	"unicode"
@@ -68,6 +69,18 @@ func fittingPrefix(text string, width int) int {
 // joined joins the parts that are not empty.
 func joined(separator string, parts ...string) string {
 	return strings.Join(filtered(parts, func(part string) bool { return part != "" }), separator)
+}
+
+var shellWord = regexp.MustCompile(`^[\w@%+=:,./^-]+$`)
+
+// typedCommand writes a record's command so that a shell would read the same arguments from it.
+func typedCommand(arguments []string) string {
+	return joined(" ", "cudakit", strings.Join(mapped(arguments, func(argument string) string {
+		if shellWord.MatchString(argument) {
+			return argument
+		}
+		return "'" + strings.ReplaceAll(argument, "'", `'\''`) + "'"
+	}), " "))
 }
 
 // around frames text, unless it is empty.

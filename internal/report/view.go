@@ -44,7 +44,7 @@ func commandOf(r *record.Record) string {
 }
 
 func (d *document) header(r *record.Record) {
-	d.add(titleBlock, plain, joined(" ", "cudakit", strings.Join(r.Command, " ")))
+	d.add(titleBlock, plain, typedCommand(r.Command))
 	d.add(textBlock, faint, joined(", ",
 		around("", r.Backend, " backend"), deviceModels(r), around("driver ", driversOf(r), ""),
 		around("host ", r.Host, ""), r.Created, around("cudakit ", r.Tool.Version, "")))

@@ -63,7 +63,7 @@ func (o Options) deviceSteps() []step {
 	if o.Duration > 0 {
 		steps = append(steps, step{name: "load", run: (*session).load, needs: needsContext, lasts: o.Duration})
 	}
-	// After the load, whose first lap is slow if most of the memory has just been freed.
+	// After the load, whose first lap can be slow when it follows this test.
 	if o.Memory > 0 {
 		steps = append(steps, step{name: "memory", run: (*session).memory, needs: needsContext})
 	}

@@ -39,12 +39,19 @@ func (b *binding) bind() error {
 	if len(b.renamed) > 0 {
 		b.note("matched by position with the first kernel's parameters: %s", strings.Join(b.renamed, ", "))
 	}
-	for _, step := range []func() error{b.readArrays, b.findSize, b.bindNumbers, b.bindGeometry, b.bindArrays, b.bindWork} {
+	if err := inOrder(b.readArrays, b.findSize, b.bindNumbers); err != nil {
+		return err
+	}
+	b.recordArguments() // before block and grid become variables, as an argument may have either name
+	return inOrder(b.bindGeometry, b.bindArrays, b.bindWork)
+}
+
+func inOrder(steps ...func() error) error {
+	for _, step := range steps {
 		if err := step(); err != nil {
 			return err
 		}
 	}
-	b.recordArguments()
 	return nil
 }
 

@@ -113,3 +113,13 @@ func TestRandomIntegersIndexEveryBuffer(t *testing.T) {
 	}
 	wantText(t, "random integers below 64 in keys", groups[0][0].Notes...)
 }
+
+func TestAPointerCalledGridIsRecordedAsGiven(t *testing.T) {
+	groups, err := plan(t, "n:1000 grid=zeros,random", "k(float* grid, int n)")
+	if err != nil || len(groups) != 2 {
+		t.Fatalf("got %d groups and %v, want one for each fill", len(groups), err)
+	}
+	if got := groups[1][0].Params["arg.grid"]; got != "random" {
+		t.Errorf("arg.grid is %v, want random", got)
+	}
+}

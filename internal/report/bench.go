@@ -159,8 +159,12 @@ func speedupColumn(results []record.Result) column {
 	for _, r := range results {
 		compared[groupOf(r)] = compared[groupOf(r)] || r.Speedup != nil
 	}
+	// A later result has no speed-up if its output could not be compared, and is no baseline for that.
+	begun := map[[2]int]bool{}
 	return numberColumn("speed-up", results, func(r record.Result) string {
-		if r.Speedup == nil && r.TimeUS != nil && compared[groupOf(r)] {
+		first := !begun[groupOf(r)]
+		begun[groupOf(r)] = true
+		if first && r.Speedup == nil && r.TimeUS != nil && compared[groupOf(r)] {
 			return "baseline"
 		}
 		if r.Speedup != nil && r.Experiment != "" {

@@ -84,3 +84,14 @@ func TestBenchstatNamesAreReadableAndDistinct(t *testing.T) {
 	}
 	wantText(t, render(t, Benchstat, r), "=stride,1_block/", "=stride,2:SM/", "=a%20b/", "=a_b/")
 }
+
+func TestAGroupHasOneBaseline(t *testing.T) {
+	r := exampleRecord("bench")
+	for _, file := range []string{"first.cu", "uncompared.cu", "compared.cu"} {
+		r.Results = append(r.Results, timed("k", file, nil, 8, 5))
+	}
+	r.Results[2].Speedup = &record.Ratio{Ratio: 1}
+	if text := render(t, Table, r); strings.Count(text, "baseline") != 1 {
+		t.Errorf("want one baseline in\n%s", text)
+	}
+}

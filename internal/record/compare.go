@@ -152,6 +152,8 @@ func (c *Comparison) explain(one ComparedCase) (cause, remedy string) {
 			"fix the regression, or raise --max-slowdown"
 	case ChangeInconclusive:
 		return "is inconclusive", "measure again on an idle device, with more --rounds or a longer --max-time"
+	case ChangeFailed:
+		return "failed in the new record", "mend the cause that its row gives, and measure again"
 	default:
 		return "is missing from the new measurements", "repeat the old record's cases with `cudakit bench --from`"
 	}

@@ -196,3 +196,12 @@ func TestARepeatedCaseIsPairedInOrder(t *testing.T) {
 		t.Errorf("got %+v and %v", c.Cases, c.Err())
 	}
 }
+
+func TestAFailedCaseIsNotCalledMissing(t *testing.T) {
+	failed := ended(Failed, VerifiedNone)
+	failed.Reason = "out of memory; use a smaller size"
+	err := compared(t, recordOf(steady(1)), recordOf(failed), false).Err()
+	if text := err.Error(); !strings.Contains(text, "failed in the new record") || strings.Contains(text, "missing") {
+		t.Error(text)
+	}
+}

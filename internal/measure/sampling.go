@@ -73,6 +73,9 @@ func (p policy) sample(all []*series) {
 	p.takeTurns(all, mayWarm, isCold, func(s *series, microseconds float64, _ [2]time.Time) {
 		s.warmups = append(s.warmups, microseconds)
 	})
+	for _, s := range all {
+		s.unheld = 0 // a stall while warming up is in no reported time
+	}
 	isImprecise := func(s *series) bool { return !p.precise(s.rounds) }
 	p.takeTurns(all, p.mayContinue, isImprecise, func(s *series, microseconds float64, span [2]time.Time) {
 		s.rounds, s.spans = append(s.rounds, microseconds), append(s.spans, span)

@@ -122,3 +122,18 @@ func TestARoundWhoseHoldBrokeIsRetaken(t *testing.T) {
 		t.Errorf("rounds %v", one.rounds)
 	}
 }
+
+func TestOnlyKeptRoundsCountAsStalled(t *testing.T) {
+	var s stage
+	one := s.series('a', steady(2000))
+	take := one.take
+	one.take = func() (launch.Timing, error) {
+		timing, err := take()
+		timing.HoldBroken = true
+		return timing, err
+	}
+	s.policy(DefaultOptions()).sample([]*series{one})
+	if len(one.warmups) == 0 || one.unheld != len(one.rounds) {
+		t.Errorf("%d stalled of %d rounds, after %d warm-ups", one.unheld, len(one.rounds), len(one.warmups))
+	}
+}

@@ -16,13 +16,11 @@ import (
 
 // result is all that a build learns. Its exported fields are the manifest in the cache.
 type result struct {
-	CompilerVersion string
-	Digest          string
-	Kernels         []Kernel          // every one in the cubin, sorted by name
-	Instances       map[string]string // the symbol of each template that was asked for
-	Declarations    []declaration
-	Warnings        []string
-	Inputs          inputs
+	Kernels      []Kernel          // every one in the cubin, sorted by name
+	Instances    map[string]string // the symbol of each template that was asked for
+	Declarations []declaration
+	Warnings     []string
+	Inputs       inputs
 
 	cubin     []byte
 	ptx       string

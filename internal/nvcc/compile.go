@@ -56,8 +56,7 @@ func (c *Compiler) module(ctx context.Context, j *job) (*Module, error) {
 		return nil, err
 	}
 	module := &Module{
-		CubinPath: built.cubinPath, Arch: j.Options.Arch, CompilerVersion: built.CompilerVersion,
-		Digest: built.Digest, Cached: cached, Kernels: kernels, Templates: built.unusedTemplates(),
+		CubinPath: built.cubinPath, Arch: j.Options.Arch, Cached: cached, Kernels: kernels, Templates: built.unusedTemplates(),
 	}
 	for _, warning := range built.Warnings {
 		module.Warnings = append(module.Warnings, j.asTyped(warning))

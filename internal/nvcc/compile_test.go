@@ -19,7 +19,6 @@ func TestOrdinaryProgram(t *testing.T) {
 		"plain(int* x)", "saxpy(int n, float a, const float* x, float* y)", "tiled(float* x)",
 	})
 	equal(t, module.Templates, []string{"ns::add<class T, int N>"})
-	equal(t, strings.Count(module.CompilerVersion, "."), 2)
 	hidden, tiled := module.Kernels[2], module.Kernels[6]
 	equal(t, []any{tiled.SharedBytes, tiled.MaxThreads, tiled.UsesDynamicShared, tiled.Registers > 0}, []any{int64(256), 128, false, true})
 	equal(t, []any{hidden.SharedBytes, hidden.MaxThreads, hidden.UsesDynamicShared}, []any{int64(0), 0, true})

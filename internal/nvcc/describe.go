@@ -19,7 +19,6 @@ func (b *builder) describe(log string) (*result, error) {
 		return nil, err
 	}
 	code := parsePTX(built.ptx)
-	built.CompilerVersion = compilerVersion(built.ptx)
 	declared := debugParams(b.kept(debugFolder, ".ptx"))
 	usage := parseResourceUsage(log)
 
@@ -50,11 +49,5 @@ func (b *builder) describe(log string) (*result, error) {
 	built.Declarations = unit.declarations
 	generated := func(path string) bool { return strings.HasPrefix(path, b.path()+"/") }
 	built.Inputs = captureInputs(slices.DeleteFunc(unit.files, generated), unit.library, b.Options.searchFolders())
-	content := b.Content
-	if b.embedded == nil {
-		content = "" // among the inputs, and current there even if it was saved since the job was made
-	}
-	built.Digest = hashTexts(content, built.Inputs.Hashes[:len(built.Inputs.Read)], built.CompilerVersion,
-		b.Options.Arch, b.Options.Defines, b.Options.Flags, b.Instances, environmentFlags())
 	return built, nil
 }

@@ -32,11 +32,6 @@ func SASS(ctx context.Context, path, symbol, arch string) (string, error) {
 	return code, nil
 }
 
-// SASS is the function of that name, which needs no compiler.
-func (*Compiler) SASS(ctx context.Context, path, symbol, arch string) (string, error) {
-	return SASS(ctx, path, symbol, arch)
-}
-
 // EmbeddedPTX returns the PTX of one kernel in an executable, and of the functions that it calls.
 // Of several architectures it takes the last, which is the newest in the usual order.
 func EmbeddedPTX(ctx context.Context, binaryPath, symbol string) (string, error) {

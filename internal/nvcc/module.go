@@ -14,12 +14,9 @@ import (
 
 // Module is a compiled file.
 type Module struct {
-	CubinPath       string // in the cache, where it stays for at least an hour; do not change it
-	Arch            string // "sm_90"
-	CompilerVersion string // "13.0.88"
-	// Digest identifies the sources, options and compiler, wherever the files lie.
-	Digest string
-	Cached bool
+	CubinPath string // in the cache, where it stays for at least an hour; do not change it
+	Arch      string // "sm_90"
+	Cached    bool
 	// Kernels are those asked for, in that order, or else all of the file's own, sorted by name.
 	Kernels []Kernel
 	// Templates are declared but never instantiated, written as "ns::add<class T, int N>".

@@ -60,7 +60,6 @@ func TestParsePTX(t *testing.T) {
 }
 `
 	module := parsePTX(text)
-	equal(t, compilerVersion(text), "13.0.88")
 	equal(t, module.withCallees("first"), []string{"first", "callee"})
 	equal(t, []bool{module.usesDynamicShared("first"), module.usesDynamicShared("second")}, []bool{true, false})
 	contains(t, module.excerpt("first"), ".version 9.0\n.target sm_90\n\n.visible .entry first()", "[table];\n}\n\n.func")

@@ -105,11 +105,3 @@ func (m ptxModule) excerpt(symbol string) string {
 	}
 	return strings.Join(parts, "\n")
 }
-
-// compilerVersion reads "// Cuda compilation tools, release 13.0, V13.0.88" at the top of PTX.
-func compilerVersion(ptx string) string {
-	_, rest, _ := strings.Cut(ptx, "Cuda compilation tools")
-	line, _, _ := strings.Cut(rest, "\n")
-	_, version, _ := strings.Cut(line, ", V")
-	return strings.TrimSpace(version)
-}

@@ -23,9 +23,7 @@ const (
 func withFake(t *testing.T, name string, config nvmltest.Config, test func(t *testing.T, m *Monitor)) {
 	t.Run(name, func(t *testing.T) {
 		if os.Getenv(childVariable) != "" {
-			m := Open()
-			defer m.Close()
-			test(t, m)
+			test(t, Open())
 			return
 		}
 		t.Parallel()

@@ -29,9 +29,7 @@ func wantUnusable(t *testing.T, m *Monitor, cause string) {
 
 func TestAbsentLibrary(t *testing.T) {
 	t.Setenv(LibraryVariable, filepath.Join(t.TempDir(), "absent.so"))
-	m := Open()
-	defer m.Close()
-	wantUnusable(t, m, "absent.so")
+	wantUnusable(t, Open(), "absent.so")
 }
 
 func TestFailedStart(t *testing.T) {
@@ -49,7 +47,7 @@ func TestFailedStart(t *testing.T) {
 
 func TestEachSymbolMayBeMissing(t *testing.T) {
 	// These have another version to fall back on, or give no reading of their own.
-	dispensable := []string{"Init", "Shutdown", "System", "Mig", "Energy", "Reasons", "MemoryInfo", "RunningProcesses"}
+	dispensable := []string{"Init", "System", "Mig", "Energy", "Reasons", "MemoryInfo", "RunningProcesses"}
 	for _, symbol := range nvmltest.Symbols() {
 		withFake(t, symbol, nvmltest.Config{Missing: []string{symbol}}, func(t *testing.T, m *Monitor) {
 			readings := m.Device(someUUID).Read(true)
@@ -82,26 +80,19 @@ func TestAllButTheHandleMissing(t *testing.T) {
 	})
 }
 
-func TestClose(t *testing.T) {
-	withFake(t, "under a watcher", nvmltest.Config{}, func(t *testing.T, m *Monitor) {
-		d := m.Device(someUUID)
-		w := d.Watch(0)
+func TestAWatcherNeverWaitsForTheDriver(t *testing.T) {
+	withFake(t, "on a healthy driver", nvmltest.Config{}, func(t *testing.T, m *Monitor) {
+		w := m.Device(someUUID).Watch(0)
 		defer w.Stop()
 		waitFor(t, func() bool { return w.Between(time.Time{}, time.Now()).PowerW != nil })
-		m.Close()
-		m.Close()
-		if m.Err() == nil || countKnown(t, d.Read(true)) != 0 {
-			t.Error("readings came after Close")
-		}
 	})
 	withFake(t, "on a hung driver", nvmltest.Config{Hang: "nvmlDeviceGetPowerUsage"}, func(t *testing.T, m *Monitor) {
 		w := m.Device(someUUID).Watch(time.Millisecond)
 		time.Sleep(20 * time.Millisecond) // for the watcher to get stuck
 		conditions := w.Between(time.Time{}, time.Now())
 		w.Stop()
-		m.Close()
-		if conditions.PowerW != nil || m.Err() == nil {
-			t.Errorf("got %s, %v", asJSON(t, conditions), m.Err())
+		if conditions.PowerW != nil {
+			t.Errorf("got %s", asJSON(t, conditions))
 		}
 	})
 }

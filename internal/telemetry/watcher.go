@@ -17,7 +17,7 @@ type Watcher struct {
 func (d *Device) Watch(period time.Duration) *Watcher {
 	return watch(period, func() (record.Conditions, bool) {
 		conditions := reader{d, map[string]string{}}.conditions()
-		return conditions, d.Err() == nil && d.monitor.Err() == nil
+		return conditions, d.Err() == nil
 	})
 }
 

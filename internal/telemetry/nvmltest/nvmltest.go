@@ -2,7 +2,7 @@
 //
 // Put the path that Build returns in CUDAKIT_NVML_LIBRARY. A process stays bound to the first
 // library that it opens, so each fake needs a process of its own. The fake aborts on any call before
-// a successful nvmlInit or after nvmlShutdown.
+// a successful nvmlInit.
 package nvmltest
 
 import (

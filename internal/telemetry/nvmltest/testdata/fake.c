@@ -66,7 +66,6 @@ static int enter_board(const char* symbol, Gpu* gpu) {
 static int init(void) { return INIT_ERROR ?: (sessions++, 0); }
 int nvmlInit(void) { return init(); }
 int nvmlInit_v2(void) { return init(); }
-int nvmlShutdown(void) { ANSWER(NULL, sessions--); }
 
 int nvmlSystemGetDriverVersion(char* text, unsigned size) {
   ANSWER(NULL, snprintf(text, size, DRIVER));

@@ -74,7 +74,7 @@ func unknownName(cmd *cobra.Command, what, name, otherwise string) error {
 
 func flagError(cmd *cobra.Command, err error) error {
 	// A mistyped subcommand makes its flags unknown too, and is the real cause.
-	if words := cmd.Flags().Args(); cmd.HasSubCommands() && len(words) > 0 && !strings.ContainsAny(words[0], "./") {
+	if words := cmd.Flags().Args(); cmd.HasSubCommands() && len(words) > 0 && !looksLikeFile(words[0]) {
 		return unknownName(cmd, "command or kernel", words[0], fmt.Sprintf("see `%s --help`", cmd.CommandPath()))
 	}
 	if bad := asBadValue(err); bad != nil {

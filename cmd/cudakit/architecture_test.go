@@ -34,11 +34,16 @@ func TestImportsAreAsTheArchitecturePageSays(t *testing.T) {
 			}
 		}
 		want, listed := documented[name]
+		delete(documented, name)
 		if !listed && !slices.Contains(small, path.Base(name)) {
 			t.Errorf("%s is not in the table", name)
 		}
 		if !slices.Equal(slices.Sorted(slices.Values(imports)), slices.Sorted(slices.Values(want))) {
 			t.Errorf("%s imports %v, and the table says %v", name, imports, want)
 		}
+	}
+	delete(documented, "cmd/cudakit") // it may import anything
+	for name := range documented {
+		t.Errorf("the table has %s, which is no package", name)
 	}
 }

@@ -68,7 +68,7 @@ func (a *app) runOne(cmd *cobra.Command, timing *timingFlags, arrays *arrayFlags
 	}})
 }
 
-// kernelCommand is what `run KERNEL` and `bench KERNEL` have in common.
+// kernelCommand is what a kernel's `run`, `bench` and `inspect` have in common.
 func kernelCommand(spec *kernels.Spec, example string) *cobra.Command {
 	long := spec.Summary + ".\n\nVariants:"
 	for _, variant := range spec.Variants {

@@ -47,8 +47,9 @@ func (k Kind) Errorf(format string, args ...any) error {
 	return classified{fmt.Errorf(format, args...), k}
 }
 
-// KindOf returns the outermost Kind in err's chain. An error with none is bad input, which is what
-// flag parsers and file readers report.
+// KindOf returns the outermost Kind in err's chain, but a full or failing disk or memory is Machine
+// whatever wraps it. An error with none is bad input, which is what flag parsers and file readers
+// report.
 func KindOf(err error) Kind {
 	var known Classified
 	switch {

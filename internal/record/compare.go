@@ -112,8 +112,8 @@ func (c *Comparison) anyTimed() bool {
 	return slices.ContainsFunc(c.Cases, func(one ComparedCase) bool { return one.Ratio != nil })
 }
 
-// Err is nil when the gate passes. A wrong result is a failure.Wrong; a regression, a missing case or,
-// when strict, an inconclusive one is a failure.Threshold.
+// Err is nil when the gate passes. A wrong result is a failure.Wrong; a regression, a missing or failed
+// case or, when strict, an inconclusive one is a failure.Threshold.
 func (c *Comparison) Err() error {
 	var failing, wrong []ComparedCase
 	allSkipped := true

@@ -56,7 +56,8 @@ func (r Result) Label() string {
 // Wrong reports whether the case gave a wrong result that was not an experiment's deliberate example.
 func (r Result) Wrong() bool { return r.Verified == VerifiedFailed && r.Status != ExpectedIncomplete }
 
-// DeviceAt returns the device with that ordinal, or one with nothing but the ordinal.
+// DeviceAt returns the device with that ordinal, else the record's only device, else one with nothing
+// but the ordinal.
 func (r *Record) DeviceAt(index int) Device {
 	for _, device := range r.Devices {
 		if device.Index == index {

@@ -93,7 +93,7 @@ type Resources struct {
 	LocalBytes       int64   `json:"local_bytes"`
 	BlocksPerSM      int     `json:"blocks_per_sm"`
 	OccupancyPercent float64 `json:"occupancy_percent"`
-	LimitedBy        string  `json:"limited_by"` // "threads", "blocks", "registers" or "shared memory"
+	LimitedBy        string  `json:"limited_by"` // "threads", "blocks", "registers", "shared memory" or "unknown"
 }
 
 // Sampling is how one result's rounds were taken.

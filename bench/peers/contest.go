@@ -105,7 +105,7 @@ func (c *contest) cases(planner *kernels.Planner, l libraries) ([]*workload.Case
 		group = append(group, &peer)
 		return &peer
 	}
-	a := arguments{Count: c.Count, Type: int32(c.dtype), Alpha: 2}
+	a := arguments{Count: c.Count, Type: typeCodes[c.dtype], Alpha: 2}
 	switch {
 	case c.isFill():
 		c.enterFills(enter, l, a)

@@ -62,7 +62,7 @@ func (c *contest) judge(g goal, absent []string) (text string, missed bool) {
 	case rival == "":
 		return "not judged", false
 	case least < g.speed:
-		return fmt.Sprintf("MISSED %.3f of %s, goal %.2f", least, rival, g.speed), true
+		return fmt.Sprintf("MISSED %.4f of %s, goal %.2f", least, rival, g.speed), true
 	case len(lacking) > 0:
 		return fmt.Sprintf("met %.2f, without %s", g.speed, strings.Join(lacking, ", ")), false
 	}
@@ -94,7 +94,10 @@ func sheets(all []*contest, absent []string) (tables []report.Sheet, missed int)
 				Title: c.Op + ": cudakit's bandwidth as a multiple of each peer's", Header: header, RightAlign: []int{1, 2, 3, 4, 5, 6}[:len(columns)+1],
 			})
 		}
-		row := []string{c.title(), fmt.Sprintf("%.2f", c.TimesUS[ours])}
+		row := []string{c.title(), "failed"}
+		if microseconds, timed := c.TimesUS[ours]; timed {
+			row[1] = fmt.Sprintf("%.2f", microseconds)
+		}
 		for _, name := range columns {
 			cell := ""
 			if speed, timed := c.speedOver(name); timed {

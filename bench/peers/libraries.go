@@ -15,6 +15,7 @@ import (
 	"math"
 	"unsafe"
 
+	"cudakit/internal/dtype"
 	"cudakit/internal/launch"
 	"cudakit/internal/workload"
 )
@@ -29,6 +30,9 @@ type arguments struct {
 	Type, Normal, Generator, Ordering int32
 	Alpha                             float64
 }
+
+// typeCodes are the values of Arguments::type.
+var typeCodes = map[dtype.Type]int32{dtype.F32: 0, dtype.F64: 1, dtype.F16: 2, dtype.BF16: 3}
 
 func openLibraries(path string) (libraries, error) {
 	cPath := C.CString(path)

@@ -117,7 +117,8 @@ func (in *inspection) sheets(flat bool) []report.Sheet {
 	severalFiles := slices.ContainsFunc(in.Kernels, func(k inspected) bool { return k.Variant != in.Kernels[0].Variant })
 	column(isFile && (severalFiles || flat), "file", func(k inspected) string { return k.Variant })
 	column(!isFile, "variant", func(k inspected) string { return k.Variant })
-	column(!isFile && len(in.Architectures) > 2, "arch", func(k inspected) string { return known("%s", k.Arch) })
+	severalArchs := slices.ContainsFunc(in.Kernels, func(k inspected) bool { return known("%s", k.Arch) != known("%s", in.Kernels[0].Arch) })
+	column(severalArchs, "arch", func(k inspected) string { return known("%s", k.Arch) })
 	column(true, "registers", func(k inspected) string { return known("%d", k.Registers) })
 	column(true, "shared B", func(k inspected) string {
 		if k.DynamicShared {

@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"fmt"
+	"io/fs"
 	"strings"
 
 	"cudakit/csrc"
@@ -46,6 +47,15 @@ func compileShape(ctx context.Context, function string, key launch.Key, t dtype.
 	if t == dtype.F16 || t == dtype.BF16 {
 		element = gpuNamespace + element
 	}
-	return compiler.CompileSource(ctx, csrc.Files, "kernels/"+strings.ReplaceAll(key.Kernel, "-", "_")+".cuh",
+	return compiler.CompileSource(ctx, csrc.Files, headerOf(function, key.Kernel),
 		fmt.Sprintf("%s%s<%s,%d,%d>", gpuNamespace, function, element, key.Rows, key.Cols), arch, []string{"-std=c++17"})
+}
+
+// headerOf is the file named after the function, or else after its kernel.
+func headerOf(function, kernel string) string {
+	own := "kernels/" + function + ".cuh"
+	if _, err := fs.Stat(csrc.Files, own); err == nil {
+		return own
+	}
+	return "kernels/" + strings.ReplaceAll(kernel, "-", "_") + ".cuh"
 }

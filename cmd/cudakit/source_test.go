@@ -84,9 +84,13 @@ func TestCommandsOnAFile(t *testing.T) {
 func TestEveryShapedBuiltinCompilesJustInTime(t *testing.T) {
 	needNVCC(t)
 	table := launch.CPU().Table()
-	for i, spec := range kernels.Builtins() {
-		element := dtype.Floats()[(i+2)%len(dtype.Floats())]
-		key := launch.Key{Kernel: spec.Name, Variant: kernels.Tuned, DType: element.String()}
+	keys := []launch.Key{{Kernel: "mat-gen", Variant: kernels.Textbook}} // which has a file of its own
+	for _, spec := range kernels.Builtins() {
+		keys = append(keys, launch.Key{Kernel: spec.Name, Variant: kernels.Tuned})
+	}
+	for i, key := range keys {
+		element := dtype.Floats()[(i+1)%len(dtype.Floats())]
+		key.DType = element.String()
 		if len(table.Shapes(key)) == 0 {
 			continue
 		}

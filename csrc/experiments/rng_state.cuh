@@ -1,5 +1,5 @@
 // The middle way between seeding a generator for each element and having none to seed, which are
-// both in mat_gen.cuh: a generator for each thread. The values then depend on the grid.
+// both variants of mat-gen: a generator for each thread. The values then depend on the grid.
 #pragma once
 
 #include "../kernels/bounds.cuh"

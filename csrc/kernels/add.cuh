@@ -23,8 +23,8 @@ __global__ void add_grid_stride(const T* x, const T* y, T* out, AnyBounds bounds
 }
 
 template <typename T, Index Rows = kGeneric, Index Cols = kGeneric>
-__global__ void add(const T* x, const T* y, T* out, AnyBounds bounds) {
-  map_packs(specialize<Rows, Cols>(bounds).count, Sum{}, out, x, y);
+__global__ void add(const T* x, const T* y, T* out, Walk walk, AnyBounds bounds) {
+  map_packs(walk, specialize<Rows, Cols>(bounds).count, Sum{}, out, x, y);
 }
 
 }  // namespace CK_NAMESPACE

@@ -56,7 +56,6 @@ CK_DEVICE Index grid_blocks() { return Index{gridDim.y * gridDim.z} * gridDim.x;
 CK_DEVICE Index block_in_grid() {
   return Index{blockIdx.z * gridDim.y + blockIdx.y} * gridDim.x + blockIdx.x;
 }
-CK_DEVICE Index grid_threads() { return grid_blocks() * block_threads(); }
 CK_DEVICE Index thread_in_grid() { return block_in_grid() * block_threads() + thread_in_block(); }
 
 }  // namespace CK_NAMESPACE

@@ -102,19 +102,29 @@ struct Pack {
 };
 
 template <typename T>
-CK_DEVICE Pack<T> load_pack(const T* array, Index pack) {
+CK_DEVICE Bytes16 load_bytes(const T* array, Index pack) {
 #ifdef __CUDA_ARCH__
-  const uint4 raw = reinterpret_cast<const uint4*>(array)[pack];
+  return bit_cast<Bytes16>(uint4(reinterpret_cast<const uint4*>(array)[pack]));
 #else
   Bytes16 raw;
   memcpy(&raw, array + pack * Pack<T>::size, sizeof raw);
+  return raw;
 #endif
+}
+
+template <typename T>
+CK_DEVICE Pack<T> widen_pack(Bytes16 raw) {
   T elements[Pack<T>::size];
   memcpy(elements, &raw, sizeof raw);
   Pack<T> wide;
   CK_UNROLL
   for (int i = 0; i < Pack<T>::size; ++i) wide.values[i] = widen(elements[i]);
   return wide;
+}
+
+template <typename T>
+CK_DEVICE Pack<T> load_pack(const T* array, Index pack) {
+  return widen_pack<T>(load_bytes(array, pack));
 }
 
 template <typename T>

@@ -22,8 +22,8 @@ __global__ void scale_grid_stride(const T* x, T* out, Arithmetic<T> alpha, AnyBo
 }
 
 template <typename T, Index Rows = kGeneric, Index Cols = kGeneric>
-__global__ void scale(const T* x, T* out, Arithmetic<T> alpha, AnyBounds bounds) {
-  map_packs(specialize<Rows, Cols>(bounds).count, Times<T>{alpha}, out, x);
+__global__ void scale(const T* x, T* out, Arithmetic<T> alpha, Walk walk, AnyBounds bounds) {
+  map_packs(walk, specialize<Rows, Cols>(bounds).count, Times<T>{alpha}, out, x);
 }
 
 }  // namespace CK_NAMESPACE

@@ -15,6 +15,9 @@ struct Stream {
   Index normal;  // else uniform
 };
 
+template <typename T>
+using StreamOf = Stream<Arithmetic<T>>;
+
 // One counter yields this many values.
 template <typename Real>
 inline constexpr int kDrawn = sizeof(Bytes16) / sizeof(Real);

@@ -4,36 +4,28 @@
 #include "../kernels/scale.cuh"
 #include "../kernels/spin.cuh"
 #include "../kernels/support.cuh"
-#include "table.h"
+#include "shapes.h"
 
 namespace CK_NAMESPACE {
 
-// The kernels that are precompiled for each shape below.
 template <typename T, Index Rows, Index Cols>
-void add_shaped(Table& table) {
-  CK_SHAPED("mat-gen", "tuned", mat_gen);
-  CK_SHAPED("mat-gen", "grid-stride", mat_gen_grid_stride);
-  CK_SHAPED("mat-gen", "per-element", mat_gen_per_element);
-  CK_GPU_SHAPED("cuRAND state", "mat-gen", "textbook", mat_gen_textbook);
-  CK_SHAPED("add", "tuned", add);
-  CK_SHAPED("add", "grid-stride", add_grid_stride);
-  CK_SHAPED("add", "per-element", add_per_element);
-  CK_SHAPED("scale", "tuned", scale);
-  CK_SHAPED("scale", "grid-stride", scale_grid_stride);
-  CK_SHAPED("scale", "per-element", scale_per_element);
-}
+struct ShapedLines {
+  static void add_to(Table& table) {
+    CK_SHAPED("mat-gen", "tuned", mat_gen);
+    CK_SHAPED("mat-gen", "grid-stride", mat_gen_grid_stride);
+    CK_SHAPED("mat-gen", "per-element", mat_gen_per_element);
+    CK_SHAPED("add", "tuned", add);
+    CK_SHAPED("add", "grid-stride", add_grid_stride);
+    CK_SHAPED("add", "per-element", add_per_element);
+    CK_SHAPED("scale", "tuned", scale);
+    CK_SHAPED("scale", "grid-stride", scale_grid_stride);
+    CK_SHAPED("scale", "per-element", scale_per_element);
+  }
+};
 
 template <typename T>
 void add_dtype(Table& table) {
-  add_shaped<T, kGeneric, kGeneric>(table);
-  add_shaped<T, 1, 1>(table);
-  add_shaped<T, 1, 2>(table);
-  add_shaped<T, 2, 4>(table);
-  add_shaped<T, 4, 8>(table);
-  add_shaped<T, 256, 256>(table);
-  add_shaped<T, 1024, 1024>(table);
-  add_shaped<T, 4096, 4096>(table);
-
+  add_each_shape<ShapedLines, T>(table);
   CK_TYPED("support", "fill-random", fill_random);
 }
 

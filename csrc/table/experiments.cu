@@ -4,7 +4,6 @@
 #include "../experiments/coalescing.cuh"
 #include "../experiments/divergence.cuh"
 #include "../experiments/occupancy.cuh"
-#include "../experiments/rng_state.cuh"
 #include "../kernels/scan.cuh"
 #include "../kernels/transpose.cuh"
 #include "table.h"
@@ -46,10 +45,6 @@ void add_experiments(Table& table) {
   add_batch_transpose<float, kGeneric, kGeneric>(table);
   add_batch_transpose<float, 3, 5>(table);
   add_batch_transpose<float, 4, 8>(table);
-
-  CK_GPU_KERNEL("cuRAND state", "rng", "seeding-threads", normal_seeding_threads);
-  CK_GPU_KERNEL("cuRAND state", "rng", "seed-states", seed_states);
-  CK_GPU_KERNEL("cuRAND state", "rng", "from-states", normal_from_states);
 
   CK_KERNEL("coalescing", "stride", read_strided);
   CK_KERNEL("coalescing", "offset", read_offset);

@@ -111,12 +111,14 @@ class Table {
 
 // Each is defined by the .cu file of that name in this folder.
 void add_builtins(Table& table);
+void add_curand(Table& table);
 void add_experiments(Table& table);
 void add_smoke(Table& table);
 
 inline Table build_table() {
   Table table;
   add_builtins(table);
+  add_curand(table);
   add_experiments(table);
   add_smoke(table);
   return table;
@@ -128,24 +130,21 @@ inline Table build_table() {
 // type from a template parameter T, and CK_SHAPED the shape from Rows and Cols. A CK_GPU_ line says
 // what its kernel needs that the CPU executor lacks; there the kernel need not even be declared.
 #define CK_KERNEL(kernel, variant, ...) table.add({kernel, variant}, #__VA_ARGS__, __VA_ARGS__)
-#define CK_TYPED(kernel, variant, function) \
-  table.add(CK_TYPED_KEY(kernel, variant, function), function<T>)
+#define CK_TYPED(kernel, variant, function)                                                   \
+  table.add({kernel, variant, kNames<T>.dtype}, instantiation_name(#function, kNames<T>.cpp), \
+            function<T>)
 #define CK_SHAPED(kernel, variant, function) \
   table.add(CK_SHAPED_KEY(kernel, variant, function), function<T, Rows, Cols>)
 
 #ifdef __CUDACC__
 #define CK_GPU_KERNEL(needs, ...) CK_KERNEL(__VA_ARGS__)
-#define CK_GPU_TYPED(needs, ...) CK_TYPED(__VA_ARGS__)
 #define CK_GPU_SHAPED(needs, ...) CK_SHAPED(__VA_ARGS__)
 #else
 #define CK_GPU_KERNEL(needs, kernel, variant, ...) \
   table.add_unavailable({kernel, variant}, #__VA_ARGS__, needs)
-#define CK_GPU_TYPED(needs, ...) table.add_unavailable(CK_TYPED_KEY(__VA_ARGS__), needs)
 #define CK_GPU_SHAPED(needs, ...) table.add_unavailable(CK_SHAPED_KEY(__VA_ARGS__), needs)
 #endif
 
-#define CK_TYPED_KEY(kernel, variant, function) \
-  Key{kernel, variant, kNames<T>.dtype}, instantiation_name(#function, kNames<T>.cpp)
 #define CK_SHAPED_KEY(kernel, variant, function)     \
   Key{kernel, variant, kNames<T>.dtype, Rows, Cols}, \
       instantiation_name(#function, kNames<T>.cpp, Rows, Cols)

@@ -28,7 +28,12 @@ func with(sets ...kernels.Values) kernels.Values {
 // conforms checks one case in full, and returns what it launched.
 func conforms(t *testing.T, device launch.Device, spec *kernels.Spec, values kernels.Values) *launch.Kernel {
 	t.Helper()
-	c, err := kernels.NewPlanner(device).Plan(spec, values)
+	return conformsAsPlanned(t, device, kernels.NewPlanner(device), spec, values)
+}
+
+func conformsAsPlanned(t *testing.T, device launch.Device, planner *kernels.Planner, spec *kernels.Spec, values kernels.Values) *launch.Kernel {
+	t.Helper()
+	c, err := planner.Plan(spec, values)
 	if err != nil {
 		t.Fatalf("%s %v: %v", spec.Name, values, err)
 	}
@@ -104,13 +109,33 @@ func TestConformanceInAnyGeometry(t *testing.T) {
 	})
 }
 
-// Whole tiles take a path of their own, and a default grid reaches it only on large arrays.
-func TestConformanceOfMatGensTiles(t *testing.T) {
+// Whole shares take a path of their own, and a default grid reaches it only on large arrays.
+func TestConformanceOfMatGensShares(t *testing.T) {
 	device, spec := devicetest.Open(t), kernels.MatGen()
 	for _, d := range dtype.Floats() {
 		for _, mode := range modesOf(spec) {
-			for _, block := range []string{"128", "384"} {
+			for _, block := range []string{"33", "128", "384"} {
 				conforms(t, device, spec, with(mode, kernels.Values{"dtype": d.String(), "n": "200003", "block": block, "grid": "2"}))
+			}
+		}
+	}
+}
+
+// Planned for a card of one SM, a small array gets the launches of a large one, prefetches included.
+func TestConformanceOfEveryTuning(t *testing.T) {
+	device := devicetest.Open(t)
+	for _, peakGBPerS := range []float64{30, 40, 60} {
+		planner := kernels.NewPlanner(device)
+		card := &planner.Properties
+		card.GPU, card.SMs, card.MaxThreadsPerSM, card.PeakGBPerS = true, 1, 2048, peakGBPerS
+		for _, spec := range elementwiseSpecs() {
+			for _, d := range dtype.Floats() {
+				for _, mode := range modesOf(spec) {
+					for _, packs := range []int{4095, 4099, 20011} {
+						n := packs*16/d.Size() + 1
+						conformsAsPlanned(t, device, planner, spec, with(mode, kernels.Values{"dtype": d.String(), "n": fmt.Sprint(n)}))
+					}
+				}
 			}
 		}
 	}

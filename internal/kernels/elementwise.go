@@ -8,21 +8,9 @@ import (
 	"cudakit/internal/workload"
 )
 
-const (
-	packBytes = 16
-	warpSize  = 32
-)
-
-// tuning is the geometry that a tuned kernel is fastest with on a large array.
-type tuning struct {
-	packsPerThread int64
-	blockThreads   int64
-	blocksPerSM    int64 // 0 for as many as fit
-}
-
 // launchOver plans a kernel that fills an array of that shape. The kernel takes args and then the
 // bounds.
-func (p *planning) launchOver(t dtype.Type, shape Shape, tuned tuning, args func(workload.At) []any) error {
+func (p *planning) launchOver(t dtype.Type, shape Shape, tuned tuning, args func(workload.At, launch.Geometry) []any) error {
 	kernel, err := p.entry(t, shape)
 	if err != nil {
 		return err
@@ -31,7 +19,7 @@ func (p *planning) launchOver(t dtype.Type, shape Shape, tuned tuning, args func
 	bounds := shape.Bounds(Linear)
 	switch p.Variant {
 	case Tuned:
-		geometry = p.tunedGeometry(launch.CeilDiv(shape.Count(), packBytes/int64(t.Size())), tuned)
+		geometry = p.tunedGeometry(packsIn(t, shape), tuned)
 	case GridStride:
 		geometry = alongX(p.block, p.grid, min(shape.Count(), p.Properties.SMs*p.Properties.MaxThreadsPerSM), defaultBlockThreads)
 	default:
@@ -44,25 +32,21 @@ func (p *planning) launchOver(t dtype.Type, shape Shape, tuned tuning, args func
 	}
 	p.Bytes = workload.BytesMoved(p.Buffers)
 	p.Steps = func(at workload.At) []launch.Step {
-		return []launch.Step{launch.Launch(kernel, geometry, append(args(at), bounds)...)}
+		return []launch.Step{launch.Launch(kernel, geometry, append(args(at, geometry), bounds)...)}
 	}
 	return nil
 }
 
-// tunedGeometry gives an array that cannot fill the device a thread for each pack. It holds back no
-// blocks of one that is over in a few waves, or of a launch that the user shaped.
-func (p *planning) tunedGeometry(packs int64, tuned tuning) launch.Geometry {
-	const fewWaves = 4
-	resident := p.Properties.SMs * p.Properties.MaxThreadsPerSM
-	if packs <= resident {
-		tuned = tuning{packsPerThread: 1, blockThreads: min(defaultBlockThreads, launch.CeilDiv(packs, warpSize)*warpSize)}
-	}
-	geometry := alongX(p.block, p.grid, launch.CeilDiv(packs, tuned.packsPerThread), tuned.blockThreads)
-	if tuned.blocksPerSM > 0 && packs > fewWaves*resident && p.block.IsZero() && p.grid.IsZero() {
-		// Shared memory that is never used: just too much for one more block to fit.
-		geometry.SharedBytes = p.Properties.MaxSharedBytesPerBlock / (tuned.blocksPerSM + 1) &^ 127
-	}
-	return geometry
+// launchMap plans a kernel of csrc/kernels/elementwise.cuh. Its tuned variant takes a walk after args.
+func (p *planning) launchMap(out workload.Buffer, large tuning, args func(workload.At) []any) error {
+	tuned := large.forMapOf(p.Properties, packsIn(out.Type, out.Shape))
+	walks := p.Variant == Tuned // decided now, as a caller may relabel the case
+	return p.launchOver(out.Type, out.Shape, tuned, func(at workload.At, geometry launch.Geometry) []any {
+		if !walks {
+			return args(at)
+		}
+		return append(args(at), p.walk(geometry, tuned))
+	})
 }
 
 // mapVariants are the variants of csrc/kernels/elementwise.cuh.
@@ -70,7 +54,7 @@ func mapVariants() []Variant {
 	return []Variant{
 		{PerElement, "one thread per element, behind the run-time bounds wrapper"},
 		{GridStride, "a grid that fills the SMs once strides over the elements"},
-		{Tuned, "one 16-byte access per thread, and a scalar tail"},
+		{Tuned, "16-byte accesses, one or two a thread, and a scalar tail"},
 	}
 }
 

@@ -5,19 +5,12 @@ import (
 	"math"
 
 	"cudakit/internal/dtype"
+	"cudakit/internal/launch"
 	"cudakit/internal/workload"
 )
 
 // Textbook is the variant of mat-gen that seeds a cuRAND state for each element.
 const Textbook = "textbook"
-
-// matGenTuning follows kPacksPerThread in csrc/kernels/mat_gen.cuh.
-func matGenTuning(normal bool) tuning {
-	if normal {
-		return tuning{packsPerThread: 16, blockThreads: 128}
-	}
-	return tuning{packsPerThread: 4, blockThreads: 128}
-}
 
 // MatGen fills an array with random values.
 func MatGen() *Spec {
@@ -56,7 +49,8 @@ func planMatGen(p *planning) error {
 		p.Checks = []workload.Check{{Buffer: "out", Distribution: stream.Distribution()}}
 	}
 	argument := stream.Argument()
-	return p.launchOver(t, shape, matGenTuning(stream.Normal), func(at workload.At) []any {
+	tuned := matGenTuning(p.Properties, stream, packsIn(t, shape))
+	return p.launchOver(t, shape, tuned, func(at workload.At, _ launch.Geometry) []any {
 		return []any{at["out"], argument}
 	})
 }

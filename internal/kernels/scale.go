@@ -27,7 +27,7 @@ func planScale(p *planning) error {
 		return fmt.Errorf("--alpha %g is outside the range of %v; use --dtype f64", given, arithmetic)
 	}
 	p.Checks = []workload.Check{{Buffer: out.Name, Reference: ProductOf(alpha, in[0])}}
-	return p.launchOver(out.Type, out.Shape, tuning{packsPerThread: 1, blockThreads: 256}, func(at workload.At) []any {
+	return p.launchMap(out, scaleTuning(p.Properties), func(at workload.At) []any {
 		return []any{at["x"], at[out.Name], arithmetic.Bytes(alpha)}
 	})
 }

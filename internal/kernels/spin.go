@@ -27,8 +27,8 @@ func planSpin(p *planning) error {
 	if ns > maxSpin.Nanoseconds() {
 		return fmt.Errorf("--ns %d is past the limit of one minute; give 6e10 or less", ns)
 	}
-	if err := p.refuse("chooses by shape, and spin has none; leave it out", "dispatch"); p.dispatch != "auto" {
-		return err
+	if p.dispatch != "auto" {
+		return p.refuse("chooses by shape, and spin has none; leave it out", "dispatch")
 	}
 	kernel, err := p.Table.Get(launch.Key{Kernel: p.Kernel, Variant: p.Variant})
 	if err != nil {

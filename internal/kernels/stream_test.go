@@ -65,8 +65,8 @@ func TestUniformAndF64StreamsFollowTheirDefinition(t *testing.T) {
 	}
 }
 
-// The tuned kernel shares a counter's high word across a tile, and a block of 96 makes a tile
-// straddle the carry into it, at element 2^34.
+// The tuned kernel shares a counter's high word among a thread's packs, and a block of 96 straddles
+// the carry into it, at element 2^34.
 func TestStreamCarriesIntoTheCountersHighWord(t *testing.T) {
 	devicetest.NeedGPU(t, "an array of 32 GiB")
 	device := devicetest.Open(t)

@@ -2,6 +2,7 @@ package kernels
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"math/bits"
 	"slices"
@@ -23,8 +24,6 @@ const (
 	tileSide    = 32
 	tileThreads = 256
 	tileSquares = 16
-	// mostBands is the tallest grid. Blocks loop over the bands beyond it.
-	mostBands = 65535
 )
 
 // Transpose swaps the rows and columns of a matrix, or of each in a stack.
@@ -55,6 +54,9 @@ func planTranspose(p *planning) error {
 		return err
 	}
 	x := in[0]
+	if len(x.Shape) < 2 {
+		return errors.New("--x is no matrix; give a .npy file of two or three dimensions, or --rows and --cols with a raw file")
+	}
 	depth, rows, cols := Shape(x.Shape).cube()
 	out := workload.Buffer{Name: "out", Type: x.Type, Shape: slices.Clone(x.Shape), Role: workload.Output}
 	slices.Reverse(out.Shape[max(0, len(out.Shape)-2):])
@@ -74,7 +76,8 @@ func planTranspose(p *planning) error {
 		return fmt.Errorf("--band %d is not a power of two; give one such as 16 or 64", band)
 	}
 	bandBits := int64(bits.Len64(uint64(min(band, strips))) - 1)
-	grid := launch.Dim{min(launch.CeilDiv(cols, side)<<bandBits, launch.MaxGridX), min(launch.CeilDiv(strips, 1<<bandBits), mostBands), 1}
+	// Blocks loop over the bands beyond the tallest grid.
+	grid := launch.Dim{min(launch.CeilDiv(cols, side)<<bandBits, launch.MaxGridX), min(launch.CeilDiv(strips, 1<<bandBits), launch.MaxGridYZ), 1}
 	geometry := launch.Geometry{Grid: cmp.Or(p.grid, grid), Block: cmp.Or(p.block, launch.Line(tileThreads))}
 	matrices := [...]int64{depth, rows, cols, bandBits}
 	p.Buffers = []workload.Buffer{x, out}

@@ -37,7 +37,7 @@ type Geometry struct {
 const (
 	MaxBlockThreads = 1024
 	MaxGridX        = math.MaxInt32
-	maxGridYZ       = 65535
+	MaxGridYZ       = 65535
 	maxBlockZ       = 64
 )
 
@@ -76,8 +76,8 @@ func CheckBlock(block Dim) error {
 
 // CheckGrid reports a grid that no GPU can launch.
 func CheckGrid(grid Dim) error {
-	if !within(grid, Dim{MaxGridX, maxGridYZ, maxGridYZ}) {
-		return fmt.Errorf("a grid of %v is impossible; x runs from 1 to %d, and y and z to %d", grid, MaxGridX, maxGridYZ)
+	if !within(grid, Dim{MaxGridX, MaxGridYZ, MaxGridYZ}) {
+		return fmt.Errorf("a grid of %v is impossible; x runs from 1 to %d, and y and z to %d", grid, MaxGridX, MaxGridYZ)
 	}
 	return nil
 }

@@ -1,0 +1,119 @@
+package kernels
+
+import (
+	"math"
+
+	"cudakit/internal/dtype"
+	"cudakit/internal/launch"
+)
+
+// The launches of the tuned variants. They are fitted on an H100 and an H200, and reach other cards
+// through the number of threads that an SM holds and the memory's bandwidth.
+
+const (
+	packBytes = 16
+	warpSize  = 32
+)
+
+// tuning is how a tuned kernel is launched.
+type tuning struct {
+	packsPerThread int64
+	blockThreads   int64
+	// blocksPerSM is 0 for as many as fit. Fewer keep the accesses in flight closer together, which DRAM
+	// serves better.
+	blocksPerSM int64
+	// prefetchBytes is how far ahead of a block L2 is asked for the inputs, or 0.
+	prefetchBytes int64
+}
+
+// walk is Walk in csrc/kernels/elementwise.cuh.
+type walk struct {
+	Blocks                  uint32
+	Threads, PrefetchBlocks uint16
+}
+
+func packsIn(t dtype.Type, shape Shape) int64 {
+	return launch.CeilDiv(shape.Count(), packBytes/int64(t.Size()))
+}
+
+// waves is how many times a thread for each pack would fill the device.
+func waves(device launch.Properties, packs int64) int64 {
+	return launch.CeilDiv(packs, device.SMs*device.MaxThreadsPerSM)
+}
+
+// bytesInFlight is what the memory moves in that time.
+func bytesInFlight(device launch.Properties, nanoseconds float64) int64 {
+	return int64(device.PeakGBPerS * nanoseconds)
+}
+
+// hasLargeSMs is true of the cards whose SMs can have more in flight than their memory serves best.
+func hasLargeSMs(device launch.Properties) bool { return device.GPU && device.MaxThreadsPerSM >= 2048 }
+
+// matGenTuning follows kPacksPerThread in csrc/kernels/mat_gen.cuh.
+func matGenTuning(device launch.Properties, stream Stream, packs int64) tuning {
+	if waves(device, packs) == 1 {
+		return tuning{packsPerThread: 1, blockThreads: defaultBlockThreads}
+	}
+	tuned := tuning{packsPerThread: 8, blockThreads: 128}
+	if stream.Normal {
+		tuned.packsPerThread = 16
+	}
+	if stream.Type == dtype.F32 && hasLargeSMs(device) { // the other types wait on arithmetic
+		tuned.blocksPerSM = 8
+	}
+	return tuned
+}
+
+// addTuning gives an SM the fewest threads whose loads cover the latency of DRAM.
+func addTuning(device launch.Properties) tuning {
+	tooFew := func(threadsPerSM int64) bool {
+		return device.SMs*threadsPerSM*2*packBytes < bytesInFlight(device, 1000)
+	}
+	switch {
+	case !hasLargeSMs(device) || tooFew(3*512):
+		return tuning{packsPerThread: 1, blockThreads: defaultBlockThreads}
+	case tooFew(4 * 256):
+		return tuning{packsPerThread: 1, blockThreads: 512, blocksPerSM: 3}
+	}
+	return tuning{packsPerThread: 1, blockThreads: 256, blocksPerSM: 4, prefetchBytes: bytesInFlight(device, 150)}
+}
+
+func scaleTuning(device launch.Properties) tuning {
+	tuned := tuning{packsPerThread: 1, blockThreads: defaultBlockThreads}
+	if hasLargeSMs(device) {
+		tuned.prefetchBytes = bytesInFlight(device, 650)
+	}
+	return tuned
+}
+
+// forMapOf adapts a map's tuning for large arrays to one of that many packs.
+func (t tuning) forMapOf(device launch.Properties, packs int64) tuning {
+	switch n := waves(device, packs); {
+	case n <= 2: // every load is then in flight at once
+		return tuning{packsPerThread: 2, blockThreads: defaultBlockThreads}
+	case n <= 8:
+		t.prefetchBytes = 0
+	}
+	return t
+}
+
+// isShapedByUser is true of a launch that gets the block or grid asked for, and no other tuning.
+func (p *planning) isShapedByUser() bool { return !p.block.IsZero() || !p.grid.IsZero() }
+
+func (p *planning) tunedGeometry(packs int64, tuned tuning) launch.Geometry {
+	threads := launch.CeilDiv(packs, tuned.packsPerThread)
+	geometry := alongX(p.block, p.grid, threads, min(tuned.blockThreads, launch.CeilDiv(threads, warpSize)*warpSize))
+	if tuned.blocksPerSM > 0 && !p.isShapedByUser() {
+		// Shared memory that is never used: just too much for one more block to fit.
+		geometry.SharedBytes = p.Properties.MaxSharedBytesPerBlock / (tuned.blocksPerSM + 1) &^ 127
+	}
+	return geometry
+}
+
+func (p *planning) walk(geometry launch.Geometry, tuned tuning) walk {
+	w := walk{Blocks: uint32(geometry.Grid.Count()), Threads: uint16(geometry.Block.Count())}
+	if !p.isShapedByUser() {
+		w.PrefetchBlocks = uint16(min(tuned.prefetchBytes/(packBytes*geometry.Block.Count()), math.MaxUint16))
+	}
+	return w
+}

@@ -1,0 +1,44 @@
+package kernels
+
+import (
+	"testing"
+
+	"cudakit/internal/launch"
+)
+
+func TestMapsAreTunedByTheDevicesProperties(t *testing.T) {
+	h200 := launch.Properties{GPU: true, SMs: 132, MaxThreadsPerSM: 2048, MaxSharedBytesPerBlock: 227 << 10, PeakGBPerS: 4814}
+	h100, fasterMemory, smallerSM := h200, h200, h200
+	h100.PeakGBPerS, fasterMemory.PeakGBPerS, smallerSM.MaxThreadsPerSM = 3352, 8000, 1536
+	type launched struct{ packsPerThread, threadsPerSM, prefetchBlocks int64 }
+	for name, c := range map[string]struct {
+		tuning func(launch.Properties) tuning
+		device launch.Properties
+		packs  int64
+		block  launch.Dim
+		want   launched
+	}{
+		"add on an H200":       {addTuning, h200, 1 << 26, launch.Dim{}, launched{1, 1536, 0}},
+		"add on an H100":       {addTuning, h100, 1 << 26, launch.Dim{}, launched{1, 1024, 122}},
+		"add in a few waves":   {addTuning, h100, 1 << 21, launch.Dim{}, launched{1, 1024, 0}},
+		"add in two waves":     {addTuning, h100, 1 << 19, launch.Dim{}, launched{2, 2048, 0}},
+		"the user's block":     {addTuning, h100, 1 << 26, launch.Line(256), launched{1, 2048, 0}},
+		"add on faster memory": {addTuning, fasterMemory, 1 << 26, launch.Dim{}, launched{1, 2048, 0}},
+		"add on smaller SMs":   {addTuning, smallerSM, 1 << 26, launch.Dim{}, launched{1, 1536, 0}},
+		"scale on an H200":     {scaleTuning, h200, 1 << 26, launch.Dim{}, launched{1, 2048, 763}},
+		"scale on smaller SMs": {scaleTuning, smallerSM, 1 << 26, launch.Dim{}, launched{1, 1536, 0}},
+	} {
+		p := planning{Planner: &Planner{Properties: c.device}, block: c.block}
+		tuned := c.tuning(c.device).forMapOf(c.device, c.packs)
+		geometry := p.tunedGeometry(c.packs, tuned)
+		// An SM has 1 KiB more than a block may ask for, and the driver takes as much from each block.
+		byShared := (c.device.MaxSharedBytesPerBlock + 1024) / (geometry.SharedBytes + 1024)
+		got := launched{
+			c.packs / geometry.Threads(), min(byShared*geometry.Block.Count(), c.device.MaxThreadsPerSM),
+			int64(p.walk(geometry, tuned).PrefetchBlocks),
+		}
+		if got != c.want {
+			t.Errorf("%s: got %+v, want %+v", name, got, c.want)
+		}
+	}
+}

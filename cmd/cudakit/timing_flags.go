@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -37,7 +38,8 @@ func addTimingFlags(cmd *cobra.Command, verify workload.Depth) *timingFlags {
 	flags.Var(parsed(&f.rounds, "", "count", within(quantity.Count, 1, measure.MaxRounds, fmt.Sprint("1 to ", measure.MaxRounds))),
 		"rounds", "take exactly this many rounds")
 	flags.Var(parsed(&f.Timeout, "", "duration", quantity.Duration), "timeout", "limit for one case; 0 is none (default 1m for a .cu file, else none)")
-	flags.Var(parsed(&f.GuardBytes, "64KiB", "bytes", within(quantity.Bytes, 0, 64<<20, "0 to 64MiB")),
+	guard := strings.ReplaceAll(quantity.FormatBytes(defaults.GuardBytes), " ", "")
+	flags.Var(parsed(&f.GuardBytes, guard, "bytes", within(quantity.Bytes, 0, 64<<20, "0 to 64MiB")),
 		"guard", "guard band at each end of a buffer; 0 lets compute-sanitizer see the ends")
 	flags.BoolVar(&f.Energy, "energy", false, "also measure joules per launch, which takes over a second a case")
 	flags.BoolVar(&f.CheckOnly, "profile", false, "launch once, with no graph or holding kernel, and time nothing: for ncu and compute-sanitizer")

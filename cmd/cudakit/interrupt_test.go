@@ -51,3 +51,15 @@ func TestInterruptSavesTheFinishedCases(t *testing.T) {
 		t.Errorf("saved %+v", r.Results)
 	}
 }
+
+func TestInterruptBeforeAnyResultKeepsTheOldRecord(t *testing.T) {
+	const earlier = "an earlier record"
+	path := filepath.Join(t.TempDir(), "r.json")
+	if err := os.WriteFile(path, []byte(earlier), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	interrupt(t, time.Second, "kernel=add hang", "run", "add", "--n", "8", "--out", "sum.npy", "--save", path)
+	if text, err := os.ReadFile(path); string(text) != earlier {
+		t.Errorf("the file holds %q: %v", text, err)
+	}
+}

@@ -83,13 +83,20 @@ func (a *app) perform(cmd *cobra.Command, j job) error {
 	r.Method, r.Seed, r.Warnings = options.Method(), commonSeed(r.Results), engine.Warnings
 	describeSites(r, machine, sites, engine.Abandoned())
 
-	outcome = failure.Worst(outcome, saveAs(saved, report.JSON, r))
+	if outcome != nil && saved != nil && saved.Replaces() && !slices.ContainsFunc(r.Results, hasVerdict) {
+		// Even under --quiet, lest the old record be taken for this run's.
+		fmt.Fprintf(a.stderr, "cudakit: no case was measured, so %s is left as it was\n", j.timing.save)
+	} else {
+		outcome = failure.Worst(outcome, saveAs(saved, report.JSON, r))
+	}
 	if len(r.Results) == 1 && r.Results[0].Status != record.OK && !r.Results[0].Wrong() && outcome != nil && a.format == report.Table {
 		return outcome // the error says all that a table would
 	}
 	a.noticeNotes(r)
 	return failure.Worst(outcome, a.show(r))
 }
+
+func hasVerdict(r record.Result) bool { return r.Status == record.OK || r.Wrong() }
 
 // planAll also opens the devices, so that trouble with one shows before any has been used.
 func planAll(sites []*site, j job) (batches []batch, cases int, err error) {

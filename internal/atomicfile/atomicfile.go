@@ -32,6 +32,12 @@ func Create(path string) (*File, error) {
 	return f, nil
 }
 
+// Replaces reports whether Commit would take the place of a file that holds something.
+func (f *File) Replaces() bool {
+	info, err := os.Stat(f.path)
+	return f.pending != nil && err == nil && info.Size() > 0
+}
+
 // Write appends to the file. After a failed Write, Commit fails too.
 func (f *File) Write(p []byte) (int, error) {
 	n, err := f.out.Write(p)

@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"fmt"
+	"os"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -25,6 +26,9 @@ func (a *app) repeat(cmd *cobra.Command, path string) (err error) {
 	if err != nil {
 		return err
 	}
+	if sameFile(path, cmd.Flag("save").Value.String()) {
+		return fmt.Errorf("--save would replace %s, the record that --from repeats; save to another file", path)
+	}
 	overrides := givenFlags(cmd, "from")
 	if a.repeating, err = record.Load(path); err != nil {
 		return err
@@ -34,6 +38,12 @@ func (a *app) repeat(cmd *cobra.Command, path string) (err error) {
 		return fmt.Errorf("%s cannot be repeated: %w", path, err)
 	}
 	return a.dispatch(cmd.Context(), append(recorded, overrides...))
+}
+
+func sameFile(a, b string) bool {
+	first, firstErr := os.Stat(a)
+	second, secondErr := os.Stat(b)
+	return firstErr == nil && secondErr == nil && first.Mode().IsRegular() && os.SameFile(first, second)
 }
 
 // repeatable returns a recorded command as a `bench`, without what says where its output went: a

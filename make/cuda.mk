@@ -9,8 +9,9 @@ CAN_PIN := $(CONDA)$(wildcard $(TOOLCHAIN)/installed)
 
 # The machine's nvcc comes first, unless it is too old and the pinned one can be had. `make NVCC=`
 # passes over it.
+MACHINE_NVCC := $(firstword $(shell command -v nvcc) $(wildcard $(CUDA_HOME)/bin/nvcc /usr/local/cuda/bin/nvcc))
 ifeq ($(origin NVCC),undefined)
-  NVCC := $(firstword $(shell command -v nvcc) $(wildcard $(CUDA_HOME)/bin/nvcc /usr/local/cuda/bin/nvcc))
+  NVCC := $(MACHINE_NVCC)
   ifneq ($(and $(NVCC),$(CAN_PIN)),)
     NVCC := $(shell scripts/check-nvcc $(NVCC) 2>/dev/null && echo $(NVCC))
   endif

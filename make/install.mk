@@ -6,3 +6,8 @@ INSTALL_DIR = $(DESTDIR)$(if $(filter ~%,$(firstword $(PREFIX))),$(subst ~,$(HOM
 .PHONY: install
 install: build
 	scripts/install-files bin/cudakit "$(INSTALL_DIR)"
+# Away from the clone, cudakit finds only the machine's nvcc by itself.
+ifneq ($(filter-out nvcc $(MACHINE_NVCC),$(NVCC)),)
+	@echo 'To compile .cu files with the nvcc of this build, the installed cudakit needs:'
+	@echo "  export CUDAKIT_NVCC='$(CUDAKIT_NVCC)'"
+endif

@@ -47,12 +47,12 @@ func (o *arrayOutputs) attach(c *workload.Case) error {
 	}
 	o.attached = true
 	for _, target := range o.out {
-		name, path := splitTarget(c, target)
+		name, path := splitTarget(target)
+		if _, found := c.Buffer(name); name != "" && !found {
+			return noSuchBuffer(c, name, target)
+		}
 		if err := npy.CheckOutputPath(path); err != nil {
 			return fmt.Errorf("--out: %w", err)
-		}
-		if _, found := c.Buffer(name); name != "" && !found {
-			return fmt.Errorf("--out: %s has no buffer %s; name one that it has, or write ./%s for a file of that name", c.Kernel, name, target)
 		}
 		file, err := o.createFile("out", path)
 		if err != nil {
@@ -75,17 +75,24 @@ func (o *arrayOutputs) attach(c *workload.Case) error {
 	return nil
 }
 
-// splitTarget reads NAME=FILE. A built-in has one output, so there a file such as seed=7.npy is just
-// a file.
-func splitTarget(c *workload.Case, target string) (name, path string) {
+// splitTarget reads NAME=FILE.
+func splitTarget(target string) (name, path string) {
 	match := regexp.MustCompile(`^([A-Za-z_][\w.]*)=(.+)$`).FindStringSubmatch(target)
 	if match == nil {
 		return "", target
 	}
-	if _, found := c.Buffer(match[1]); !found && c.Probe == nil {
-		return "", target
-	}
 	return match[1], match[2]
+}
+
+func noSuchBuffer(c *workload.Case, name, target string) error {
+	if len(c.Buffers) == 0 {
+		return fmt.Errorf("--out: %s has no buffer %s, nor any other; leave out --out", c.Kernel, name)
+	}
+	var names []string
+	for _, b := range c.Buffers {
+		names = append(names, b.Name)
+	}
+	return fmt.Errorf("--out: %s has no buffer %s; choose %s, or write ./%s for a file of that name", c.Kernel, name, alternatives(names), target)
 }
 
 func chosenBuffer(c *workload.Case, name string) (workload.Buffer, error) {

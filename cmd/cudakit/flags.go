@@ -66,3 +66,12 @@ func within[T ~int64 | ~float64](parse func(string) (T, error), least, most T, a
 		return value, err
 	}
 }
+
+// alternatives joins words as "a, b or c".
+func alternatives(words []string) string {
+	last := len(words) - 1
+	if last < 1 {
+		return strings.Join(words, "")
+	}
+	return strings.Join(words[:last], ", ") + " or " + words[last]
+}

@@ -148,8 +148,11 @@ func andOthers(cases []ComparedCase, lead string) string {
 func (c *Comparison) explain(one ComparedCase) (cause, remedy string) {
 	switch one.Verdict {
 	case ChangeSlower:
-		return fmt.Sprintf("is %.1f%% slower, past the limit of %.4g%%", 100*(*one.Ratio-1), 100*c.MaxSlowdown),
-			"fix the regression, or raise --max-slowdown"
+		remedy = "fix the regression, or raise --max-slowdown"
+		if c.Old.Backend == BackendCPU || c.New.Backend == BackendCPU {
+			remedy = "CPU times are noisy, so measure on a GPU before you " + remedy
+		}
+		return fmt.Sprintf("is %.1f%% slower, past the limit of %.4g%%", 100*(*one.Ratio-1), 100*c.MaxSlowdown), remedy
 	case ChangeInconclusive:
 		return "is inconclusive", "measure again on an idle device, with more --rounds or a longer --max-time"
 	case ChangeFailed:

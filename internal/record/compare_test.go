@@ -205,3 +205,13 @@ func TestAFailedCaseIsNotCalledMissing(t *testing.T) {
 		t.Error(text)
 	}
 }
+
+func TestASlowdownOnTheCPUMayBeNoise(t *testing.T) {
+	for _, backend := range []string{BackendCPU, BackendCUDA} {
+		before, after := recordOf(steady(1)), recordOf(steady(2))
+		before.Backend, after.Backend = backend, backend
+		if err := compared(t, before, after, false).Err(); strings.Contains(err.Error(), "CPU times are noisy") != (backend == BackendCPU) {
+			t.Errorf("%s: %v", backend, err)
+		}
+	}
+}

@@ -80,8 +80,16 @@ func Compare(before, after *Record, o CompareOptions) (*Comparison, error) {
 	}
 	c.Notes = append(c.Notes, setupChanges(before, after, devices)...)
 	c.Warnings = sideWarnings(before.Warnings, after.Warnings)
-	for _, p := range pairResults(before.Results, after.Results, devices) {
-		c.Cases = append(c.Cases, judge(p.before, p.after, o))
+	pairs := pairResults(before.Results, after.Results, devices)
+	added := addedCaches(pairs)
+	for _, p := range pairs {
+		one := judge(p.before, p.after, o)
+		if p.after == nil && one.Verdict == ChangeMissing {
+			if cache, found := added[cacheAside(*p.before)]; found && cache != p.before.Cache {
+				one.Reason = otherCache
+			}
+		}
+		c.Cases = append(c.Cases, one)
 	}
 	c.Judged = slices.ContainsFunc(c.Cases, func(one ComparedCase) bool { return one.Ratio != nil && one.Verdict != ChangeInconclusive })
 	if !c.Judged {
@@ -91,8 +99,44 @@ func Compare(before, after *Record, o CompareOptions) (*Comparison, error) {
 	return c, nil
 }
 
-const nothingCompared = "no case has times in both records, so nothing was compared; " +
-	"repeat the old record's cases with `cudakit bench --from`"
+const (
+	otherCache      = "measured with another --cache in the new record"
+	sameCacheRemedy = "measure both records with the same --cache"
+	baselineRemedy  = "save the old record again, from a run that succeeds without --profile"
+	repeatRemedy    = "repeat the old record's cases with `cudakit bench --from`"
+)
+
+// addedCaches gives the cache of each case that only the new record has, by cacheAside.
+func addedCaches(pairs []resultPair) map[string]string {
+	added := map[string]string{}
+	for _, p := range pairs {
+		if p.before == nil {
+			added[cacheAside(*p.after)] = p.after.Cache
+		}
+	}
+	return added
+}
+
+func cacheAside(r Result) string {
+	r.Cache = ""
+	return r.CaseKey()
+}
+
+// whyNothingCompared gives the cause and the remedy when no case has times in both records.
+func (c *Comparison) whyNothingCompared() string {
+	cause, remedy := "no case has times in both records", repeatRemedy
+	switch {
+	case !c.has(func(one ComparedCase) bool { return one.Verdict != ChangeSkipped }):
+		cause, remedy = "every case is skipped", "measure on a device that can run them"
+	case !c.oldHasTimes():
+		cause, remedy = "the old record has no times", baselineRemedy
+	case c.has(func(one ComparedCase) bool { return one.Reason == otherCache }):
+		cause, remedy = "the records differ in --cache", sameCacheRemedy
+	case !c.has(func(one ComparedCase) bool { return one.NewUS != nil }):
+		cause, remedy = "the new record has no times", repeatRemedy+", without --profile"
+	}
+	return cause + ", so nothing was compared; " + remedy
+}
 
 // WhyUnjudged gives the cause and the remedy for a comparison that is not Judged.
 func (c *Comparison) WhyUnjudged() string {
@@ -103,13 +147,19 @@ func (c *Comparison) WhyUnjudged() string {
 		}
 	}
 	if reasons == nil {
-		return nothingCompared
+		return c.whyNothingCompared()
 	}
 	return "every timed case is inconclusive, so nothing could be judged: " + strings.Join(reasons, "; elsewhere ")
 }
 
+func (c *Comparison) has(is func(ComparedCase) bool) bool { return slices.ContainsFunc(c.Cases, is) }
+
 func (c *Comparison) anyTimed() bool {
-	return slices.ContainsFunc(c.Cases, func(one ComparedCase) bool { return one.Ratio != nil })
+	return c.has(func(one ComparedCase) bool { return one.Ratio != nil })
+}
+
+func (c *Comparison) oldHasTimes() bool {
+	return c.has(func(one ComparedCase) bool { return one.OldUS != nil })
 }
 
 // Err is nil when the gate passes. A wrong result is a failure.Wrong; a regression, a missing or failed
@@ -133,7 +183,7 @@ func (c *Comparison) Err() error {
 		cause, remedy := c.explain(failing[0])
 		return failure.Threshold.Errorf("%q %s%s; %s", failing[0].Label, cause, andOthers(failing, "the gate also fails on"), remedy)
 	case !c.anyTimed() && (c.Strict || !allSkipped):
-		return failure.Input.Errorf("%s", nothingCompared)
+		return failure.Input.Errorf("%s", c.whyNothingCompared())
 	}
 	return nil
 }
@@ -146,19 +196,23 @@ func andOthers(cases []ComparedCase, lead string) string {
 }
 
 func (c *Comparison) explain(one ComparedCase) (cause, remedy string) {
-	switch one.Verdict {
-	case ChangeSlower:
+	switch {
+	case one.Verdict == ChangeSlower:
 		remedy = "fix the regression, or raise --max-slowdown"
 		if c.Old.Backend == BackendCPU || c.New.Backend == BackendCPU {
 			remedy = "CPU times are noisy, so measure on a GPU before you " + remedy
 		}
 		return fmt.Sprintf("is %.1f%% slower, past the limit of %.4g%%", 100*(*one.Ratio-1), 100*c.MaxSlowdown), remedy
-	case ChangeInconclusive:
-		return "is inconclusive", "measure again on an idle device, with more --rounds or a longer --max-time"
-	case ChangeFailed:
+	case one.Verdict == ChangeFailed:
 		return "failed in the new record", "mend the cause that its row gives, and measure again"
+	case !c.oldHasTimes():
+		return "cannot be judged, as the old record has no times", baselineRemedy
+	case one.Verdict == ChangeInconclusive:
+		return "is inconclusive", "measure again on an idle device, with more --rounds or a longer --max-time"
+	case one.Reason == otherCache:
+		return "was " + otherCache, sameCacheRemedy
 	default:
-		return "is missing from the new measurements", "repeat the old record's cases with `cudakit bench --from`"
+		return "is missing from the new measurements", repeatRemedy
 	}
 }
 

@@ -117,8 +117,8 @@ func TestComparingNothingIsNotSilent(t *testing.T) {
 	wantRefusal(t, compared(t, recordOf(), recordOf(steady(1)), false).Err(), "nothing was compared")
 
 	skipped := recordOf(ended(Skipped, VerifiedNone))
-	wantRefusal(t, compared(t, skipped, skipped, true).Err(), "nothing was compared")
-	if c := compared(t, skipped, skipped, false); !c.Passed || !slices.Contains(c.Warnings, nothingCompared) {
+	wantRefusal(t, compared(t, skipped, skipped, true).Err(), "every case is skipped, so nothing was compared")
+	if c := compared(t, skipped, skipped, false); !c.Passed || !slices.Contains(c.Warnings, c.WhyUnjudged()) {
 		t.Errorf("skipped cases gave %v and %q", c.Err(), c.Warnings)
 	}
 }
@@ -212,6 +212,28 @@ func TestASlowdownOnTheCPUMayBeNoise(t *testing.T) {
 		before.Backend, after.Backend = backend, backend
 		if err := compared(t, before, after, false).Err(); strings.Contains(err.Error(), "CPU times are noisy") != (backend == BackendCPU) {
 			t.Errorf("%s: %v", backend, err)
+		}
+	}
+}
+
+func TestWhyNothingWasComparedIsNamed(t *testing.T) {
+	cold, hot, other := steady(1), steady(1), steady(1)
+	cold.Cache, hot.Cache, other.Kernel = "cold", "hot", "other"
+	for _, c := range []struct {
+		before, after Result
+		kind          failure.Kind
+		want          string
+	}{
+		{cold, hot, failure.Threshold, sameCacheRemedy},
+		{took(nil), steady(1), failure.Input, baselineRemedy},
+		{ended(Failed, VerifiedNone), steady(1), failure.Input, baselineRemedy},
+		{ended(NotRun, VerifiedNone), other, failure.Threshold, baselineRemedy},
+		{steady(1), took(nil), failure.Input, "the new record has no times"},
+		{cold, other, failure.Threshold, repeatRemedy},
+	} {
+		got := compared(t, recordOf(c.before), recordOf(c.after), false)
+		if err := got.Err(); failure.KindOf(err) != c.kind || !strings.Contains(err.Error(), c.want) || !strings.Contains(got.WhyUnjudged(), c.want) {
+			t.Errorf("got %v and %q, want %q", err, got.Warnings, c.want)
 		}
 	}
 }

@@ -35,7 +35,7 @@ and so may --dtype, --variant (or all), --block, --grid and --device.
   cudakit bench saxpy.cu --n 2^20..2^28 --arg a=2
   cudakit bench old.cu new.cu --n 2^24 --block new.cu=512
   cudakit bench --from old.json --save new.json`,
-		Args: cobra.ArbitraryArgs, SuggestionsMinimumDistance: 2,
+		Args: cobra.ArbitraryArgs,
 	}
 	timing := addTimingFlags(cmd, workload.Sample)
 	own := addSourceFlags(cmd)

@@ -60,8 +60,6 @@ func (e example) args() (args []string) {
 // since a transcript may show the error for a bad one.
 func (e example) parse() (*cobra.Command, error) {
 	root := newApp().rootCommand()
-	root.InitDefaultHelpCmd()
-	root.InitDefaultCompletionCmd()
 	cmd, rest, err := root.Find(e.args())
 	if err != nil {
 		return nil, err

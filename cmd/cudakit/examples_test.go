@@ -29,6 +29,9 @@ func TestDocExamples(t *testing.T) {
 
 func TestHelpExamples(t *testing.T) {
 	for _, cmd := range visibleCommands(newApp().rootCommand()) {
+		if strings.HasPrefix(cmd.CommandPath(), "cudakit completion") {
+			continue // its help is cobra's
+		}
 		t.Run(cmd.CommandPath(), func(t *testing.T) {
 			examples := shellExamples(cmd.Example, "", true)
 			if len(examples) == 0 {

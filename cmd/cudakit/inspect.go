@@ -32,7 +32,7 @@ shared and local memory and spills. Nothing is launched, and only the occupancy 
   cudakit inspect blur.cu --kernel 'blur<float,16>' --arch sm_80 --ptx
   cudakit inspect add --dtype f16 --block 1024
   cudakit inspect scale --rows 4 --cols 8 --sass`,
-		Args: cobra.ArbitraryArgs, SuggestionsMinimumDistance: 2,
+		Args:              cobra.ArbitraryArgs,
 		ValidArgsFunction: cobra.FixedCompletions(nil, cobra.ShellCompDirectiveDefault),
 	}
 	f, build, flags := &inspectFlags{}, source.Build{}, cmd.PersistentFlags()

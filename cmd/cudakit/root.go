@@ -2,7 +2,6 @@ package main
 
 import (
 	"fmt"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -29,7 +28,7 @@ the machine, 4 regression or missed threshold, 5 timed out, 130 interrupted.`,
   cudakit bench grid-stride`,
 		Version:       buildVersion(),
 		SilenceErrors: true, SilenceUsage: true, DisableAutoGenTag: true,
-		Args: cobra.ArbitraryArgs, SuggestionsMinimumDistance: 2,
+		Args: cobra.ArbitraryArgs,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if len(args) == 0 {
 				return cmd.Help()
@@ -53,6 +52,7 @@ the machine, 4 regression or missed threshold, 5 timed out, 130 interrupted.`,
 		a.runCommand(), a.benchCommand(), a.compareCommand(), a.reportCommand(), a.smokeCommand(),
 		a.infoCommand(), a.inspectCommand(), a.listCommand(), a.versionCommand(), manualCommand(),
 	)
+	refuseUnknownTopics(root)
 	completeNoFiles(root)
 	return root
 }
@@ -62,25 +62,6 @@ func formatNames() (names []string) {
 		names = append(names, string(format))
 	}
 	return names
-}
-
-// unknownName is the error for a word that should have been one of cmd's subcommands.
-func unknownName(cmd *cobra.Command, what, name, otherwise string) error {
-	if similar := cmd.SuggestionsFor(name); len(similar) > 0 {
-		return fmt.Errorf("there is no %s %q; did you mean %s?", what, name, strings.Join(similar, " or "))
-	}
-	return fmt.Errorf("there is no %s %q; %s", what, name, otherwise)
-}
-
-func flagError(cmd *cobra.Command, err error) error {
-	// A mistyped subcommand makes its flags unknown too, and is the real cause.
-	if words := cmd.Flags().Args(); cmd.HasSubCommands() && len(words) > 0 && !looksLikeFile(words[0]) {
-		return unknownName(cmd, "command or kernel", words[0], fmt.Sprintf("see `%s --help`", cmd.CommandPath()))
-	}
-	if bad := asBadValue(err); bad != nil {
-		return bad
-	}
-	return fmt.Errorf("%w; see `%s --help`", err, cmd.CommandPath())
 }
 
 // arguments accepts from least to most positional arguments; a negative most is any number.

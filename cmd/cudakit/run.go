@@ -3,11 +3,9 @@ package main
 import (
 	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/spf13/cobra"
 
-	"cudakit/bench"
 	"cudakit/internal/kernels"
 	"cudakit/internal/workload"
 )
@@ -22,7 +20,7 @@ func (a *app) runCommand() *cobra.Command {
   cudakit run scale --rows 1000 --cols 999 --alpha 0.5 --in-place
   cudakit run saxpy.cu --n 2^20 --arg a=2
   cudakit run k.cu --arg x=@in.npy --arg y=out:4096 --expect y=ref.npy --out y=y.npy`,
-		Args: cobra.ArbitraryArgs, SuggestionsMinimumDistance: 2,
+		Args: cobra.ArbitraryArgs,
 	}
 	timing, arrays := addTimingFlags(cmd, workload.Full), addArrayFlags(cmd)
 	own := addSourceFlags(cmd)
@@ -32,9 +30,6 @@ func (a *app) runCommand() *cobra.Command {
 		}
 		if looksLikeFile(args[0]) {
 			return a.runSource(cmd, own, timing, arrays)
-		}
-		if slices.ContainsFunc(bench.All(), func(e *bench.Experiment) bool { return e.Name == args[0] }) {
-			return fmt.Errorf("%s is an experiment; use `cudakit bench %[1]s`", args[0])
 		}
 		return unknownName(cmd, "kernel", args[0], "`cudakit list` shows them")
 	}

@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -43,12 +44,28 @@ func (a *app) runKernelCommand(spec *kernels.Spec, timing *timingFlags, arrays *
 	cmd := kernelCommand(spec, fmt.Sprintf("  cudakit run %s %s", spec.Name, spec.Example))
 	values := addParamFlags(cmd, spec.Flags(), false)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		if _, err := spec.Sweep(values(), 1); errors.Is(err, kernels.ErrTooMany) {
-			return fmt.Errorf("run takes one value for each flag, with . as the decimal point; for a sweep, use `cudakit bench %s`", spec.Name)
+		if err := refuseSweep(spec, values()); err != nil {
+			return err
 		}
 		return a.runOne(cmd, timing, arrays, func(s *site) (*workload.Case, error) { return s.Plan(spec, values()) })
 	}
 	return cmd
+}
+
+// refuseSweep names the first flag that has several values.
+func refuseSweep(spec *kernels.Spec, values kernels.Values) error {
+	for _, param := range spec.Flags() {
+		text := values[param.Name]
+		if _, err := spec.Sweep(kernels.Values{param.Name: text}, 1); !errors.Is(err, kernels.ErrTooMany) {
+			continue
+		}
+		remedy := "give one"
+		if param.Kind == kernels.Number && strings.Count(text, ",") == 1 && !strings.Contains(text, ".") {
+			remedy = "write . for a decimal point"
+		}
+		return fmt.Errorf("--%s %s is several values, and run takes one; %s, or use `cudakit bench %s` for a sweep", param.Name, text, remedy, spec.Name)
+	}
+	return nil
 }
 
 // runOne performs the case that plan gives for each device, and saves or prints its output.

@@ -18,6 +18,7 @@ import (
 	"cudakit/internal/atomicfile"
 	"cudakit/internal/failure"
 	"cudakit/internal/launch"
+	"cudakit/internal/npy"
 	"cudakit/internal/record"
 )
 
@@ -110,7 +111,7 @@ func (a *app) claim(flag, path string) error {
 		return fmt.Errorf("--%s takes a file, and - is none; use --format for standard output", flag)
 	}
 	extension := strings.ToLower(filepath.Ext(path))
-	if flag != "out" && slices.Contains([]string{".npy", ".bin", ".raw", ".csv", ".cu", ".cuh", ".h", ".md", ".html"}, extension) {
+	if flag != "out" && (npy.NamesArray(path) || slices.Contains([]string{".cu", ".cuh", ".h", ".md", ".html"}, extension)) {
 		return fmt.Errorf("--%s does not write %s files; give another name, and use --format for other formats or --out for an array", flag, extension)
 	}
 	absolute, err := filepath.Abs(path)

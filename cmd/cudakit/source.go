@@ -14,6 +14,7 @@ import (
 	"cudakit/internal/failure"
 	"cudakit/internal/kernels"
 	"cudakit/internal/launch"
+	"cudakit/internal/npy"
 	"cudakit/internal/nvcc"
 	"cudakit/internal/source"
 	"cudakit/internal/workload"
@@ -110,10 +111,10 @@ func expandSource(flags source.Flags) (*source.Sweep, error) {
 		} else if info.IsDir() {
 			return nil, fmt.Errorf("%s is a folder; name a .cu file in it", file)
 		}
-		switch strings.ToLower(filepath.Ext(file)) {
-		case ".json":
+		switch {
+		case strings.EqualFold(filepath.Ext(file), ".json"):
 			return nil, fmt.Errorf("%s is no CUDA source; repeat a record with `cudakit bench --from`, or show it with `cudakit report`", file)
-		case ".npy", ".bin", ".csv":
+		case npy.NamesArray(file):
 			return nil, fmt.Errorf("%s is no CUDA source; give an array to a kernel with --x, or with --arg NAME=@FILE", file)
 		}
 	}

@@ -38,7 +38,13 @@ type layout struct {
 
 // Open opens a .npy file of version 1 to 3, whatever its name, and checks its header and length.
 func Open(path string) (*File, error) {
-	return open(path, func(file io.ReaderAt, _ int64) (layout, error) { return readHeader(file) })
+	return open(path, func(file io.ReaderAt, _ int64) (layout, error) {
+		l, err := readHeader(file)
+		if errors.Is(err, errNoMagic) && extension(path) == ".csv" {
+			err = errors.New("cudakit writes CSV but does not read it; save the array as .npy or .bin")
+		}
+		return l, err
+	})
 }
 
 // OpenRaw opens a file of little-endian elements with no header, as a 1-D array.

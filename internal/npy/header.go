@@ -21,6 +21,7 @@ const (
 
 var (
 	errCutHeader  = errors.New("the header is cut short; save or copy the file again")
+	errNoMagic    = errors.New("it is not a .npy file, as it lacks NumPy's magic bytes; save it with numpy.save, or name raw data .bin")
 	errDimensions = errors.New("the shape is past the limit of 64 dimensions; reshape the array")
 )
 
@@ -67,7 +68,7 @@ func foreignFile(start string) error {
 	case strings.HasPrefix(start, "\x1f\x8b"):
 		return errors.New("it is compressed with gzip; unpack it first")
 	}
-	return errors.New("it is not a .npy file, as it lacks NumPy's magic bytes; save it with numpy.save, or name raw data .bin")
+	return errNoMagic
 }
 
 // typeCodes are NumPy's names for the types, less the byte order. NumPy has no bfloat16, and

@@ -5,16 +5,21 @@ import (
 	"fmt"
 	"io"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"cudakit/internal/dtype"
 	"cudakit/internal/failure"
 )
 
+// NamesArray reports whether path's extension is that of an array format.
+func NamesArray(path string) bool {
+	return slices.Contains([]string{".npy", ".bin", ".raw", ".csv"}, extension(path))
+}
+
 // CheckOutputPath reports whether a Writer knows the format that path's extension names.
 func CheckOutputPath(path string) error {
-	switch extension(path) {
-	case ".npy", ".bin", ".csv":
+	if NamesArray(path) {
 		return nil
 	}
 	return failure.Input.Errorf("%q does not name an array format; end it in .npy, .bin or .csv", path)
@@ -25,7 +30,7 @@ func extension(path string) string { return strings.ToLower(filepath.Ext(path)) 
 // Writer turns an array's raw little-endian elements, in row-major order, into a file's contents.
 //
 //   - .npy is version 1 in C order. NumPy has no bf16, so that is widened to f32, which loses nothing.
-//   - .bin is the elements as they are.
+//   - .bin and .raw are the elements as they are.
 //   - .csv has a line for each row of the last dimension, or for each value of a 1-D array.
 type Writer struct {
 	out            *bufio.Writer

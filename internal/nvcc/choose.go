@@ -25,7 +25,7 @@ func (r *result) choose(names []kernelName, file string) ([]Kernel, error) {
 		for _, template := range r.unusedTemplates() {
 			if name.Args == "" && abbreviates(name.Base, baseName(template)) {
 				return nil, failure.Input.Errorf("%s in %s is a template that the file never instantiates; "+
-					"give its arguments, in the form --kernel '%s'", name, file, template)
+					"give --kernel '%s<...>' with a type or a value for each of %s", name, file, baseName(template), template[len(baseName(template)):])
 			}
 		}
 		return nil, unknownKernel(name, file, append(distinctNames(r.ownKernels()), r.unusedTemplates()...))

@@ -33,7 +33,7 @@ func TestOrdinaryProgram(t *testing.T) {
 		for name, want := range map[string][]string{
 			"sapxy": {"no kernel sapxy", "'saxpy'", "'ns::add<class T, int N>'"},
 			"fill":  {"several", "'fill(float*)', 'fill(int*, int)'"},
-			"add":   {"is a template", "'ns::add<class T, int N>'"},
+			"add":   {"is a template", "'ns::add<...>'", "for each of <class T, int N>"},
 		} {
 			_, err := compiler.Compile(t.Context(), Request{Path: request.Path, Arch: request.Arch, Kernels: []string{name}})
 			fails(t, err, failure.Input, want...)

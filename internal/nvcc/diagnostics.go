@@ -1,6 +1,7 @@
 package nvcc
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 
@@ -9,13 +10,19 @@ import (
 
 func blamesKernelName(log string) bool { return strings.Contains("\n"+log, "\n"+kernelNameFile) }
 
+var errorLine = regexp.MustCompile(`(?m)^\S.*: (\w+ )?error\b`)
+
 // compileError shows the compiler's own message, and blames the machine if the source is not at fault.
 func (b *builder) compileError(log string) error {
 	message := b.asTyped(b.tidy(log))
 	says := func(phrases ...string) bool {
 		return slices.ContainsFunc(phrases, func(phrase string) bool { return strings.Contains(log, phrase) })
 	}
-	kind, remedy := failure.Input, "mend what the compiler reports"
+	kind, cause, remedy := failure.Input, b.shownAs+" does not compile", "mend what the compiler reports"
+	if strings.HasPrefix(errorLine.FindString(message), kernelNameFile) { // the file comes first, so it had no error
+		cause = "--kernel does not fit the template in " + b.shownAs
+		remedy = "give a type or a value for each of its parameters, such as float for typename T and 16 for int N"
+	}
 	switch {
 	case says("Failed to preprocess host compiler properties", "unsupported GNU version", "unsupported clang version",
 		"cannot execute 'cc1plus'"):
@@ -31,7 +38,7 @@ func (b *builder) compileError(log string) error {
 	case blamesKernelName(log) && says(`cannot deduce "auto" type`):
 		remedy = "give every template argument, and for an overload its parameter types, as in 'fill<float>(float*, int)'"
 	}
-	return kind.Errorf("%s does not compile; %s:\n%s", b.shownAs, remedy, message)
+	return kind.Errorf("%s; %s:\n%s", cause, remedy, message)
 }
 
 // tidy removes from a log what the user did not write: the wrapper, the workspace and statistics.

@@ -19,7 +19,7 @@ import (
 // after a tool has indented them again and saved them as UTF-16.
 const MaxFileBytes = 256 << 20
 
-const saveRemedy = "give a file written by --save or --format json"
+const saveRemedy = "give a file that run, bench, smoke or info wrote with --save"
 
 // Unreadable is a file, or a part of one, that gave no record.
 type Unreadable struct {

@@ -1,5 +1,5 @@
-// Package record defines what cudakit saves, and the statistics that judge it. Every command yields
-// one Record; every table, chart and comparison is a view of it. docs/record.md is the reference.
+// Package record defines what cudakit saves, and the statistics that judge it. A run, bench, smoke or
+// info yields one Record, and its tables and charts are views of it. docs/record.md is the reference.
 package record
 
 // Schema is the version of the format that this build writes.

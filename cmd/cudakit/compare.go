@@ -22,9 +22,6 @@ slowdown past --max-slowdown or a missing case, and 1 if the new record has a wr
 		Example: `  cudakit compare old.json new.json --max-slowdown 3% --format markdown`,
 		Args:    arguments(2, 2),
 		RunE: func(_ *cobra.Command, args []string) error {
-			if err := report.CheckComparisonFormat(a.format); err != nil {
-				return err
-			}
 			before, oldErr := record.Load(args[0])
 			after, newErr := record.Load(args[1])
 			if err := cmp.Or(oldErr, newErr); err != nil {

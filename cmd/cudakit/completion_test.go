@@ -31,7 +31,8 @@ func expectOffers(t *testing.T, line string, want ...string) {
 func TestCompletionOffers(t *testing.T) {
 	expectOffers(t, "", "run", "bench", "compare", "completion")
 	expectOffers(t, "info --backend ", "auto", "cuda", "cpu")
-	expectOffers(t, "list --format ", "table", "json", "benchstat")
+	expectOffers(t, "list --format ", "table", "json", "markdown")
+	expectOffers(t, "report --format ", "table", "html", "benchstat")
 	expectOffers(t, "run add --dtype ", "f32", "f64", "f16", "bf16")
 	expectOffers(t, "run add --verify ", "full", "sample", "off")
 	expectOffers(t, "bench add --cache ", "cold", "hot")

@@ -68,9 +68,6 @@ func parseBlock(text string) (launch.Dim, error) {
 
 // inspect shows what gather finds.
 func (a *app) inspect(f *inspectFlags, gather func(*inspection) error) error {
-	if err := report.CheckSheetFormat(a.format); err != nil {
-		return err
-	}
 	in := &inspection{flags: f, Kernels: []inspected{}, Notes: []string{}, Block: f.block}
 	if err := gather(in); err != nil {
 		return err

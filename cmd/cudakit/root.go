@@ -43,25 +43,31 @@ the machine, 4 regression or missed threshold, 5 timed out, 130 interrupted.`,
 	flags := root.PersistentFlags()
 	flags.StringVar(&a.backend, "backend", "auto", "auto, cuda or cpu")
 	flags.StringVar(&a.device, "device", "", "CUDA ordinals, UUIDs or all (default 0; for info and smoke, all)")
-	flags.Var(parsed(&a.format, "table", "name", report.ParseFormat), "format", "table, json, csv, markdown, benchstat, html, prometheus or junit")
 	flags.BoolVarP(&a.quiet, "quiet", "q", false, "no progress and no notices")
 	completeWith(root, "backend", "auto", "cuda", "cpu")
-	completeWith(root, "format", formatNames()...)
+	a.addFormatFlag(root, report.Formats())
 
 	root.AddCommand(
 		a.runCommand(), a.benchCommand(), a.compareCommand(), a.reportCommand(), a.smokeCommand(),
 		a.infoCommand(), a.inspectCommand(), a.listCommand(), a.versionCommand(), manualCommand(),
 	)
+	for _, name := range []string{"compare", "inspect", "list", "version"} {
+		a.addFormatFlag(subcommand(root, name), report.PlainFormats())
+	}
 	refuseUnknownTopics(root)
 	completeNoFiles(root)
 	return root
 }
 
-func formatNames() (names []string) {
-	for _, format := range report.Formats() {
+// addFormatFlag gives cmd a --format that takes, lists and completes only these. It hides the root's.
+func (a *app) addFormatFlag(cmd *cobra.Command, formats []report.Format) {
+	var names []string
+	for _, format := range formats {
 		names = append(names, string(format))
 	}
-	return names
+	parse := func(name string) (report.Format, error) { return report.ParseFormatAmong(name, formats) }
+	cmd.PersistentFlags().Var(parsed(&a.format, "table", "name", parse), "format", alternatives(names))
+	completeWith(cmd, "format", names...)
 }
 
 // arguments accepts from least to most positional arguments; a negative most is any number.

@@ -12,14 +12,9 @@ import (
 // commentRows keeps Markdown well under the 65,536 characters that GitHub allows a comment.
 const commentRows = 100
 
-// CheckComparisonFormat refuses a format that WriteComparison cannot write.
-func CheckComparisonFormat(format Format) error {
-	return checkFormat(format, "a comparison", Table, JSON, CSV, Markdown)
-}
-
 // WriteComparison shows the verdict on each case, and on the whole.
 func WriteComparison(w io.Writer, c *record.Comparison, o Options) error {
-	if err := CheckComparisonFormat(o.Format); err != nil {
+	if err := checkFormat(o.Format, "a comparison", PlainFormats()...); err != nil {
 		return err
 	}
 	switch o.Format {

@@ -33,14 +33,20 @@ func Formats() []Format {
 	return []Format{Table, JSON, CSV, Markdown, Benchstat, HTML, Prometheus, JUnit}
 }
 
+// PlainFormats are those of what is not a record: a listing or a comparison.
+func PlainFormats() []Format { return []Format{Table, JSON, CSV, Markdown} }
+
 // ParseFormat reads a format's name in any case; "md" is Markdown.
-func ParseFormat(name string) (Format, error) {
+func ParseFormat(name string) (Format, error) { return ParseFormatAmong(name, Formats()) }
+
+// ParseFormatAmong is ParseFormat for a command that has only some formats.
+func ParseFormatAmong(name string, allowed []Format) (Format, error) {
 	format := Format(strings.ToLower(strings.TrimSpace(name)))
 	if format == "md" {
-		return Markdown, nil
+		format = Markdown
 	}
-	if !slices.Contains(Formats(), format) {
-		return "", failure.Input.Errorf("unknown format %q; use %s", name, alternatives(Formats()))
+	if !slices.Contains(allowed, format) {
+		return "", failure.Input.Errorf("this command has no format %q; use %s", name, alternatives(allowed))
 	}
 	return format, nil
 }

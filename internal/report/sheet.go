@@ -15,7 +15,7 @@ type Sheet struct {
 
 // CheckSheetFormat refuses a format that a listing does not have.
 func CheckSheetFormat(format Format) error {
-	return checkFormat(format, "this listing", Table, JSON, CSV, Markdown)
+	return checkFormat(format, "this listing", PlainFormats()...)
 }
 
 // WriteSheets writes sheets one after another, or in CSV as one table. JSON is for the caller to

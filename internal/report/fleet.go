@@ -29,10 +29,11 @@ func (d *document) fleet(records []*record.Record, unreadable []record.Unreadabl
 		noun, title = "record", counted(len(records), "record")+" of "+title
 	}
 	isRepeat := machines == 1 && len(records) > 1
+	judged := false
 	if !isRepeat {
-		flagSlow(bandwidthsOf(runners))
+		judged = flagSlow(bandwidthsOf(runners))
 		for _, same := range cases {
-			flagSlow(speedsOf(same))
+			judged = flagSlow(speedsOf(same)) || judged
 		}
 	}
 
@@ -51,11 +52,14 @@ func (d *document) fleet(records []*record.Record, unreadable []record.Unreadabl
 		summary("Slow devices", func(r *runner) bool { return len(r.slow) > 0 }),
 		around("Could not read ", someOf(mapped(unreadable, func(u record.Unreadable) string { return u.File })), "."))
 	d.add(findingBlock, bad, trouble)
-	if isRepeat {
+	switch {
+	case isRepeat:
 		d.add(findingBlock, plain, "These records are of the same hardware, so no speed is judged here; "+
 			"use `cudakit compare OLD.json NEW.json`.")
-	} else if trouble == "" {
+	case trouble == "" && judged:
 		d.add(findingBlock, good, "No runner failed, and no device is slower than others of its model.")
+	case trouble == "":
+		d.add(findingBlock, plain, "No runner failed. No speed is judged, as no two devices of one model were timed on the same work.")
 	}
 }
 

@@ -150,9 +150,12 @@ func TestALargeComparisonFitsAComment(t *testing.T) {
 func TestOnlyPeersOfOneModelAreCompared(t *testing.T) {
 	fleet := smokeFleet()[:2]
 	fleet[1].Devices[0].Name = "Smaller GPU"
-	if text := render(t, Table, fleet...); !strings.Contains(text, "no device is slower") {
-		t.Error(text)
-	}
+	wantText(t, render(t, Table, fleet...), "No runner failed. No speed is judged", "!slow")
+
+	a, b := smokeRecord("a", 3000, record.Pass), smokeRecord("b", 3000, record.Pass)
+	wantText(t, render(t, Table, a, b), "no device is slower")
+	a.Checks, b.Checks = nil, nil
+	wantText(t, render(t, Table, a, b), "No speed is judged", "!no device is slower")
 }
 
 func TestAFailedWriteIsReported(t *testing.T) {

@@ -46,12 +46,14 @@ func medianOf[T any](items []T, value func(T) float64) float64 {
 }
 
 // flagSlow marks the devices that trail the median of their model by more than runs of one device vary.
-// A device counts once, however many records it has, and is no peer of itself.
-func flagSlow(speeds []speed) {
+// A device counts once, however many records it has, and is no peer of itself. It reports whether
+// any device had a peer.
+func flagSlow(speeds []speed) (judged bool) {
 	const slowBelow = 0.95
 	model := func(s speed) string { return s.runner.DeviceAt(s.device).Name }
 	for _, peers := range grouped(speeds, model) {
 		cards := grouped(peers, func(s speed) card { return cardOf(s.runner.Record, s.device) })
+		judged = judged || len(cards) > 1
 		median := medianOf(cards, func(own []speed) float64 { return medianOf(own, func(s speed) float64 { return s.value }) })
 		for _, s := range peers {
 			if len(cards) < 2 || median <= 0 || s.value >= slowBelow*median {
@@ -63,4 +65,5 @@ func flagSlow(speeds []speed) {
 				device, percent(100*s.value/median), len(cards), model(s), s.what))
 		}
 	}
+	return judged
 }

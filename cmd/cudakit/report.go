@@ -28,10 +28,10 @@ array of them. If some cannot be read, the rest are shown and the exit code is 2
 }
 
 func (a *app) report(paths []string) (err error) {
-	records, unreadable := loadRecords(paths)
+	records, files, unreadable := loadRecords(paths)
 	if len(records) > 0 {
 		options := a.reportOptions()
-		options.Unreadable = unreadable
+		options.Files, options.Unreadable = files, unreadable
 		err = report.Write(a.stdout, records, options)
 	}
 	for i, u := range unreadable {
@@ -43,8 +43,8 @@ func (a *app) report(paths []string) (err error) {
 	return err
 }
 
-// loadRecords reads on all cores, and keeps the order given.
-func loadRecords(paths []string) ([]*record.Record, []record.Unreadable) {
+// loadRecords reads on all cores, and keeps the order given. It also returns each record's file.
+func loadRecords(paths []string) ([]*record.Record, []string, []record.Unreadable) {
 	// The heap only grows here, so collecting at each doubling is wasted work.
 	defer debug.SetGCPercent(debug.SetGCPercent(400))
 	records, unreadable := make([][]*record.Record, len(paths)), make([][]record.Unreadable, len(paths))
@@ -57,5 +57,9 @@ func loadRecords(paths []string) ([]*record.Record, []record.Unreadable) {
 		})
 	}
 	_ = loaders.Wait() // none fails
-	return slices.Concat(records...), slices.Concat(unreadable...)
+	var files []string
+	for i, path := range paths {
+		files = append(files, slices.Repeat([]string{path}, len(records[i]))...)
+	}
+	return slices.Concat(records...), files, slices.Concat(unreadable...)
 }

@@ -18,9 +18,9 @@ type runner struct {
 }
 
 // fleet shows many records in one table, and their cases side by side.
-func (d *document) fleet(records []*record.Record, unreadable []record.Unreadable) {
+func (d *document) fleet(records []*record.Record, files []string, unreadable []record.Unreadable) {
 	var runners []*runner
-	for i, name := range runnerNames(records) {
+	for i, name := range runnerNames(records, files) {
 		runners = append(runners, newRunner(records[i], name))
 	}
 	machines, cases := len(grouped(records, machineOf)), casesAcross(runners)

@@ -70,7 +70,7 @@ func (t *junitTotals) count(c junitCase) {
 // writeJUnit writes a suite for each record, with a test for each check and each result.
 func writeJUnit(w io.Writer, records []*record.Record, unreadable []record.Unreadable) error {
 	var report junitReport
-	for i, runner := range runnerNames(records) {
+	for i, runner := range runnerNames(records, nil) {
 		r := records[i]
 		suite := junitSuite{
 			Name:     printable(joined(" ", "cudakit", commandOf(r), around("(", r.Backend, " backend)"))),

@@ -3,6 +3,7 @@ package report
 import (
 	"cmp"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -15,7 +16,7 @@ const cpuNotice = "this ran on the cpu backend, whose timings say nothing about 
 func viewOf(records []*record.Record, o Options) *document {
 	d := &document{brief: cmp.Or(o.Format, Table) == Table}
 	if len(records)+len(o.Unreadable) > 1 {
-		d.fleet(records, o.Unreadable)
+		d.fleet(records, o.Files, o.Unreadable)
 		return d
 	}
 	r := records[0]
@@ -132,17 +133,28 @@ func reasonOf(r record.Result) string {
 	return r.Reason
 }
 
-// runnerNames gives each record a name of its own: its host, numbered where hosts repeat.
-func runnerNames(records []*record.Record) []string {
-	counts := map[string]int{}
-	for _, r := range records {
-		counts[r.Host]++
-	}
-	names := make([]string, len(records))
+// runnerNames gives each record a name of its own: its host and, where hosts repeat, the first of its
+// file's name, its path and its number that tells them apart.
+func runnerNames(records []*record.Record, files []string) []string {
+	names, numbers := make([]string, len(records)), make([]int, len(records))
 	for i, r := range records {
-		names[i] = cmp.Or(r.Host, "record")
-		if counts[r.Host] > 1 {
-			names[i] += fmt.Sprintf(" (%d)", i+1)
+		names[i], numbers[i] = cmp.Or(r.Host, "record"), i
+	}
+	for _, same := range grouped(numbers, func(i int) string { return records[i].Host }) {
+		if len(same) == 1 {
+			continue
+		}
+		marks := mapped(same, func(i int) string { return verbatim(i + 1) })
+		if files != nil {
+			paths := mapped(same, func(i int) string { return files[i] })
+			for _, better := range [][]string{paths, mapped(paths, filepath.Base)} {
+				if len(distinct(better)) == len(same) {
+					marks = better
+				}
+			}
+		}
+		for at, i := range same {
+			names[i] += " (" + marks[at] + ")"
 		}
 	}
 	return names

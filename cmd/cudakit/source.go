@@ -69,8 +69,11 @@ func (a *app) planSource(ctx context.Context, s *site, sweep *source.Sweep) ([][
 		if strings.EqualFold(a.backend, launch.CPUName) {
 			return nil, fmt.Errorf("the CPU backend runs only the built-in kernels, and %s needs a GPU; leave out --backend cpu (%s)", sweep.Files[0], remedy)
 		}
-		return nil, failure.Machine.Errorf("%s needs a GPU, and there is only the CPU backend, which runs the built-in kernels alone; "+
-			"use a CUDA build on a machine with an NVIDIA driver (%s)", sweep.Files[0], remedy)
+		lack := "this machine has no NVIDIA driver; install one, or use a machine that has one"
+		if launch.CUDA() == nil {
+			lack = "this binary was built without CUDA; use a CUDA build on a machine with an NVIDIA driver"
+		}
+		return nil, failure.Machine.Errorf("%s needs a GPU, and %s (%s)", sweep.Files[0], lack, remedy)
 	}
 	// The context takes about as long to make as a small file to compile. Its error shows at the load.
 	go s.open() //nolint:errcheck

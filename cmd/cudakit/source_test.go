@@ -2,6 +2,7 @@ package main
 
 import (
 	"bytes"
+	"io"
 	"os"
 	"path/filepath"
 	"strings"
@@ -119,5 +120,16 @@ func TestEveryBuiltinIsFoundInTheBinary(t *testing.T) {
 				t.Fatalf("got no registers for %s (%v)", entry.Instantiation, err)
 			}
 		}
+	}
+}
+
+func TestAFileOnTheCPUNamesWhatIsLacking(t *testing.T) {
+	want := "this machine has no NVIDIA driver"
+	if launch.CUDA() == nil {
+		want = "built without CUDA"
+	}
+	a := &app{stdout: io.Discard, stderr: io.Discard, selectBackend: selectForTest}
+	if err := a.execute(t.Context(), []string{"run", checkoutPath(t, "examples/saxpy.cu")}); err == nil || !strings.Contains(err.Error(), want) {
+		t.Errorf("got %v, want %q", err, want)
 	}
 }

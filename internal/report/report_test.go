@@ -47,7 +47,10 @@ func TestWhatCannotBeWrittenIsRefused(t *testing.T) {
 func TestEveryFormatCarriesWarnings(t *testing.T) {
 	for _, r := range []*record.Record{runRecord(), sweepRecord(), experimentRecord(), smokeFleet()[0], exampleRecord("info"), {}} {
 		r.Backend, r.Warnings = "cpu", []string{"whole-run"}
-		want := []string{"whole-run", "cpu"}
+		want, hasTimings := []string{"whole-run"}, commandOf(r) != "info"
+		if hasTimings {
+			want = append(want, "cpu")
+		}
 		if len(r.Results) > 0 {
 			r.Results[0].Warnings = []string{"one-case"}
 			want = append(want, "one-case")
@@ -59,8 +62,8 @@ func TestEveryFormatCarriesWarnings(t *testing.T) {
 						t.Errorf("%v as %s lacks %q", r.Command, format, word)
 					}
 				}
-				if format != JSON && !strings.Contains(strings.Join(strings.Fields(text), " "), "nothing about a GPU") {
-					t.Errorf("%v as %s does not disown the CPU's timings", r.Command, format)
+				if format != JSON && strings.Contains(strings.Join(strings.Fields(text), " "), "nothing about a GPU") != hasTimings {
+					t.Errorf("%v as %s should disown the CPU's timings: %v", r.Command, format, hasTimings)
 				}
 			}
 		}

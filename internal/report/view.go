@@ -54,7 +54,7 @@ func (d *document) header(r *record.Record) {
 
 // recordWarnings are what every format must say about a record as a whole.
 func recordWarnings(r *record.Record) []string {
-	if r.Backend == record.BackendCPU {
+	if r.Backend == record.BackendCPU && commandOf(r) != "info" { // which times nothing
 		return slices.Concat([]string{cpuNotice}, r.Warnings)
 	}
 	return r.Warnings

@@ -83,7 +83,7 @@ func (a *app) inspect(f *inspectFlags, gather func(*inspection) error) error {
 
 // inspectedGPU returns the device that --device names, or why there is none.
 func (a *app) inspectedGPU() (launch.Device, error) {
-	backend, notice, err := a.selectBackend(a.backend)
+	backend, notice, err := a.startBackend(sourceTimeout)
 	if err != nil {
 		return nil, err
 	}

@@ -43,7 +43,7 @@ func (b batch) cases() []*workload.Case { return slices.Concat(b.groups...) }
 
 // perform plans a job, runs it, and saves and shows its record.
 func (a *app) perform(cmd *cobra.Command, j job) error {
-	backend, notice, err := a.selectBackend(a.backend)
+	backend, notice, err := a.startBackend(j.timing.Timeout)
 	if err != nil {
 		return err
 	}

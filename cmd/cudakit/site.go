@@ -29,6 +29,19 @@ func (s *site) load(cubinPath, symbol string) (*launch.Kernel, error) {
 	return target.Device.Load(cubinPath, symbol)
 }
 
+// startBackend applies --backend under a time limit, since auto asks the driver.
+func (a *app) startBackend(timeout time.Duration) (launch.Backend, string, error) {
+	type choice struct {
+		backend launch.Backend
+		notice  string
+	}
+	chosen, err := startingUp(timeout, func() (c choice, err error) {
+		c.backend, c.notice, err = a.selectBackend(a.backend)
+		return c, err
+	})
+	return chosen.backend, chosen.notice, err
+}
+
 // chooseDevices applies --device, or else the command's default.
 func (a *app) chooseDevices(backend launch.Backend, otherwise string) ([]launch.Properties, error) {
 	devices, err := backend.Devices()

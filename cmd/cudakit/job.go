@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -80,7 +81,7 @@ func (a *app) perform(cmd *cobra.Command, j job) error {
 			outcome = j.finish()
 		}
 	}
-	r.Method, r.Seed, r.Warnings = options.Method(), commonSeed(r.Results), engine.Warnings
+	r.Seed, r.Warnings = commonSeed(r.Results), engine.Warnings
 	describeSites(r, machine, sites, engine.Abandoned())
 
 	if outcome != nil && saved != nil && saved.Replaces() && !slices.ContainsFunc(r.Results, hasVerdict) {
@@ -122,18 +123,25 @@ func planAll(sites []*site, j job) (batches []batch, cases int, err error) {
 }
 
 func runBatches(cmd *cobra.Command, engine *measure.Engine, batches []batch, r *record.Record, progress *progress) (worst error) {
-	budget := engine.Options.MaxTime
+	budget, longest := engine.Options.MaxTime, time.Duration(0)
 	for _, b := range batches {
 		engine.Options.MaxTime = budget
 		if b.experiment != nil && b.experiment.MaxTime != 0 && !cmd.Flags().Changed("max-time") {
 			engine.Options.MaxTime = min(budget, b.experiment.MaxTime)
 		}
+		longest = max(longest, engine.Options.MaxTime)
 		results, err := runBatch(cmd.Context(), engine, b, progress)
 		r.Results, worst = append(r.Results, results...), failure.Worst(worst, err)
 		if b.experiment != nil {
-			addFinding(r, b.experiment.Conclude(results, b.site.Properties.GPU), b.site.Properties.Index)
+			entry := b.experiment.Conclude(results, b.site.Properties.GPU)
+			if method := engine.Options.Method(); method != nil {
+				entry.MaxTimeS = method.MaxTimeS
+			}
+			addFinding(r, entry, b.site.Properties.Index)
 		}
 	}
+	engine.Options.MaxTime = longest
+	r.Method = engine.Options.Method()
 	return worst
 }
 

@@ -51,6 +51,8 @@ type Experiment struct {
 	Question string  `json:"question"`
 	Finding  string  `json:"finding"`
 	Charts   []Chart `json:"charts"`
+	// MaxTimeS is the budget of each of its cases. Method has the longest of a record's.
+	MaxTimeS float64 `json:"max_time_s,omitempty"`
 }
 
 // Chart says how to draw some of an experiment's results.

@@ -3,6 +3,7 @@ package source
 import (
 	"encoding/binary"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 
@@ -101,6 +102,8 @@ func (b *binding) recordArguments() {
 			key = "arg." + key
 		}
 		if value, isInteger := b.vars[arg.name]; isInteger {
+			b.params[key] = value
+		} else if value, err := quantity.Uint64(arg.text); err == nil && value > math.MaxInt64 {
 			b.params[key] = value
 		} else if value, err := quantity.Float(arg.text); err == nil {
 			b.params[key] = value

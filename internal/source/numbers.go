@@ -58,7 +58,8 @@ func (b *binding) encode(s slot, text string) ([]byte, error) {
 		return s.t.Scalar.Bytes(value), err
 	case integer:
 		bits, err := integerOf(text, s.t.Scalar, b.vars)
-		if _, known := b.vars[s.name]; !known && err == nil {
+		fits := s.t.Scalar != dtype.U64 || bits <= math.MaxInt64 // expressions are signed
+		if _, known := b.vars[s.name]; !known && err == nil && fits {
 			b.vars[s.name] = int64(bits)
 		}
 		return binary.LittleEndian.AppendUint64(nil, bits)[:s.t.Size], err

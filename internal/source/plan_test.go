@@ -123,3 +123,17 @@ func TestAPointerCalledGridIsRecordedAsGiven(t *testing.T) {
 		t.Errorf("arg.grid is %v, want random", got)
 	}
 }
+
+func TestAnIntegerIsRecordedWithItsSign(t *testing.T) {
+	for text, want := range map[string]string{
+		"2^63": "9223372036854775808", "0xffffffffffffffff": "18446744073709551615", "9223372036854775807": "9223372036854775807",
+	} {
+		groups, err := plan(t, "n:8 step=-1 mask="+text, "k(float* x, int step, size_t mask)")
+		if err != nil {
+			t.Fatal(err)
+		}
+		if params := groups[0][0].Params; params.Text("mask") != want || params.Text("step") != "-1" {
+			t.Errorf("mask=%s is recorded as %v", text, params)
+		}
+	}
+}

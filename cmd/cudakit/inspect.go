@@ -32,7 +32,7 @@ shared and local memory and spills. Nothing is launched, and only the occupancy 
   cudakit inspect blur.cu --kernel 'blur<float,16>' --arch sm_80 --ptx
   cudakit inspect add --dtype f16 --block 1024
   cudakit inspect scale --rows 4 --cols 8 --sass`,
-		Args: cobra.ArbitraryArgs, SuggestionsMinimumDistance: 2,
+		Args:              cobra.ArbitraryArgs,
 		ValidArgsFunction: cobra.FixedCompletions(nil, cobra.ShellCompDirectiveDefault),
 	}
 	f, build, flags := &inspectFlags{}, source.Build{}, cmd.PersistentFlags()
@@ -68,9 +68,6 @@ func parseBlock(text string) (launch.Dim, error) {
 
 // inspect shows what gather finds.
 func (a *app) inspect(f *inspectFlags, gather func(*inspection) error) error {
-	if err := report.CheckSheetFormat(a.format); err != nil {
-		return err
-	}
 	in := &inspection{flags: f, Kernels: []inspected{}, Notes: []string{}, Block: f.block}
 	if err := gather(in); err != nil {
 		return err
@@ -86,7 +83,7 @@ func (a *app) inspect(f *inspectFlags, gather func(*inspection) error) error {
 
 // inspectedGPU returns the device that --device names, or why there is none.
 func (a *app) inspectedGPU() (launch.Device, error) {
-	backend, notice, err := a.selectBackend(a.backend)
+	backend, notice, err := a.startBackend(sourceTimeout)
 	if err != nil {
 		return nil, err
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -43,7 +44,7 @@ func (b batch) cases() []*workload.Case { return slices.Concat(b.groups...) }
 
 // perform plans a job, runs it, and saves and shows its record.
 func (a *app) perform(cmd *cobra.Command, j job) error {
-	backend, notice, err := a.selectBackend(a.backend)
+	backend, notice, err := a.startBackend(j.timing.Timeout)
 	if err != nil {
 		return err
 	}
@@ -80,16 +81,23 @@ func (a *app) perform(cmd *cobra.Command, j job) error {
 			outcome = j.finish()
 		}
 	}
-	r.Method, r.Seed, r.Warnings = options.Method(), commonSeed(r.Results), engine.Warnings
+	r.Seed, r.Warnings = commonSeed(r.Results), engine.Warnings
 	describeSites(r, machine, sites, engine.Abandoned())
 
-	outcome = failure.Worst(outcome, saveAs(saved, report.JSON, r))
+	if outcome != nil && saved != nil && saved.Replaces() && !slices.ContainsFunc(r.Results, hasVerdict) {
+		// Even under --quiet, lest the old record be taken for this run's.
+		fmt.Fprintf(a.stderr, "cudakit: no case was measured, so %s is left as it was\n", j.timing.save)
+	} else {
+		outcome = failure.Worst(outcome, saveAs(saved, report.JSON, r))
+	}
 	if len(r.Results) == 1 && r.Results[0].Status != record.OK && !r.Results[0].Wrong() && outcome != nil && a.format == report.Table {
 		return outcome // the error says all that a table would
 	}
 	a.noticeNotes(r)
 	return failure.Worst(outcome, a.show(r))
 }
+
+func hasVerdict(r record.Result) bool { return r.Status == record.OK || r.Wrong() }
 
 // planAll also opens the devices, so that trouble with one shows before any has been used.
 func planAll(sites []*site, j job) (batches []batch, cases int, err error) {
@@ -115,18 +123,25 @@ func planAll(sites []*site, j job) (batches []batch, cases int, err error) {
 }
 
 func runBatches(cmd *cobra.Command, engine *measure.Engine, batches []batch, r *record.Record, progress *progress) (worst error) {
-	budget := engine.Options.MaxTime
+	budget, longest := engine.Options.MaxTime, time.Duration(0)
 	for _, b := range batches {
 		engine.Options.MaxTime = budget
 		if b.experiment != nil && b.experiment.MaxTime != 0 && !cmd.Flags().Changed("max-time") {
 			engine.Options.MaxTime = min(budget, b.experiment.MaxTime)
 		}
+		longest = max(longest, engine.Options.MaxTime)
 		results, err := runBatch(cmd.Context(), engine, b, progress)
 		r.Results, worst = append(r.Results, results...), failure.Worst(worst, err)
 		if b.experiment != nil {
-			addFinding(r, b.experiment.Conclude(results, b.site.Properties.GPU), b.site.Properties.Index)
+			entry := b.experiment.Conclude(results, b.site.Properties.GPU)
+			if method := engine.Options.Method(); method != nil {
+				entry.MaxTimeS = method.MaxTimeS
+			}
+			addFinding(r, entry, b.site.Properties.Index)
 		}
 	}
+	engine.Options.MaxTime = longest
+	r.Method = engine.Options.Method()
 	return worst
 }
 

@@ -2,7 +2,6 @@ package main
 
 import (
 	"fmt"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -29,7 +28,7 @@ the machine, 4 regression or missed threshold, 5 timed out, 130 interrupted.`,
   cudakit bench grid-stride`,
 		Version:       buildVersion(),
 		SilenceErrors: true, SilenceUsage: true, DisableAutoGenTag: true,
-		Args: cobra.ArbitraryArgs, SuggestionsMinimumDistance: 2,
+		Args: cobra.ArbitraryArgs,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if len(args) == 0 {
 				return cmd.Help()
@@ -44,43 +43,31 @@ the machine, 4 regression or missed threshold, 5 timed out, 130 interrupted.`,
 	flags := root.PersistentFlags()
 	flags.StringVar(&a.backend, "backend", "auto", "auto, cuda or cpu")
 	flags.StringVar(&a.device, "device", "", "CUDA ordinals, UUIDs or all (default 0; for info and smoke, all)")
-	flags.Var(parsed(&a.format, "table", "name", report.ParseFormat), "format", "table, json, csv, markdown, benchstat, html, prometheus or junit")
 	flags.BoolVarP(&a.quiet, "quiet", "q", false, "no progress and no notices")
 	completeWith(root, "backend", "auto", "cuda", "cpu")
-	completeWith(root, "format", formatNames()...)
+	a.addFormatFlag(root, report.Formats())
 
 	root.AddCommand(
 		a.runCommand(), a.benchCommand(), a.compareCommand(), a.reportCommand(), a.smokeCommand(),
 		a.infoCommand(), a.inspectCommand(), a.listCommand(), a.versionCommand(), manualCommand(),
 	)
+	for _, name := range []string{"compare", "inspect", "list", "version"} {
+		a.addFormatFlag(subcommand(root, name), report.PlainFormats())
+	}
+	refuseUnknownTopics(root)
 	completeNoFiles(root)
 	return root
 }
 
-func formatNames() (names []string) {
-	for _, format := range report.Formats() {
+// addFormatFlag gives cmd a --format that takes, lists and completes only these. It hides the root's.
+func (a *app) addFormatFlag(cmd *cobra.Command, formats []report.Format) {
+	var names []string
+	for _, format := range formats {
 		names = append(names, string(format))
 	}
-	return names
-}
-
-// unknownName is the error for a word that should have been one of cmd's subcommands.
-func unknownName(cmd *cobra.Command, what, name, otherwise string) error {
-	if similar := cmd.SuggestionsFor(name); len(similar) > 0 {
-		return fmt.Errorf("there is no %s %q; did you mean %s?", what, name, strings.Join(similar, " or "))
-	}
-	return fmt.Errorf("there is no %s %q; %s", what, name, otherwise)
-}
-
-func flagError(cmd *cobra.Command, err error) error {
-	// A mistyped subcommand makes its flags unknown too, and is the real cause.
-	if words := cmd.Flags().Args(); cmd.HasSubCommands() && len(words) > 0 && !looksLikeFile(words[0]) {
-		return unknownName(cmd, "command or kernel", words[0], fmt.Sprintf("see `%s --help`", cmd.CommandPath()))
-	}
-	if bad := asBadValue(err); bad != nil {
-		return bad
-	}
-	return fmt.Errorf("%w; see `%s --help`", err, cmd.CommandPath())
+	parse := func(name string) (report.Format, error) { return report.ParseFormatAmong(name, formats) }
+	cmd.PersistentFlags().Var(parsed(&a.format, "table", "name", parse), "format", alternatives(names))
+	completeWith(cmd, "format", names...)
 }
 
 // arguments accepts from least to most positional arguments; a negative most is any number.

@@ -14,6 +14,7 @@ import (
 	"cudakit/internal/failure"
 	"cudakit/internal/kernels"
 	"cudakit/internal/launch"
+	"cudakit/internal/npy"
 	"cudakit/internal/nvcc"
 	"cudakit/internal/source"
 	"cudakit/internal/workload"
@@ -68,8 +69,11 @@ func (a *app) planSource(ctx context.Context, s *site, sweep *source.Sweep) ([][
 		if strings.EqualFold(a.backend, launch.CPUName) {
 			return nil, fmt.Errorf("the CPU backend runs only the built-in kernels, and %s needs a GPU; leave out --backend cpu (%s)", sweep.Files[0], remedy)
 		}
-		return nil, failure.Machine.Errorf("%s needs a GPU, and there is only the CPU backend, which runs the built-in kernels alone; "+
-			"use a CUDA build on a machine with an NVIDIA driver (%s)", sweep.Files[0], remedy)
+		lack := "this machine has no NVIDIA driver; install one, or use a machine that has one"
+		if launch.CUDA() == nil {
+			lack = "this binary was built without CUDA; use a CUDA build on a machine with an NVIDIA driver"
+		}
+		return nil, failure.Machine.Errorf("%s needs a GPU, and %s (%s)", sweep.Files[0], lack, remedy)
 	}
 	// The context takes about as long to make as a small file to compile. Its error shows at the load.
 	go s.open() //nolint:errcheck
@@ -110,10 +114,10 @@ func expandSource(flags source.Flags) (*source.Sweep, error) {
 		} else if info.IsDir() {
 			return nil, fmt.Errorf("%s is a folder; name a .cu file in it", file)
 		}
-		switch strings.ToLower(filepath.Ext(file)) {
-		case ".json":
+		switch {
+		case strings.EqualFold(filepath.Ext(file), ".json"):
 			return nil, fmt.Errorf("%s is no CUDA source; repeat a record with `cudakit bench --from`, or show it with `cudakit report`", file)
-		case ".npy", ".bin", ".csv":
+		case npy.NamesArray(file):
 			return nil, fmt.Errorf("%s is no CUDA source; give an array to a kernel with --x, or with --arg NAME=@FILE", file)
 		}
 	}

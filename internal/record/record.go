@@ -1,5 +1,5 @@
-// Package record defines what cudakit saves, and the statistics that judge it. Every command yields
-// one Record; every table, chart and comparison is a view of it. docs/record.md is the reference.
+// Package record defines what cudakit saves, and the statistics that judge it. A run, bench, smoke or
+// info yields one Record, and its tables and charts are views of it. docs/record.md is the reference.
 package record
 
 // Schema is the version of the format that this build writes.
@@ -51,6 +51,8 @@ type Experiment struct {
 	Question string  `json:"question"`
 	Finding  string  `json:"finding"`
 	Charts   []Chart `json:"charts"`
+	// MaxTimeS is the budget of each of its cases. Method has the longest of a record's.
+	MaxTimeS float64 `json:"max_time_s,omitempty"`
 }
 
 // Chart says how to draw some of an experiment's results.

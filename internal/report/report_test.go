@@ -47,7 +47,10 @@ func TestWhatCannotBeWrittenIsRefused(t *testing.T) {
 func TestEveryFormatCarriesWarnings(t *testing.T) {
 	for _, r := range []*record.Record{runRecord(), sweepRecord(), experimentRecord(), smokeFleet()[0], exampleRecord("info"), {}} {
 		r.Backend, r.Warnings = "cpu", []string{"whole-run"}
-		want := []string{"whole-run", "cpu"}
+		want, hasTimings := []string{"whole-run"}, commandOf(r) != "info"
+		if hasTimings {
+			want = append(want, "cpu")
+		}
 		if len(r.Results) > 0 {
 			r.Results[0].Warnings = []string{"one-case"}
 			want = append(want, "one-case")
@@ -59,8 +62,8 @@ func TestEveryFormatCarriesWarnings(t *testing.T) {
 						t.Errorf("%v as %s lacks %q", r.Command, format, word)
 					}
 				}
-				if format != JSON && !strings.Contains(strings.Join(strings.Fields(text), " "), "nothing about a GPU") {
-					t.Errorf("%v as %s does not disown the CPU's timings", r.Command, format)
+				if format != JSON && strings.Contains(strings.Join(strings.Fields(text), " "), "nothing about a GPU") != hasTimings {
+					t.Errorf("%v as %s should disown the CPU's timings: %v", r.Command, format, hasTimings)
 				}
 			}
 		}
@@ -150,9 +153,12 @@ func TestALargeComparisonFitsAComment(t *testing.T) {
 func TestOnlyPeersOfOneModelAreCompared(t *testing.T) {
 	fleet := smokeFleet()[:2]
 	fleet[1].Devices[0].Name = "Smaller GPU"
-	if text := render(t, Table, fleet...); !strings.Contains(text, "no device is slower") {
-		t.Error(text)
-	}
+	wantText(t, render(t, Table, fleet...), "No runner failed. No speed is judged", "!slow")
+
+	a, b := smokeRecord("a", 3000, record.Pass), smokeRecord("b", 3000, record.Pass)
+	wantText(t, render(t, Table, a, b), "no device is slower")
+	a.Checks, b.Checks = nil, nil
+	wantText(t, render(t, Table, a, b), "No speed is judged", "!no device is slower")
 }
 
 func TestAFailedWriteIsReported(t *testing.T) {

@@ -149,7 +149,7 @@ func (in *inspection) sheets(flat bool) []report.Sheet {
 
 func (in *inspection) writeCode(out io.Writer) error {
 	if len(in.Kernels) == 0 {
-		return errors.New("the file has only templates, which have no code yet; give one its arguments, in the form --kernel '" + in.Templates[0] + "'")
+		return errors.New("the file has only templates, which have no code yet; give --kernel one, with a type or a value for each parameter of " + in.Templates[0])
 	}
 	for _, k := range in.Kernels {
 		if _, err := fmt.Fprintf(out, "// %s (%s)\n%s%s\n", k.Name, k.Variant, k.PTX, k.SASS); err != nil {

@@ -16,7 +16,7 @@ func planAdd(p *planning) error {
 		return err
 	}
 	p.Checks = []workload.Check{{Buffer: out.Name, Reference: SumOf(in[0], in[1])}}
-	return p.launchMap(out, addTuning(p.Properties), func(at workload.At) []any {
+	return p.launchMap(out, addTuning(p.Properties, out.Role == workload.InOut), func(at workload.At) []any {
 		return []any{at["x"], at["y"], at[out.Name]}
 	})
 }

@@ -131,7 +131,7 @@ func TestConformanceOfEveryTuning(t *testing.T) {
 		for _, spec := range elementwiseSpecs() {
 			for _, d := range dtype.Floats() {
 				for _, mode := range modesOf(spec) {
-					for _, packs := range []int{4095, 4099, 20011} {
+					for _, packs := range []int{509, 4095, 4099, 20011} {
 						n := packs*16/d.Size() + 1
 						conformsAsPlanned(t, device, planner, spec, with(mode, kernels.Values{"dtype": d.String(), "n": fmt.Sprint(n)}))
 					}

@@ -2,9 +2,7 @@ package kernels
 
 import (
 	"fmt"
-	"path/filepath"
 	"slices"
-	"strings"
 
 	"cudakit/internal/dtype"
 	"cudakit/internal/npy"
@@ -75,11 +73,11 @@ func (p *planning) shapeOfFiles(files []*npy.File) (shape Shape, err error) {
 		}
 		source = "the size given"
 	} else {
-		shaped := files[max(0, slices.IndexFunc(files, func(f *npy.File) bool { return !isRaw(f.Path) }))]
+		shaped := files[max(0, slices.IndexFunc(files, func(f *npy.File) bool { return !npy.NamesRaw(f.Path) }))]
 		shape, source = shaped.Shape, shaped.Path
 	}
 	for _, file := range files {
-		if agrees := slices.Equal(file.Shape, shape) || isRaw(file.Path) && file.Count() == shape.Count(); !agrees {
+		if agrees := slices.Equal(file.Shape, shape) || npy.NamesRaw(file.Path) && file.Count() == shape.Count(); !agrees {
 			return nil, fmt.Errorf("%s is %v but %s is %v; the shapes must be equal", source, shape, file.Path, Shape(file.Shape))
 		}
 	}
@@ -103,11 +101,6 @@ func commonFloat(files []*npy.File) dtype.Type {
 	return dtype.F32
 }
 
-func isRaw(path string) bool {
-	extension := strings.ToLower(filepath.Ext(path))
-	return extension == ".bin" || extension == ".raw"
-}
-
 type fileKey struct {
 	path    string
 	rawType dtype.Type
@@ -119,7 +112,7 @@ func (p *Planner) OpenArray(path string, rawType dtype.Type) (file *npy.File, er
 	if file = p.files[key]; file != nil {
 		return file, nil
 	}
-	if isRaw(path) {
+	if npy.NamesRaw(path) {
 		file, err = npy.OpenRaw(path, rawType)
 	} else {
 		file, err = npy.Open(path)

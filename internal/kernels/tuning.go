@@ -65,13 +65,15 @@ func matGenTuning(device launch.Properties, stream Stream, packs int64) tuning {
 }
 
 // addTuning gives an SM the fewest threads whose loads cover the latency of DRAM.
-func addTuning(device launch.Properties) tuning {
+func addTuning(device launch.Properties, inPlace bool) tuning {
 	tooFew := func(threadsPerSM int64) bool {
 		return device.SMs*threadsPerSM*2*packBytes < bytesInFlight(device, 1000)
 	}
 	switch {
 	case !hasLargeSMs(device) || tooFew(3*512):
 		return tuning{packsPerThread: 1, blockThreads: defaultBlockThreads}
+	case tooFew(4*256) && inPlace:
+		return tuning{packsPerThread: 1, blockThreads: 384, blocksPerSM: 4}
 	case tooFew(4 * 256):
 		return tuning{packsPerThread: 1, blockThreads: 512, blocksPerSM: 3}
 	}
@@ -89,6 +91,8 @@ func scaleTuning(device launch.Properties) tuning {
 // forMapOf adapts a map's tuning for large arrays to one of that many packs.
 func (t tuning) forMapOf(device launch.Properties, packs int64) tuning {
 	switch n := waves(device, packs); {
+	case waves(device, 4*packs) == 1: // smaller blocks spread so little work over more SMs
+		return tuning{packsPerThread: 2, blockThreads: 192}
 	case n <= 2: // every load is then in flight at once
 		return tuning{packsPerThread: 2, blockThreads: defaultBlockThreads}
 	case n <= 8:

@@ -10,6 +10,8 @@ func TestMapsAreTunedByTheDevicesProperties(t *testing.T) {
 	h200 := launch.Properties{GPU: true, SMs: 132, MaxThreadsPerSM: 2048, MaxSharedBytesPerBlock: 227 << 10, PeakGBPerS: 4814}
 	h100, fasterMemory, smallerSM := h200, h200, h200
 	h100.PeakGBPerS, fasterMemory.PeakGBPerS, smallerSM.MaxThreadsPerSM = 3352, 8000, 1536
+	add := func(device launch.Properties) tuning { return addTuning(device, false) }
+	addInPlace := func(device launch.Properties) tuning { return addTuning(device, true) }
 	type launched struct{ packsPerThread, threadsPerSM, prefetchBlocks int64 }
 	for name, c := range map[string]struct {
 		tuning func(launch.Properties) tuning
@@ -18,13 +20,15 @@ func TestMapsAreTunedByTheDevicesProperties(t *testing.T) {
 		block  launch.Dim
 		want   launched
 	}{
-		"add on an H200":       {addTuning, h200, 1 << 26, launch.Dim{}, launched{1, 1536, 0}},
-		"add on an H100":       {addTuning, h100, 1 << 26, launch.Dim{}, launched{1, 1024, 122}},
-		"add in a few waves":   {addTuning, h100, 1 << 21, launch.Dim{}, launched{1, 1024, 0}},
-		"add in two waves":     {addTuning, h100, 1 << 19, launch.Dim{}, launched{2, 2048, 0}},
-		"the user's block":     {addTuning, h100, 1 << 26, launch.Line(256), launched{1, 2048, 0}},
-		"add on faster memory": {addTuning, fasterMemory, 1 << 26, launch.Dim{}, launched{1, 2048, 0}},
-		"add on smaller SMs":   {addTuning, smallerSM, 1 << 26, launch.Dim{}, launched{1, 1536, 0}},
+		"add on an H200":       {add, h200, 1 << 26, launch.Dim{}, launched{1, 1536, 0}},
+		"add in place":         {addInPlace, h200, 3 << 26, launch.Dim{}, launched{1, 1536, 0}},
+		"add of little":        {add, h200, 3 << 14, launch.Dim{}, launched{2, 2048, 0}},
+		"add on an H100":       {add, h100, 1 << 26, launch.Dim{}, launched{1, 1024, 122}},
+		"add in a few waves":   {add, h100, 1 << 21, launch.Dim{}, launched{1, 1024, 0}},
+		"add in two waves":     {add, h100, 1 << 19, launch.Dim{}, launched{2, 2048, 0}},
+		"the user's block":     {add, h100, 1 << 26, launch.Line(256), launched{1, 2048, 0}},
+		"add on faster memory": {add, fasterMemory, 1 << 26, launch.Dim{}, launched{1, 2048, 0}},
+		"add on smaller SMs":   {add, smallerSM, 1 << 26, launch.Dim{}, launched{1, 1536, 0}},
 		"scale on an H200":     {scaleTuning, h200, 1 << 26, launch.Dim{}, launched{1, 2048, 763}},
 		"scale on smaller SMs": {scaleTuning, smallerSM, 1 << 26, launch.Dim{}, launched{1, 1536, 0}},
 	} {

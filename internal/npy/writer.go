@@ -14,8 +14,11 @@ import (
 
 // NamesArray reports whether path's extension is that of an array format.
 func NamesArray(path string) bool {
-	return slices.Contains([]string{".npy", ".bin", ".raw", ".csv"}, extension(path))
+	return NamesRaw(path) || slices.Contains([]string{".npy", ".csv"}, extension(path))
 }
+
+// NamesRaw reports whether it is that of elements with no header.
+func NamesRaw(path string) bool { return slices.Contains([]string{".bin", ".raw"}, extension(path)) }
 
 // CheckOutputPath reports whether a Writer knows the format that path's extension names.
 func CheckOutputPath(path string) error {

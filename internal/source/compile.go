@@ -94,7 +94,7 @@ func (u Unit) requireChoice() error {
 	case len(names) > 0:
 		return fmt.Errorf("%s has several kernels; choose with --kernel from '%s'", file, strings.Join(append(names, u.Templates...), "', '"))
 	case len(u.Templates) > 0:
-		return fmt.Errorf("%s has only templates; give the arguments of one, in the form --kernel '%s'", file, strings.Join(u.Templates, "' or '"))
+		return fmt.Errorf("%s has only templates; give --kernel one, with a type or a value for each parameter of %s", file, strings.Join(u.Templates, " or "))
 	default:
 		return fmt.Errorf("%s has no kernel; mark a function __global__", file)
 	}

@@ -73,7 +73,7 @@ func addTuning(device launch.Properties, inPlace bool) tuning {
 	case !hasLargeSMs(device) || tooFew(3*512):
 		return tuning{packsPerThread: 1, blockThreads: defaultBlockThreads}
 	case tooFew(4*256) && inPlace:
-		return tuning{packsPerThread: 1, blockThreads: 384, blocksPerSM: 4}
+		return tuning{packsPerThread: 1, blockThreads: 320, blocksPerSM: 5}
 	case tooFew(4 * 256):
 		return tuning{packsPerThread: 1, blockThreads: 512, blocksPerSM: 3}
 	}

@@ -21,7 +21,7 @@ func TestMapsAreTunedByTheDevicesProperties(t *testing.T) {
 		want   launched
 	}{
 		"add on an H200":       {add, h200, 1 << 26, launch.Dim{}, launched{1, 1536, 0}},
-		"add in place":         {addInPlace, h200, 3 << 26, launch.Dim{}, launched{1, 1536, 0}},
+		"add in place":         {addInPlace, h200, 5 << 26, launch.Dim{}, launched{1, 1600, 0}},
 		"add of little":        {add, h200, 3 << 14, launch.Dim{}, launched{2, 2048, 0}},
 		"add on an H100":       {add, h100, 1 << 26, launch.Dim{}, launched{1, 1024, 122}},
 		"add in a few waves":   {add, h100, 1 << 21, launch.Dim{}, launched{1, 1024, 0}},

@@ -12,6 +12,7 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
+from goal_parts.edit_loop import edit_loop, extension
 from goal_parts.gates import gate, small_suite, suites
 from goal_parts.harness import CommandError, Cudakit, Outcome, Run
 from goal_parts.user_code import explaining, functions, long_sweep, tuning
@@ -106,7 +107,7 @@ def commands(cudakit: Cudakit) -> Iterator[Outcome]:
 
 PARTS = (
     *(timer, sweeps, gate, suites, small_suite, ceilings, commands),
-    *(functions, tuning, explaining, long_sweep),
+    *(functions, edit_loop, extension, tuning, explaining, long_sweep),
 )
 
 

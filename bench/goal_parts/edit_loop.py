@@ -1,0 +1,87 @@
+"""The time from saving a file to its verdict, beside the compile that cudakit cannot avoid."""
+
+import os
+import statistics
+import subprocess
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+from .harness import CommandError, Cudakit, Outcome
+
+# The second kernel is checked against the first, so every check of a verdict runs.
+KERNELS = """
+__global__ void plain(const float* x, float* y, int n) {
+  const int i = blockIdx.x * blockDim.x + threadIdx.x;
+  if (i < n) y[i] = 2 * x[i] + EDIT;
+}
+__global__ void fused(const float* x, float* y, int n) {
+  const int i = blockIdx.x * blockDim.x + threadIdx.x;
+  if (i < n) y[i] = fmaf(2, x[i], EDIT);
+}
+"""
+
+EXTENSION = f"""
+#include <torch/extension.h>
+{KERNELS}
+torch::Tensor forward(torch::Tensor x) {{
+  torch::Tensor y = torch::empty_like(x);
+  fused<<<(x.numel() + 255) / 256, 256>>>(x.data_ptr<float>(), y.data_ptr<float>(), x.numel());
+  return y;
+}}
+PYBIND11_MODULE(TORCH_EXTENSION_NAME, m) {{ m.def("forward", &forward); }}
+"""
+
+TORCH_FOLDERS = """
+import sysconfig, torch.utils.cpp_extension as extension
+print(*extension.include_paths(), sysconfig.get_path("include"), sep="\\n")
+"""
+
+CASE = "edited.cu --kernel plain,fused --n 2^20"
+
+
+def save(source: str, edit: int) -> None:
+    Path("edited.cu").write_text(source.replace("EDIT", str(edit)))
+
+
+def output_of(*command: str) -> str:
+    try:
+        return subprocess.run(command, check=True, capture_output=True, text=True).stdout
+    except (OSError, subprocess.CalledProcessError) as error:
+        raise CommandError(f"cannot be judged: {error}") from error
+
+
+def compile_seconds(*flags: str) -> float:
+    start = time.perf_counter()
+    output_of(os.environ.get("CUDAKIT_NVCC", "nvcc"), "-cubin", "-arch=native", *flags, "edited.cu")
+    return time.perf_counter() - start
+
+
+def edit_loop(cudakit: Cudakit) -> Iterator[Outcome]:
+    ours, alone = [], []
+    for edit in range(5):
+        save(KERNELS, edit + 1)
+        ours.append(cudakit(f"bench {CASE}").seconds)
+        alone.append(compile_seconds())
+    seconds, nvcc = statistics.median(ours), statistics.median(alone)
+    measured = f"bench of an edited file takes {seconds:.2f} s, and nvcc -cubin {nvcc:.2f} s"
+    yield measured, "0.6 s more", seconds <= nvcc + 0.6
+    for command in ("run edited.cu --kernel fused --n 2^20", f"check {CASE}"):
+        seconds = statistics.median(cudakit(command).seconds for _ in range(5))
+        yield f"a cached {command.split()[0]} takes {seconds:.2f} s", "0.6 s", seconds < 0.6
+
+
+def extension(cudakit: Cudakit) -> Iterator[Outcome]:
+    folders = output_of(os.environ.get("CUDAKIT_PYTHON", "python3"), "-c", TORCH_FOLDERS)
+    flags = [f"-I{folder}" for folder in folders.splitlines()]
+    save(EXTENSION, 1)
+    first = cudakit(f"bench {CASE}").seconds
+    save(EXTENSION, 2)
+    seconds = cudakit(f"bench {CASE}").seconds
+    nvcc = compile_seconds(*flags, "--expt-relaxed-constexpr", "-DTORCH_EXTENSION_NAME=edited")
+    yield (
+        f"bench of an edited PyTorch extension takes {seconds:.1f} s ({first:.1f} s when new), "
+        f"and nvcc -cubin {nvcc:.1f} s",
+        "1.2 times",
+        seconds <= 1.2 * nvcc,
+    )

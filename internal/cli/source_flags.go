@@ -14,7 +14,8 @@ const sourceHelp = `A .cu file is code that will run. Name a kernel with --kerne
 work with --call. Its parameters, and the file's __constant__ and __device__ variables, take --arg NAME=VALUE:
   a number    2, 0.5, true, or an expression over the integers, such as 'w*h'; p.rows=4 sets a member
   a pointer   random, 'random(LOW,HIGH)', zeros, 'const(V)', ramp, out or scratch, each with an
-              optional :LENGTH; @FILE for an array file; or null
+              optional :LENGTH; @FILE for an array file; null; or 'host(V)' for one number
+              that a function reads on the host
 With --n, pointers get n random elements, a lone integer named like a size gets n, and the grid
 covers n. Every guess is printed. docs/your-kernels.md has the rest.`
 

@@ -8,6 +8,7 @@ import (
 	"maps"
 	"slices"
 	"strconv"
+	"strings"
 
 	"cudakit/bench"
 	"cudakit/internal/failure"
@@ -159,7 +160,11 @@ func (l *ledger) workerEnded(last worker.Step, err error) (again bool, _ error) 
 	}
 	crash, crashed := errors.AsType[*worker.Crash](err)
 	if crashed && tag.HostCode != "" && !crash.InGo && !crash.Killed {
-		err = hostCrash{failure.Wrong.Errorf("%s ended the process (%s); fix the cause, or give it other arguments", tag.HostCode, crash.How)}
+		remedy := "fix the cause, or give it other arguments"
+		if strings.HasPrefix(crash.How, "SIGSEGV") && tag.Kind != workload.Referring && tag.Kind != workload.SettingUp {
+			remedy = "fix the cause, or if it reads a number through a pointer on the host, give that as --arg 'NAME=host(V)'"
+		}
+		err = hostCrash{failure.Wrong.Errorf("%s ended the process (%s); %s", tag.HostCode, crash.How, remedy)}
 		if tag.Kind == workload.Referring {
 			err = failure.Input.Errorf("%v", err) // never to be taken for the kernel's fault
 		}

@@ -61,14 +61,14 @@ func (b *binding) readArrays() (err error) {
 			}
 		}
 		if arg, given := s.find(argumentsOf(b.identity, b.sweep.expected)); given && !b.helper {
-			if a.spec.fill == null {
-				return fmt.Errorf("--expect %s: that pointer is null; give it a buffer", arg.name)
+			if !a.spec.isBuffer() {
+				return fmt.Errorf("--expect %s: that pointer is null or host(V); give it a buffer", arg.name)
 			}
 			if a.expected, err = b.OpenArray(strings.TrimPrefix(arg.text, "@"), a.Type); err != nil {
 				return fmt.Errorf("--expect %s: %w", arg.name, err)
 			}
 		}
-		if a.spec.fill != null {
+		if a.spec.isBuffer() {
 			b.arrays = append(b.arrays, a)
 		}
 	}

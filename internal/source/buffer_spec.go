@@ -26,6 +26,7 @@ const (
 	scratch
 	fromFile
 	null
+	onHost // no buffer, but one number in the host's memory
 )
 
 // bufferSpec is the value of --arg for a pointer: FILL[(NUMBERS)][:LENGTH], or @FILE.
@@ -36,7 +37,9 @@ type bufferSpec struct {
 	path    string
 }
 
-const bufferSpecHelp = "write random, random(LOW,HIGH), zeros, const(V), ramp, ramp(START,STEP), out, scratch or scratch(V), each with an optional :LENGTH, or @FILE or null"
+func (f bufferSpec) isBuffer() bool { return f.fill != null && f.fill != onHost }
+
+const bufferSpecHelp = "write random, random(LOW,HIGH), zeros, const(V), ramp, ramp(START,STEP), out, scratch or scratch(V), each with an optional :LENGTH, or @FILE, null or host(V)"
 
 var bufferSpecPattern = regexp.MustCompile(`^([a-z]*)\s*(?:\((.*)\))?$`)
 
@@ -52,7 +55,7 @@ func parseBufferSpec(text string) (bufferSpec, error) {
 	head = strings.TrimSpace(head)
 	if _, err := floatOf(head, dtype.F64, nil); err == nil {
 		if !hasLength && head != "0" && head != "1" {
-			return f, fmt.Errorf("%s could be a length or a value; write random:%[1]s or const(%[1]s)", head)
+			return f, fmt.Errorf("%s could be a length or a value; write random:%[1]s or const(%[1]s), or host(%[1]s) for a number that a function reads on the host", head)
 		}
 		head = "const(" + head + ")"
 	}
@@ -64,6 +67,7 @@ func parseBufferSpec(text string) (bufferSpec, error) {
 		}{
 			"": {guessed, []int{0}}, "random": {random, []int{0, 2}}, "zeros": {zeros, []int{0}}, "const": {constant, []int{1}},
 			"ramp": {ramp, []int{0, 1, 2}}, "out": {out, []int{0}}, "scratch": {scratch, []int{0, 1}}, "null": {null, []int{0}},
+			"host": {onHost, []int{1}},
 		}[match[1]]
 		if f.fill = known.fill; found && slices.Contains(known.numbers, len(f.numbers)) {
 			return f, nil

@@ -9,6 +9,8 @@ import (
 
 	"cudakit/internal/dtype"
 	"cudakit/internal/expr"
+	"cudakit/internal/hostcall"
+	"cudakit/internal/nvcc"
 	"cudakit/internal/quantity"
 )
 
@@ -23,7 +25,12 @@ func (b *binding) bindNumbers() error {
 		arg, given := s.find(b.args)
 		flag := "--arg " + arg.name
 		switch isSize := hasSize && s.name == sizeSlot.name; {
-		case s.class() == pointer, s.param >= b.passed:
+		case s.param >= b.passed:
+			continue
+		case s.class() == pointer:
+			if err := b.bindHostNumber(s, arg.text); err != nil {
+				return fmt.Errorf("%s: %w", flag, err)
+			}
 			continue
 		case given:
 			if value, known := b.vars[arg.name]; known && s.class() == integer {
@@ -44,9 +51,6 @@ func (b *binding) bindNumbers() error {
 			return fmt.Errorf("%s, for %s %s: %w", flag, s.t.Name, s.name, err)
 		}
 		copy(b.values[s.param][s.offset:], raw)
-		if s.class() == floating {
-			b.floats[s.name] = s.t.Scalar.Value(raw)
-		}
 	}
 	if len(missing) > 0 {
 		return b.cannotGuess(strings.Join(missing, ", "), strings.Join(flags, " "))
@@ -54,10 +58,31 @@ func (b *binding) bindNumbers() error {
 	return nil
 }
 
+// bindHostNumber serves a pointer that was given host(V), as BLAS's alpha often needs. Any other it leaves null.
+func (b *binding) bindHostNumber(s slot, text string) error {
+	spec, _ := parseBufferSpec(text) // readArrays has reported its errors
+	switch {
+	case spec.fill != onHost:
+		return nil
+	case b.function == nil:
+		return fmt.Errorf("a kernel cannot read the host's memory; write const(%s):1", spec.numbers[0])
+	case s.t.Elem.Kind != nvcc.Scalar || !s.isConst() || spec.length != "":
+		// Nothing would check what the function wrote there.
+		return fmt.Errorf("host(V) takes no length, and is for a pointer to one const number; give this %s a buffer", s.t.Name)
+	}
+	number := slot{name: s.name, t: s.t.Elem}
+	raw, err := b.encode(number, spec.numbers[0])
+	if err == nil {
+		binary.LittleEndian.PutUint64(b.values[s.param][s.offset:], hostcall.Constant(raw))
+	}
+	return err
+}
+
 func (b *binding) encode(s slot, text string) ([]byte, error) {
 	switch s.class() {
 	case floating:
 		value, err := floatOf(text, s.t.Scalar, b.vars)
+		b.floats[s.name] = s.t.Scalar.Round(value)
 		return s.t.Scalar.Bytes(value), err
 	case integer:
 		bits, err := integerOf(text, s.t.Scalar, b.vars)

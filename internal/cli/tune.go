@@ -35,7 +35,7 @@ func (a *app) tuneCommand() *cobra.Command {
 A setting that does not compile, cannot launch, faults, hangs or is wrong is passed over. Up to %d
 settings are all tried; among more, a model chooses %d. docs/tuning.md walks through a search.
 
-`, tune.MaxWhole, tune.DefaultBudget) + sourceHelp,
+`, tune.MaxExhaustive, tune.DefaultBudget) + sourceHelp,
 		Example: `  cudakit tune saxpy.cu --n 2^24 --arg a=2 --block 32..1024
   cudakit tune matmul.cu -D BX=16,32,64 -D BY=1..32 -D TY=1..8 --where 'BX == BY*TY' \
       --block 'BX x BY' --grid '4096/BX x 4096/BY/TY' --n 2^24`,

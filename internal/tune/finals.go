@@ -17,7 +17,7 @@ const (
 	fewestLeaders = 3
 	// leadersPerSize are added for each size, where there are several.
 	leadersPerSize = 2
-	// mostRetimings bounds how often a setting that was screened gets to challenge the leaders.
+	// mostRetimings bounds how often a setting that was screened can cause the leaders to be timed again.
 	mostRetimings = 3
 	// extraComparisons is how many more settings are asked, when the leaders differ from their reference.
 	extraComparisons = 6
@@ -30,7 +30,7 @@ func (s *Search) finals(ctx context.Context) error {
 	replaced := 0
 	for timings := 0; timings < mostRetimings; {
 		leaders := s.leaders()
-		if len(leaders) == 0 || !s.isChallenged() {
+		if len(leaders) == 0 || !s.needsRetiming() {
 			return nil
 		}
 		for _, e := range s.entries {
@@ -66,9 +66,9 @@ func (s *Search) finals(ctx context.Context) error {
 }
 
 // scopes returns allSizes, and each size if there are several.
-func (b *board) scopes() []int {
+func (h *history) scopes() []int {
 	scopes := []int{allSizes}
-	for size := 0; size < len(b.ballots) && len(b.ballots) > 1; size++ {
+	for size := 0; size < len(h.votes) && len(h.votes) > 1; size++ {
 		scopes = append(scopes, size)
 	}
 	return scopes
@@ -89,8 +89,8 @@ func (s *Search) leaders() (leaders []*entry) {
 	return leaders
 }
 
-// isChallenged reports whether some setting seems clearly faster than the best that was timed in full.
-func (s *Search) isChallenged() bool {
+// needsRetiming reports whether some setting seems clearly faster than the best that was timed in full.
+func (s *Search) needsRetiming() bool {
 	const clearly = 0.985
 	return slices.ContainsFunc(s.scopes(), func(size int) bool {
 		all, finals := s.ranked(size, s.mayWin), s.ranked(size, s.isFinalist)
@@ -98,7 +98,7 @@ func (s *Search) isChallenged() bool {
 	})
 }
 
-func (b *board) isFinalist(e *entry) bool { return e.isFinal() && b.mayWin(e) }
+func (h *history) isFinalist(e *entry) bool { return e.isFinal() && h.mayWin(e) }
 
 // timeLeaders keeps their results if all pass at that size, and else only the failures.
 func (s *Search) timeLeaders(ctx context.Context, size int, leaders []*entry, replaced *int) (passed bool, err error) {
@@ -119,7 +119,7 @@ func (s *Search) timeLeaders(ctx context.Context, size int, leaders []*entry, re
 	if !slices.ContainsFunc(tried, func(t runner.Tried) bool { return t.Result.Status != record.OK }) {
 		for i, e := range group {
 			if screened := e.results[size].Fingerprints; slices.Contains(leaders, e) {
-				s.settle(e, size, tried[i])
+				s.setResult(e, size, tried[i])
 				e.results[size].Fingerprints = screened // by which it votes
 			}
 		}
@@ -134,7 +134,7 @@ func (s *Search) timeLeaders(ctx context.Context, size int, leaders []*entry, re
 		if tried[i].Result.Status == record.NotRun {
 			return false, failure.Internal.Errorf("internal error: the setting %s was not run; please report it", s.label(e))
 		} else if tried[i].Result.Status != record.OK {
-			s.settle(e, size, tried[i])
+			s.setResult(e, size, tried[i])
 		}
 	}
 	return false, nil

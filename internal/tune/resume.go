@@ -54,14 +54,14 @@ func (s *Search) CheckEarlier() error {
 	return nil
 }
 
-// resume puts the earlier record's settings on the board.
+// resume adds the earlier record's settings to the history.
 func (s *Search) resume(ctx context.Context) error {
 	old := s.Earlier
 	if was, is := old.DeviceAt(0).Name, s.record.DeviceAt(0).Name; was != is {
 		return fmt.Errorf("--resume: the record's times are from %s, and this is %s%s", was, is, resumeRemedy)
 	}
 	// Macros may choose among headers, so one setting is compiled again for each set of sources.
-	earlier, seen := boardOf(old), map[string]bool{}
+	earlier, seen := historyOf(old), map[string]bool{}
 	for _, e := range earlier.entries {
 		for _, r := range e.results {
 			if r == nil || r.Source == nil || seen[r.Source.SHA256] {

@@ -15,8 +15,8 @@ import (
 )
 
 const (
-	// MaxWhole is the most settings that are all tried when no budget is given.
-	MaxWhole = 500
+	// MaxExhaustive is the most settings that are all tried when no budget is given.
+	MaxExhaustive = 500
 	// DefaultBudget is how many settings of a larger space are then tried.
 	DefaultBudget = 200
 )
@@ -45,9 +45,9 @@ func ParseBudget(text string) (Budget, error) {
 // schedule chooses the settings to try.
 type schedule struct {
 	*Search
-	// whole has the settings of a search that tries all, until next has given them out.
-	whole []*entry
-	total int // that it means to try
+	// planned has the settings of a search that tries all, until next has given them out.
+	planned []*entry
+	total   int // that it means to try
 
 	// The rest are for a guided search.
 	searcher *search.Searcher
@@ -61,12 +61,12 @@ func newSchedule(s *Search) (*schedule, error) {
 	for _, axis := range s.space.Parameters {
 		space.Sizes, space.Values = append(space.Sizes, len(axis.Values)), append(space.Values, axis.Values)
 	}
-	perRecord, most := mostResults/len(s.sizes), MaxWhole
-	mustBeWhole := s.Budget.All || s.Shard.Count > 0
+	perRecord, most := mostResults/len(s.sizes), MaxExhaustive
+	exhaustive := s.Budget.All || s.Shard.Count > 0
 	switch {
 	case s.Shard.Count > 0 && s.Budget != (Budget{}) && !s.Budget.All:
 		return nil, errors.New("--shard splits a whole search, and a budget ends one early; leave out one of them")
-	case mustBeWhole:
+	case exhaustive:
 		most = perRecord * min(max(1, s.Shard.Count), 10) // more would not merge into one record
 	case s.Budget.Settings > 0:
 		most = s.Budget.Settings
@@ -76,7 +76,7 @@ func newSchedule(s *Search) (*schedule, error) {
 	switch {
 	case complete && len(points) == 0:
 		return nil, source.ErrNoSetting
-	case !complete && mustBeWhole:
+	case !complete && exhaustive:
 		return nil, fmt.Errorf("a whole search is limited to %d settings here, among %d combinations; "+
 			"give fewer values, use more shards, or let --budget choose among them", most, search.MaxChecks)
 	case complete:
@@ -85,10 +85,10 @@ func newSchedule(s *Search) (*schedule, error) {
 	if complete && s.Budget.Time == 0 {
 		for order, point := range points {
 			if s.Shard.Has(order) {
-				c.whole = append(c.whole, s.newEntry(point, order))
+				c.planned = append(c.planned, s.newEntry(point, order))
 			}
 		}
-		c.total = len(c.whole)
+		c.total = len(c.planned)
 		return c, nil
 	}
 	if s.Budget.Time > 0 {
@@ -107,19 +107,19 @@ func newSchedule(s *Search) (*schedule, error) {
 // next returns the settings that may now be compiled, which may be none until more results are in.
 func (c *schedule) next() (entries []*entry) {
 	if c.searcher == nil {
-		if len(c.whole) > 0 {
+		if len(c.planned) > 0 {
 			tried := map[string]bool{}
 			for _, e := range c.entries {
 				tried[keyOf(e.point)] = true
 			}
-			entries, c.whole = slices.DeleteFunc(c.whole, func(e *entry) bool { return tried[keyOf(e.point)] }), nil
+			entries, c.planned = slices.DeleteFunc(c.planned, func(e *entry) bool { return tried[keyOf(e.point)] }), nil
 		}
 		return entries
 	}
 	for _, e := range c.entries {
 		c.given = max(c.given, e.order+1) // after a resume
 	}
-	// Two batches are in flight. The model hears of one only when it is whole, so that its choices do
+	// Two batches are in flight. The model gets the results of one only when it is complete, so that its choices do
 	// not depend on which compile ended first.
 	isPending := func(e *entry) bool { return !slices.Contains(c.entries, e) }
 	for len(c.inFlight) < 2 || !slices.ContainsFunc(c.inFlight[0], isPending) {
@@ -136,14 +136,14 @@ func (c *schedule) next() (entries []*entry) {
 }
 
 func (c *schedule) choose() (batch []*entry) {
-	unheard := slices.Concat(c.inFlight...)
-	count := len(unheard)
+	pending := slices.Concat(c.inFlight...)
+	count := len(pending)
 	for _, e := range c.entries {
-		if slices.Contains(unheard, e) {
+		if slices.Contains(pending, e) {
 			continue
 		}
 		time := e.timeAt(allSizes)
-		if count++; !c.isHopeful(e) {
+		if count++; !c.isCandidate(e) {
 			time = math.NaN()
 		}
 		c.searcher.Tell(e.point, time)

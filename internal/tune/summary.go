@@ -21,40 +21,40 @@ func Merge(merged *record.Record, shards []*record.Record) {
 		t.Finished, t.Seconds = t.Finished && shard.Tuning.Finished, max(t.Seconds, shard.Tuning.Seconds)
 	}
 	merged.Tuning = &t
-	boardOf(merged).summarise()
+	historyOf(merged).summarise()
 }
 
 // summarise writes the settings' results and all that follows from them into the record.
-func (b *board) summarise() {
-	t := b.tuning
-	slices.SortFunc(b.entries, func(x, y *entry) int { return x.order - y.order })
+func (h *history) summarise() {
+	t := h.tuning
+	slices.SortFunc(h.entries, func(x, y *entry) int { return x.order - y.order })
 	if t.Finished {
-		b.failOutvoted()
+		h.failOutvoted()
 	}
-	b.record.Results, t.Tried, t.PassedOver = nil, len(b.entries), map[record.Cause]int{}
+	h.record.Results, t.Tried, t.PassedOver = nil, len(h.entries), map[record.Cause]int{}
 	index := map[*record.Result]*int{}
-	for _, e := range b.entries {
+	for _, e := range h.entries {
 		for _, r := range e.results {
 			if r != nil {
-				index[r], b.record.Results = new(len(b.record.Results)), append(b.record.Results, *r)
+				index[r], h.record.Results = new(len(h.record.Results)), append(h.record.Results, *r)
 			}
 		}
 		if failed := e.failure(); failed != nil {
 			t.PassedOver[failed.Trial.Cause]++
 		}
 	}
-	b.warnOfWrong()
+	h.warnOfWrong()
 	t.Best, t.BestBySize, t.Top, t.First, t.Gain, t.Command = nil, make([]*int, len(t.Sizes)), nil, nil, nil, nil
 	if !t.Finished {
 		return
 	}
-	b.findEffects()
+	h.findEffects()
 	for size := range t.Sizes {
-		if ranked := b.ranked(size, b.isFinalist); len(ranked) > 0 {
+		if ranked := h.ranked(size, h.isFinalist); len(ranked) > 0 {
 			t.BestBySize[size] = index[ranked[0].results[size]]
 		}
 	}
-	top := b.ranked(allSizes, b.isFinalist)
+	top := h.ranked(allSizes, h.isFinalist)
 	for _, e := range top {
 		leader := record.Leader{TimeUS: e.timeAt(allSizes), Ties: ties(e, top[0])}
 		for _, r := range e.results {
@@ -63,9 +63,9 @@ func (b *board) summarise() {
 		t.Top = append(t.Top, leader)
 	}
 	if len(top) > 0 {
-		first := slices.MinFunc(b.ranked(allSizes, b.mayWin), func(x, y *entry) int { return x.order - y.order })
+		first := slices.MinFunc(h.ranked(allSizes, h.mayWin), func(x, y *entry) int { return x.order - y.order })
 		t.Best, t.First, t.Gain = index[top[0].results[0]], index[first.results[0]], new(first.timeAt(allSizes)/top[0].timeAt(allSizes))
-		t.Top, t.Command = t.Top[:min(len(top), max(1, t.Shown))], b.benchCommand(top[0])
+		t.Top, t.Command = t.Top[:min(len(top), max(1, t.Shown))], h.benchCommand(top[0])
 	}
 }
 
@@ -80,10 +80,10 @@ func ties(e, best *entry) bool {
 }
 
 // failOutvoted leaves them their fingerprints, with which they vote again among more shards.
-func (b *board) failOutvoted() {
-	for _, e := range b.entries {
+func (h *history) failOutvoted() {
+	for _, e := range h.entries {
 		for size, r := range e.results {
-			v := &b.ballots[size]
+			v := &h.votes[size]
 			if !v.isOutvoted(e) || r.Status != record.OK {
 				continue
 			}
@@ -97,7 +97,7 @@ func (b *board) failOutvoted() {
 				}
 			}
 			measure.MarkFailed(r, failure.Wrong.Errorf("its output %s from that on which %d of %d settings agree; "+
-				"run it with `cudakit check` beside another", how, v.majority().size, len(v.campOf)))
+				"run it with `cudakit check` beside another", how, v.majority().size, len(v.classOf)))
 			r.TimeUS, r.IntervalUS, r.RoundsUS, r.GBPerS, r.PercentOfPeak, r.GFLOPPerS = nil, nil, nil, nil, nil, nil
 			r.Fingerprints, r.Trial.Cause, r.Trial.Final = own, record.CauseOutvoted, false
 		}
@@ -106,37 +106,37 @@ func (b *board) failOutvoted() {
 
 const wrongWarning = "passed over as wrong: "
 
-func (b *board) warnOfWrong() {
+func (h *history) warnOfWrong() {
 	const named = 3
-	warnings := slices.DeleteFunc(slices.Clone(b.record.Warnings), func(w string) bool { return strings.HasPrefix(w, wrongWarning) })
+	warnings := slices.DeleteFunc(slices.Clone(h.record.Warnings), func(w string) bool { return strings.HasPrefix(w, wrongWarning) })
 	count := 0
-	for _, e := range b.entries {
+	for _, e := range h.entries {
 		if r := e.failure(); r != nil && (r.Trial.Cause == record.CauseWrong || r.Trial.Cause == record.CauseOutvoted) {
 			if count++; count <= named {
-				warnings = append(warnings, wrongWarning+strings.TrimSpace(b.label(e)+" "+b.tuning.Sizes[r.Trial.Size])+": "+r.Reason)
+				warnings = append(warnings, wrongWarning+strings.TrimSpace(h.label(e)+" "+h.tuning.Sizes[r.Trial.Size])+": "+r.Reason)
 			}
 		}
 	}
 	if count > named {
 		warnings = append(warnings, fmt.Sprintf("%s%d more settings; --format csv lists them, and --where can leave them out", wrongWarning, count-named))
 	}
-	b.record.Warnings = warnings
+	h.record.Warnings = warnings
 }
 
-func (b *board) findEffects() {
+func (h *history) findEffects() {
 	var sizes []int
 	var points [][]int
 	var times []float64
-	for _, p := range b.tuning.Parameters {
+	for _, p := range h.tuning.Parameters {
 		sizes = append(sizes, len(p.Values))
 	}
-	for _, e := range b.entries {
-		if time := e.timeAt(allSizes); b.isHopeful(e) && !math.IsNaN(time) {
+	for _, e := range h.entries {
+		if time := e.timeAt(allSizes); h.isCandidate(e) && !math.IsNaN(time) {
 			points, times = append(points, e.point), append(times, time)
 		}
 	}
 	for i, effect := range search.Effects(sizes, points, times) {
-		p := &b.tuning.Parameters[i]
+		p := &h.tuning.Parameters[i]
 		p.Effect, p.BestUS = effect.Share, nil
 		for _, time := range effect.Best {
 			p.BestUS = append(p.BestUS, record.Finite(time))
@@ -145,12 +145,12 @@ func (b *board) findEffects() {
 }
 
 // benchCommand is the search's own command, with one value for each parameter.
-func (b *board) benchCommand(e *entry) []string {
+func (h *history) benchCommand(e *entry) []string {
 	chosen, said := map[string]string{}, map[string]bool{}
-	for i, value := range b.valuesAt(e.point) {
-		chosen[b.tuning.Parameters[i].Flag] = value
+	for i, value := range h.valuesAt(e.point) {
+		chosen[h.tuning.Parameters[i].Flag] = value
 	}
-	command, rest := []string{"bench"}, b.record.Command[min(1, len(b.record.Command)):]
+	command, rest := []string{"bench"}, h.record.Command[min(1, len(h.record.Command)):]
 	for len(rest) > 0 {
 		flag := rest[0]
 		if rest = rest[1:]; flag == "--resume" || flag == "--quiet" {
@@ -172,16 +172,16 @@ func (b *board) benchCommand(e *entry) []string {
 		if own, isTuned := chosen[key]; isTuned {
 			value = prefix + own
 		}
-		if !said[key] && (flag != "--where" || len(b.tuning.Sizes) > 1) {
+		if !said[key] && (flag != "--where" || len(h.tuning.Sizes) > 1) {
 			command, said[key] = append(command, flag, value), chosen[key] != ""
 		}
 	}
 	return command
 }
 
-func (b *board) disagreement(size int) error {
+func (h *history) disagreement(size int) error {
 	at := ""
-	if name := b.tuning.Sizes[size]; name != "" {
+	if name := h.tuning.Sizes[size]; name != "" {
 		at = " at " + name
 	}
 	return failure.Wrong.Errorf("the settings give different results%s, and none is clearly that of most; say which is right with --reference or --expect, "+
@@ -189,21 +189,21 @@ func (b *board) disagreement(size int) error {
 }
 
 // lackOfWinner is nil if some setting won, at any size.
-func (b *board) lackOfWinner() error {
-	t := b.tuning
-	if size := b.undecidedSize(); size >= 0 {
-		return b.disagreement(size)
+func (h *history) lackOfWinner() error {
+	t := h.tuning
+	if size := h.undecidedSize(); size >= 0 {
+		return h.disagreement(size)
 	}
-	if slices.ContainsFunc(t.BestBySize, func(i *int) bool { return i != nil }) || b.record.Shard != nil && len(b.entries) == 0 {
+	if slices.ContainsFunc(t.BestBySize, func(i *int) bool { return i != nil }) || h.record.Shard != nil && len(h.entries) == 0 {
 		return nil
 	}
-	kind := cmp.Or(failure.KindOf(b.firstErr), failure.Input)
+	kind := cmp.Or(failure.KindOf(h.firstErr), failure.Input)
 	if t.PassedOver[record.CauseWrong]+t.PassedOver[record.CauseFault]+t.PassedOver[record.CauseOutvoted] > 0 {
 		kind = failure.Wrong
 	}
-	for _, e := range b.entries {
+	for _, e := range h.entries {
 		if r := e.failure(); r != nil && r.Status == record.Failed && (kind != failure.Wrong || e.isWrong()) {
-			return kind.Errorf("no setting worked; with %s: %s", b.label(e), r.Reason)
+			return kind.Errorf("no setting worked; with %s: %s", h.label(e), r.Reason)
 		}
 	}
 	return failure.Input.Errorf("no setting that meets --where was found; loosen it, or give the flags other values")

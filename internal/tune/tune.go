@@ -58,7 +58,7 @@ type Search struct {
 	Progress  func(label string, share float64)
 
 	Options
-	*board
+	*history
 	job      job.Job
 	space    *source.SearchSpace
 	sizes    [][]string
@@ -93,7 +93,7 @@ func New(j job.Job, o Options, rec *record.Record) (*Search, error) {
 	if o.Shard.Count > 0 {
 		rec.Shard = &o.Shard
 	}
-	s.board = boardOf(rec)
+	s.history = historyOf(rec)
 	if s.schedule, err = newSchedule(s); err != nil {
 		return nil, err
 	}
@@ -179,13 +179,13 @@ func (s *Search) screenAll(ctx context.Context) error {
 
 func (s *Search) showProgress(stage string) {
 	label := fmt.Sprintf("%d tried", len(s.entries))
-	if ranked := s.ranked(allSizes, s.isHopeful); len(ranked) > 0 {
+	if ranked := s.ranked(allSizes, s.isCandidate); len(ranked) > 0 {
 		label += fmt.Sprintf(", best %.4g µs at %s", ranked[0].timeAt(allSizes), s.label(ranked[0]))
 	}
 	s.Progress(stage+label, s.schedule.share())
 }
 
-// screen tries compiled settings at each size, and adds those that it finishes with to the board.
+// screen tries compiled settings at each size, and adds those that it finishes with to the history.
 func (s *Search) screen(ctx context.Context, batch []compiled) (err error) {
 	var running []*entry
 	for _, c := range batch {
@@ -195,10 +195,10 @@ func (s *Search) screen(ctx context.Context, batch []compiled) (err error) {
 		case errors.As(c.err, &verify.ReferenceError{}), kind != failure.Input:
 			return c.err
 		case errors.As(c.err, new(*nvcc.CompileError)):
-			s.settle(c.entry, 0, runner.Tried{Err: c.err, Cause: record.CauseCompile})
+			s.setResult(c.entry, 0, runner.Tried{Err: c.err, Cause: record.CauseCompile})
 			s.add(c.entry)
 		default:
-			s.settle(c.entry, 0, runner.Tried{Err: c.err, Cause: runner.Refused})
+			s.setResult(c.entry, 0, runner.Tried{Err: c.err, Cause: runner.Refused})
 			s.add(c.entry)
 		}
 	}
@@ -210,7 +210,7 @@ func (s *Search) screen(ctx context.Context, batch []compiled) (err error) {
 			if tried[i].Result.Status == record.NotRun {
 				continue
 			}
-			if s.settle(e, size, tried[i]); e.isWrong() || size == len(s.sizes)-1 {
+			if s.setResult(e, size, tried[i]); e.isWrong() || size == len(s.sizes)-1 {
 				s.add(e)
 			} else {
 				rest = append(rest, e)
@@ -226,14 +226,14 @@ func (s *Search) batch(stage runner.Stage, size int, entries []*entry) runner.Ba
 	for _, e := range entries {
 		b.Settings = append(b.Settings, s.setting(e.point, size))
 	}
-	if ranked := s.ranked(size, s.isHopeful); len(ranked) > 0 {
+	if ranked := s.ranked(size, s.isCandidate); len(ranked) > 0 {
 		b.BestUS, b.SlowestUS = ranked[0].timeAt(size), ranked[len(ranked)-1].timeAt(size)
 	}
 	return b
 }
 
-// settle gives a setting its result at one size.
-func (s *Search) settle(e *entry, size int, t runner.Tried) {
+// setResult gives a setting its result at one size.
+func (s *Search) setResult(e *entry, size int, t runner.Tried) {
 	const longestReason = 1500 // as thousands of settings may have the same compile errors
 	r, setting := t.Result, s.setting(e.point, size)
 	if r.Kernel == "" { // it got no further than the plan

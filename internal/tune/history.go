@@ -13,12 +13,12 @@ import (
 // allSizes stands for a size in what may also be asked of all together.
 const allSizes = -1
 
-// board is the settings that have been tried, with their results.
-type board struct {
+// history is the settings that have been tried, with their results.
+type history struct {
 	record  *record.Record
 	tuning  *record.Tuning
 	entries []*entry
-	ballots []ballot // by size
+	votes   []vote // by size
 	// firstErr is that of the first setting to fail in this process.
 	firstErr error
 }
@@ -31,58 +31,58 @@ type entry struct {
 	results []*record.Result
 }
 
-// boardOf takes a record that has a Tuning.
-func boardOf(r *record.Record) *board {
-	b := &board{record: r, tuning: r.Tuning}
-	b.load(r.Results)
-	return b
+// historyOf takes a record that has a Tuning.
+func historyOf(r *record.Record) *history {
+	h := &history{record: r, tuning: r.Tuning}
+	h.load(r.Results)
+	return h
 }
 
-func (b *board) load(results []record.Result) {
+func (h *history) load(results []record.Result) {
 	byPoint := map[string]*entry{}
 	for _, r := range results {
 		var point []int
-		for _, p := range b.tuning.Parameters {
+		for _, p := range h.tuning.Parameters {
 			point = append(point, slices.Index(p.Values, r.Trial.Setting[p.Name]))
 		}
 		if byPoint[keyOf(point)] == nil {
-			byPoint[keyOf(point)] = b.newEntry(point, r.Trial.Order)
-			b.entries = append(b.entries, byPoint[keyOf(point)])
+			byPoint[keyOf(point)] = h.newEntry(point, r.Trial.Order)
+			h.entries = append(h.entries, byPoint[keyOf(point)])
 		}
 		byPoint[keyOf(point)].results[r.Trial.Size] = &r
 	}
-	b.recount()
+	h.recount()
 }
 
 func keyOf(point []int) string { return fmt.Sprint(point) }
 
-func (b *board) newEntry(point []int, order int) *entry {
-	return &entry{point, order, make([]*record.Result, len(b.tuning.Sizes))}
+func (h *history) newEntry(point []int, order int) *entry {
+	return &entry{point, order, make([]*record.Result, len(h.tuning.Sizes))}
 }
 
-func (b *board) add(e *entry) {
-	b.entries = append(b.entries, e)
-	b.vote(e)
+func (h *history) add(e *entry) {
+	h.entries = append(h.entries, e)
+	h.addVotes(e)
 }
 
-func (b *board) valuesAt(point []int) (values []string) {
-	for i, p := range b.tuning.Parameters {
+func (h *history) valuesAt(point []int) (values []string) {
+	for i, p := range h.tuning.Parameters {
 		values = append(values, p.Values[point[i]])
 	}
 	return values
 }
 
-func (b *board) settingOf(point []int) map[string]string {
+func (h *history) settingOf(point []int) map[string]string {
 	setting := map[string]string{}
-	for i, value := range b.valuesAt(point) {
-		setting[b.tuning.Parameters[i].Name] = value
+	for i, value := range h.valuesAt(point) {
+		setting[h.tuning.Parameters[i].Name] = value
 	}
 	return setting
 }
 
-func (b *board) label(e *entry) string {
-	words := b.valuesAt(e.point)
-	for i, p := range b.tuning.Parameters {
+func (h *history) label(e *entry) string {
+	words := h.valuesAt(e.point)
+	for i, p := range h.tuning.Parameters {
 		words[i] = p.Name + "=" + words[i]
 	}
 	return strings.Join(words, " ")
@@ -133,9 +133,9 @@ func (e *entry) isFinal() bool {
 }
 
 // ranked returns the chosen settings that have a time, fastest first.
-func (b *board) ranked(size int, chosen func(*entry) bool) []*entry {
+func (h *history) ranked(size int, chosen func(*entry) bool) []*entry {
 	times := map[*entry]float64{}
-	ranked := slices.DeleteFunc(slices.Clone(b.entries), func(e *entry) bool {
+	ranked := slices.DeleteFunc(slices.Clone(h.entries), func(e *entry) bool {
 		times[e] = e.timeAt(size)
 		return math.IsNaN(times[e]) || !chosen(e)
 	})

@@ -102,6 +102,7 @@ func (h *history) isFinalist(e *entry) bool { return e.isFinal() && h.mayWin(e) 
 
 // timeLeaders keeps their results if all pass at that size, and else only the failures.
 func (s *Search) timeLeaders(ctx context.Context, size int, leaders []*entry, replaced *int) (passed bool, err error) {
+	defer clear(s.extremes)
 	group := slices.DeleteFunc(slices.Clone(leaders), func(e *entry) bool { return math.IsNaN(e.timeAt(size)) })
 	if len(group) == 0 {
 		return true, nil

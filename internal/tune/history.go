@@ -19,6 +19,8 @@ type history struct {
 	tuning  *record.Tuning
 	entries []*entry
 	votes   []vote // by size
+	// extremes are by size, and must be cleared when an entry moves or its time changes.
+	extremes map[int]extremes
 	// firstErr is that of the first setting to fail in this process.
 	firstErr error
 }
@@ -33,7 +35,7 @@ type entry struct {
 
 // historyOf takes a record that has a Tuning.
 func historyOf(r *record.Record) *history {
-	h := &history{record: r, tuning: r.Tuning}
+	h := &history{record: r, tuning: r.Tuning, extremes: map[int]extremes{}}
 	h.load(r.Results)
 	return h
 }

@@ -28,6 +28,7 @@ func Merge(merged *record.Record, shards []*record.Record) {
 func (h *history) summarise() {
 	t := h.tuning
 	slices.SortFunc(h.entries, func(x, y *entry) int { return x.order - y.order })
+	clear(h.extremes)
 	if t.Finished {
 		h.failOutvoted()
 	}

@@ -179,8 +179,8 @@ func (s *Search) screenAll(ctx context.Context) error {
 
 func (s *Search) showProgress(stage string) {
 	label := fmt.Sprintf("%d tried", len(s.entries))
-	if ranked := s.ranked(allSizes, s.isCandidate); len(ranked) > 0 {
-		label += fmt.Sprintf(", best %.4g µs at %s", ranked[0].timeAt(allSizes), s.label(ranked[0]))
+	if best, _ := s.extremesAt(allSizes); best != nil {
+		label += fmt.Sprintf(", best %.4g µs at %s", best.timeAt(allSizes), s.label(best))
 	}
 	s.Progress(stage+label, s.schedule.share())
 }
@@ -226,8 +226,8 @@ func (s *Search) batch(stage runner.Stage, size int, entries []*entry) runner.Ba
 	for _, e := range entries {
 		b.Settings = append(b.Settings, s.setting(e.point, size))
 	}
-	if ranked := s.ranked(size, s.isCandidate); len(ranked) > 0 {
-		b.BestUS, b.SlowestUS = ranked[0].timeAt(size), ranked[len(ranked)-1].timeAt(size)
+	if best, slowest := s.extremesAt(size); best != nil {
+		b.BestUS, b.SlowestUS = best.timeAt(size), slowest.timeAt(size)
 	}
 	return b
 }
@@ -270,6 +270,9 @@ var plainMistake = regexp.MustCompile(`error: expected|No such file|is undefined
 // commonMistake ends a search whose first settings all fail for a mistake in the flags or the file.
 func (s *Search) commonMistake(isOver bool) error {
 	const enough = 16
+	if s.launched {
+		return nil
+	}
 	var refused, alike []error
 	for _, err := range s.failures {
 		if e, _ := errors.AsType[settingError](err); e.cause == runner.Refused {
@@ -279,7 +282,6 @@ func (s *Search) commonMistake(isOver bool) error {
 		}
 	}
 	switch {
-	case s.launched:
 	case len(refused) >= enough, len(refused) > 0 && isOver:
 		return refused[0]
 	case len(alike) >= enough && len(alike) == len(s.failures):

@@ -34,6 +34,7 @@ const (
 	signedDraw
 	freshDraw
 	extremeDraw
+	firstInPlaceDraw // and all after it
 )
 
 func (s inputSet) content(b workload.Buffer) workload.Content {

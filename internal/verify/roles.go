@@ -77,7 +77,7 @@ func (k *candidate) inferRoles(ctx context.Context) error {
 	if err := infer(ctx); err != nil {
 		return err
 	}
-	return p.assignRoles()
+	return p.assignRoles(ctx)
 }
 
 // probe finds which buffers are read, and how much of each is written.
@@ -189,7 +189,7 @@ func (b *probedBuffer) writtenMarks() marks {
 	return b.changed
 }
 
-func (p *prober) assignRoles() error {
+func (p *prober) assignRoles(ctx context.Context) error {
 	var assumed []string
 	for i, b := range p.all {
 		if p.c.Buffers[i].Role = b.role(p.written[b.Name]); !b.varied && !b.Scratch && b.Count() > 1 {
@@ -203,6 +203,9 @@ func (p *prober) assignRoles() error {
 	}
 	if _, writes := p.c.Result(); !writes && len(p.all) > 0 {
 		p.warn("the kernel changed no buffer; check its arguments and the grid, or give it other inputs")
+	}
+	if err := p.markInPlaceWrites(ctx); err != nil {
+		return err
 	}
 	for _, b := range p.writable {
 		if err := p.checkOutput(b); err != nil && p.Depth == Off {
@@ -239,7 +242,11 @@ func (p *prober) checkOutput(b *probedBuffer) error {
 			Mismatch: &record.Mismatch{Buffer: b.Name, Index: first, Expected: "written", Actual: workload.Unwritten, Count: missed}, Unwritten: missed,
 		}
 	}
-	p.warn("%d of the %d elements of %s were left unwritten or unchanged, the first at index %d; "+
-		"check the grid and the kernel's bounds, or give its length, as in --arg %[3]s=zeros:LENGTH", missed, b.Count(), b.Name, first)
-	return nil
+	// markInPlaceWrites may have marked more since they were counted.
+	marked, err := b.writtenMarks().count()
+	if err == nil && marked < b.Count() {
+		p.warn("%d of the %d elements of %s were left unwritten or unchanged, the first at index %d; "+
+			"check the grid and the kernel's bounds, or give its length, as in --arg %[3]s=zeros:LENGTH", b.Count()-marked, b.Count(), b.Name, first)
+	}
+	return err
 }

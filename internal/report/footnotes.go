@@ -22,7 +22,7 @@ func footnotes(label string, tone tone, texts ...string) []footnote {
 // addWithFootnotes adds a table with each row's footnotes beneath it, each said once. A footnote on every
 // row needs no mark.
 func (d *document) addWithFootnotes(t table, byRow [][]footnote) {
-	byRow = mapped(byRow, distinct)
+	byRow = mergeNotes(mapped(byRow, distinct))
 	var notes []block
 	marks := map[footnote]int{}
 	all := slices.Concat(byRow...)

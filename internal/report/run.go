@@ -38,7 +38,9 @@ func (d *document) run(r *record.Record) {
 		launches.add(launchColumns(launchRows(result))...)
 		d.addTable(launches)
 		d.note("reason", statusCell(result).tone, longReason)
-		d.note("note", faint, result.Notes...)
+		for _, note := range mergeNotes([][]footnote{distinct(footnotes("note", faint, result.Notes...))})[0] {
+			d.note(note.label, note.tone, note.text)
+		}
 		d.warn(result.Warnings...)
 	}
 	if r.Backend == record.BackendCPU {

@@ -119,7 +119,7 @@ func (b *binding) bindArrays() error {
 		}
 	}
 	for _, text := range ranges {
-		b.note("guessed: random %s in %s", text, strings.Join(holders[text], ", "))
+		b.note("guessed: %s in %s", text, strings.Join(holders[text], ", "))
 	}
 	return nil
 }
@@ -223,9 +223,9 @@ func (b *binding) usualRandom(a *array) workload.Random {
 func (b *binding) describeRange(t dtype.Type, r workload.Random) string {
 	switch {
 	case t.IsFloat():
-		return "values between 0 and 1"
+		return "random(0,1)"
 	case r.High == float64(b.size):
-		return "integers below n"
+		return "random integers below n"
 	}
-	return "integers below " + numberText(r.High)
+	return "random integers below " + numberText(r.High)
 }

@@ -2,8 +2,10 @@ package report
 
 import (
 	"cmp"
+	"fmt"
 	"math"
 	"slices"
+	"strings"
 
 	"cudakit/internal/record"
 )
@@ -75,34 +77,72 @@ func longestKernel(r record.Result) (longest record.KernelProfile) {
 	return longest
 }
 
-// changes sets the cases side by side, with only the figures in which they differ.
+// changeRow is one figure, with its text for each case.
+type changeRow struct {
+	name  string
+	texts []string
+	// isWords is true of names, which take more room than a number.
+	isWords bool
+}
+
+func changeRows(results []record.Result) []changeRow {
+	kernels := mapped(results, longestKernel)
+	rows := []changeRow{
+		{"time µs", mapped(results, func(r record.Result) string { return ifKnown(r.TimeUS, figure) }), false},
+		{"bound", mapped(results, func(r record.Result) string { return string(r.Bound) }), false},
+		{"findings", mapped(results, func(r record.Result) string { return cmp.Or(findingKinds(r, ", "), "none") }), true},
+		{"DRAM traffic", mapped(results, func(r record.Result) string { return ifKnown(r.Explanation.Bytes, byteCount) }), false},
+		{"operations", mapped(results, func(r record.Result) string { return ifKnown(r.Explanation.Operations, flopCount) }), false},
+	}
+	if slices.ContainsFunc(results, func(r record.Result) bool { return len(r.Explanation.Kernels) > 1 }) {
+		rows = append(rows, changeRow{"the rest is for", mapped(kernels, func(k record.KernelProfile) string { return launchName(k.Name) }), true})
+	}
+	for _, f := range comparedFigures(kernels) {
+		if f.differs(kernels) {
+			rows = append(rows, changeRow{f.name, mapped(kernels, func(k record.KernelProfile) string { return ifKnown(f.value(k), f.format) }), false})
+		}
+	}
+	return filtered(rows, func(row changeRow) bool { return joined("", row.texts...) != "" })
+}
+
+func (row changeRow) text(i int) string { return cmp.Or(row.texts[i], "-") }
+
+func changePhrases(rows []changeRow, i int) string {
+	return strings.Join(mapped(rows, func(row changeRow) string { return row.name + ": " + row.text(i) }), "; ")
+}
+
+// changes sets the cases side by side, with only the figures in which they differ. Where a terminal is too
+// narrow for that, the cases are numbered, or else get a row each.
 func (d *document) changes(results []record.Result, names []string) {
 	if len(results) < 2 || !slices.ContainsFunc(results, func(r record.Result) bool { return len(r.Explanation.Kernels) > 0 }) {
 		return
 	}
-	kernels := mapped(results, longestKernel)
-	t := table{keys: 1, columns: append([]column{{header: "figure"}}, mapped(names, func(name string) column { return column{header: shortened(name), numeric: true} })...)}
-	addRow := func(name string, texts []string) {
-		if joined("", texts...) == "" {
-			return
-		}
-		for i, text := range append([]string{name}, texts...) {
-			t.columns[i].cells = append(t.columns[i].cells, cell{text: cmp.Or(text, "-")})
-		}
-	}
-	addRow("time µs", mapped(results, func(r record.Result) string { return ifKnown(r.TimeUS, figure) }))
-	addRow("bound", mapped(results, func(r record.Result) string { return string(r.Bound) }))
-	addRow("findings", mapped(results, func(r record.Result) string { return cmp.Or(findingKinds(r, ", "), "none") }))
-	addRow("DRAM traffic", mapped(results, func(r record.Result) string { return ifKnown(r.Explanation.Bytes, byteCount) }))
-	addRow("operations", mapped(results, func(r record.Result) string { return ifKnown(r.Explanation.Operations, flopCount) }))
-	if slices.ContainsFunc(results, func(r record.Result) bool { return len(r.Explanation.Kernels) > 1 }) {
-		addRow("the rest is for", mapped(kernels, func(k record.KernelProfile) string { return shortened(k.Name) }))
-	}
-	for _, f := range comparedFigures(kernels) {
-		if f.differs(kernels) {
-			addRow(f.name, mapped(kernels, func(k record.KernelProfile) string { return ifKnown(f.value(k), f.format) }))
-		}
-	}
 	d.add(headingBlock, plain, "what changed")
-	d.addTable(t)
+	rows, cases := changeRows(results), indexes(results)
+	if t := columnPerCase(rows, mapped(names, shortened)); !d.forTerminal || t.fitsUnwrapped() {
+		d.addTable(t)
+		return
+	}
+	numbers := mapped(cases, func(i int) string { return fmt.Sprintf("(%d)", i+1) })
+	if t := columnPerCase(filtered(rows, func(row changeRow) bool { return !row.isWords }), numbers); len(fit(t)) == 1 {
+		d.addTable(t)
+		for i, name := range names {
+			d.add(textBlock, plain, numbers[i]+" "+name+"; "+changePhrases(filtered(rows, func(row changeRow) bool { return row.isWords }), i))
+		}
+		return
+	}
+	d.addTable(table{keys: 2, columns: []column{
+		textColumn("case", names, shortened),
+		textColumn("figures that differ from the row above", cases, func(i int) string {
+			return cmp.Or(changePhrases(filtered(rows, func(row changeRow) bool { return i == 0 || row.texts[i] != row.texts[i-1] }), i), "none")
+		}),
+	}})
+}
+
+func columnPerCase(rows []changeRow, headers []string) table {
+	t := table{keys: 1, columns: []column{textColumn("figure", rows, func(row changeRow) string { return row.name })}}
+	for i, header := range headers {
+		t.columns = append(t.columns, numberColumn(header, rows, func(row changeRow) string { return row.text(i) }))
+	}
+	return t
 }

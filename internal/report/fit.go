@@ -33,6 +33,15 @@ func fit(t table) [][]sizedColumn {
 	return pages
 }
 
+// fitsUnwrapped reports whether every cell can have its text on one line.
+func (t table) fitsUnwrapped() bool {
+	width := -columnGap
+	for _, c := range t.columns {
+		width += columnGap + c.naturalWidth()
+	}
+	return width <= pageWidth
+}
+
 // split sends the columns that find no room to further tables, which repeat the keys.
 func split(t table) [][]sizedColumn {
 	columns := mapped(t.columns, func(c column) sizedColumn { return sizedColumn{c, c.naturalWidth()} })

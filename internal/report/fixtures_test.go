@@ -225,3 +225,12 @@ func callRecord(command string) *record.Record {
 	}
 	return r
 }
+
+// longLaunchesRecord has names that leave no room for a case and its launch on one row.
+func longLaunchesRecord() *record.Record {
+	r := callRecord("bench")
+	r.Results = r.Results[1:]
+	r.Results[0].Kernel = "layernorm_forward_two_pass_vectorised"
+	r.Results[0].Launches[0].Name = "layernorm_partial_sums_vectorised<__nv_bfloat16, 256, 8>"
+	return r
+}

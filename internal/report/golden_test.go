@@ -61,6 +61,7 @@ func TestRecordsMatchGoldenFiles(t *testing.T) {
 		{"mixed", one(mixedSweep("bench")), []Format{Table, Markdown}},
 		{"check", one(mixedSweep("check")), []Format{Table}},
 		{"call", one(callRecord("bench")), []Format{Table, CSV, JUnit}},
+		{"long-launches", one(longLaunchesRecord()), []Format{Table}},
 		{"cpu", one(cpuRecord()), []Format{Table}},
 		{"smoke", smokeFleet()[2:], []Format{Table, Markdown, CSV, Prometheus, JUnit}},
 		{"smoke-fleet", smokeFleet(), []Format{Table}},

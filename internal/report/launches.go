@@ -64,7 +64,7 @@ func (d *document) launchTable(results []record.Result) {
 		return
 	}
 	t, _ := caseTable(results)
-	t.add(numberColumn("host µs", results, func(r record.Result) string { return ifKnown(r.HostUS, figure) }))
+	t.add(numberColumn("host µs", results, hostTime))
 	var rows []launchRow
 	cells := make([][]cell, len(t.columns))
 	for i, r := range results {
@@ -80,7 +80,27 @@ func (d *document) launchTable(results []record.Result) {
 	for j := range t.columns {
 		t.columns[j].cells = cells[j]
 	}
-	t.add(launchColumns(rows)...)
+	if t.add(launchColumns(rows)...); d.forTerminal && !t.fitsUnwrapped() {
+		t = stackedLaunches(results)
+	}
 	d.add(captionBlock, faint, "each call: the host's time until its work is done, and the kernels, copies and fills")
 	d.addTable(t)
+}
+
+func hostTime(r record.Result) string { return ifKnown(r.HostUS, figure) }
+
+// stackedLaunches puts each case above its launches, so that long names have most of the page.
+func stackedLaunches(results []record.Result) (t table) {
+	var rows []launchRow
+	var labels, hostTimes []string
+	for i, name := range caseNames(results) {
+		rows, labels, hostTimes = append(rows, launchRow{}), append(labels, name), append(hostTimes, hostTime(results[i]))
+		for _, row := range launchRows(results[i]) {
+			rows, labels, hostTimes = append(rows, row), append(labels, "- "+launchName(row.Name)), append(hostTimes, "")
+		}
+	}
+	t.add(textColumn("call and launches", labels, verbatim), numberColumn("host µs", hostTimes, verbatim))
+	t.add(launchColumns(rows)[1:]...)
+	t.keys = len(t.columns)
+	return t
 }

@@ -114,10 +114,12 @@ func (r *Record) addDevices(shard *Record) {
 }
 
 // mergeResults keeps the shards' groups apart, and puts a suite's cases back in their order.
-func mergeResults(shards []*Record) (results []Result) {
+func mergeResults(shards []*Record) []Result {
+	var lists [][]Result
 	for _, r := range shards {
-		results = AppendGroups(results, r.Results)
+		lists = append(lists, r.Results)
 	}
+	results := ConcatGroups(lists)
 	if suite := shards[0].Suite; suite != nil {
 		positions := map[string]int{}
 		for i, name := range suite.Cases {
@@ -128,15 +130,15 @@ func mergeResults(shards []*Record) (results []Result) {
 	return results
 }
 
-// AppendGroups appends results that were timed apart from those before, and numbers their groups after them.
-func AppendGroups(results, more []Result) []Result {
+// ConcatGroups joins lists of results that were timed apart, and numbers each list's groups after those before.
+func ConcatGroups(lists [][]Result) (results []Result) {
 	next := 0
-	for i := range results {
-		next = max(next, results[i].Group+1)
-	}
-	for _, r := range more {
-		r.Group += next
-		results = append(results, r)
+	for _, list := range lists {
+		first := next
+		for _, r := range list {
+			r.Group += first
+			results, next = append(results, r), max(next, r.Group+1)
+		}
 	}
 	return results
 }

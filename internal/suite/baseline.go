@@ -22,6 +22,8 @@ import (
 type baseline struct {
 	commit *snapshot.Snapshot
 	record *record.Record
+	// byKey has the positions of the record's results, by their CaseKey.
+	byKey map[string][]int
 	// was gives each present case's old self, if it has one. removed are the old cases that are nobody's.
 	was      map[*Case]*Case
 	removed  []*Case
@@ -55,6 +57,11 @@ func (b *baseline) loadRecord(path string) (old []*Case, err error) {
 	if len(b.record.Results) == 0 {
 		return nil, fmt.Errorf("%s has no results; give a record that `cudakit test --save` wrote", path)
 	}
+	b.byKey = map[string][]int{}
+	for i, r := range b.record.Results {
+		key := r.CaseKey()
+		b.byKey[key] = append(b.byKey[key], i)
+	}
 	suite := cmp.Or(b.record.Suite, &record.Suite{})
 	for _, name := range suite.Cases {
 		var j job.Job
@@ -62,6 +69,23 @@ func (b *baseline) loadRecord(path string) (old []*Case, err error) {
 		old = append(old, &Case{Name: name, Parts: []Part{{Job: j}}})
 	}
 	return old, nil
+}
+
+// recorded returns what the record has for a case's present results, under the case's present name. A record
+// of `bench` has no names, so there any result is the case's that has its key.
+func (b *baseline) recorded(c *Case, present []record.Result) (results []record.Result) {
+	var positions []int
+	for _, r := range present {
+		r.Case = cmp.Or(b.was[c], &Case{}).Name
+		positions = append(positions, b.byKey[r.CaseKey()]...)
+	}
+	slices.Sort(positions) // as the results of several devices share a key
+	for _, i := range slices.Compact(positions) {
+		r := b.record.Results[i]
+		r.Case = c.Name
+		results = append(results, r)
+	}
+	return results
 }
 
 func (b *baseline) loadCommit(ctx context.Context, f *File, ref string) ([]*Case, error) {
@@ -106,7 +130,10 @@ func matchCases(present, old []*Case) (was map[*Case]*Case, removed []*Case) {
 	was, removed = map[*Case]*Case{}, slices.Clone(old)
 	for _, same := range []func(a, b *Case) bool{sameName, sameJob, sameCode} {
 		for _, c := range present {
-			if i := slices.IndexFunc(removed, func(old *Case) bool { return same(c, old) }); i >= 0 && was[c] == nil {
+			if was[c] != nil {
+				continue
+			}
+			if i := slices.IndexFunc(removed, func(old *Case) bool { return same(c, old) }); i >= 0 {
 				was[c] = removed[i]
 				removed = slices.Delete(removed, i, i+1)
 			}

@@ -68,7 +68,7 @@ func (p *Plan) halted() bool {
 // newComparison has the origins of both sides, and no case yet.
 func (p *Plan) newComparison(rec *record.Record) (*record.Comparison, error) {
 	old, now := *cmp.Or(p.baseline.record, rec), *rec
-	old.Results, now.Results, old.Warnings, now.Warnings = standIns(&old), standIns(&now), nil, nil
+	old.Results, now.Results, old.Warnings, now.Warnings = placeholders(&old), placeholders(&now), nil, nil
 	c, err := record.Compare(&old, &now, p.Gate)
 	if err != nil {
 		return nil, fmt.Errorf("--against: %w", err)
@@ -77,8 +77,8 @@ func (p *Plan) newComparison(rec *record.Record) (*record.Comparison, error) {
 	return c, nil
 }
 
-// standIns has a result for each device, so that the devices of two records are compared.
-func standIns(r *record.Record) (results []record.Result) {
+// placeholders has a result for each device, so that the devices of two records are compared.
+func placeholders(r *record.Record) (results []record.Result) {
 	for _, d := range r.Devices {
 		results = append(results, record.Result{Device: d.Index, Status: record.Skipped})
 	}
@@ -94,9 +94,6 @@ func (p *Plan) judge(whole *record.Comparison, rec *record.Record, t *task, rows
 	options.MaxSlowdown, options.Interleaved = p.limitOf(t.Case), p.baseline.record == nil
 	before, after := *cmp.Or(p.baseline.record, rec), *rec
 	before.Results, after.Results = nil, nil
-	if !options.Interleaved {
-		before.Results = p.recorded(t.Case)
-	}
 	byKey := map[string]*row{}
 	for _, r := range slices.DeleteFunc(slices.Clone(rows), func(r *row) bool { return isReference(r.Result) }) {
 		if after.Results, byKey[r.Key()] = append(after.Results, r.Result), r; r.old != nil {
@@ -105,6 +102,9 @@ func (p *Plan) judge(whole *record.Comparison, rec *record.Record, t *task, rows
 	}
 	if len(byKey) == 0 {
 		return
+	}
+	if !options.Interleaved {
+		before.Results = p.baseline.recorded(t.Case, after.Results)
 	}
 	options.AllowDifferentDevices = true // newComparison has seen to that
 	c, _ := record.Compare(&before, &after, options)
@@ -121,19 +121,6 @@ func (p *Plan) judge(whole *record.Comparison, rec *record.Record, t *task, rows
 			}
 		}
 	}
-}
-
-// recorded returns a case's results in the baseline's record, under its present name. A record of `bench`
-// has no names, so there any result is the case's that has its key.
-func (p *Plan) recorded(c *Case) (results []record.Result) {
-	name := cmp.Or(p.baseline.was[c], &Case{}).Name
-	for _, r := range p.baseline.record.Results {
-		if r.Case == name && !isReference(r) {
-			r.Case = c.Name
-			results = append(results, r)
-		}
-	}
-	return results
 }
 
 // doubts returns the requests that measure a task's doubtful rows again, each with the rest of its group.

@@ -171,9 +171,11 @@ func (p *Plan) Run(ctx context.Context, run *runner.Runner, rec *record.Record) 
 			return finished, err
 		})
 	}
+	var lists [][]record.Result
 	for _, t := range p.tasks {
-		rec.Results = record.AppendGroups(rec.Results, t.results())
+		lists = append(lists, t.results())
 	}
+	rec.Results = record.ConcatGroups(lists)
 	return outcome, failure.Worst(p.worstCase(), err)
 }
 

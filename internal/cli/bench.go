@@ -87,11 +87,7 @@ func (a *app) benchKernelCommand(spec *kernels.Spec, f *jobFlags) *cobra.Command
 	cmd := kernelCommand(spec, fmt.Sprintf("  cudakit bench %s %s --variant all", spec.Name, spec.Example))
 	cmd.GroupID = kernelGroup
 	values := addParamFlags(cmd, spec.Flags(), true)
-	makeJob := a.makesJob(cmd, func([]string) job.Job {
-		j := a.newJob(f)
-		j.Builtin, j.Params = spec.Name, spec.WithDefaultSize(values())
-		return j
-	})
+	makeJob := a.makesJob(cmd, func([]string) job.Job { return a.builtinJob(f, spec, spec.WithDefaultSize(values())) })
 	cmd.RunE = func(cmd *cobra.Command, args []string) error { return a.bench(cmd, f, makeJob(args)) }
 	return cmd
 }

@@ -49,11 +49,7 @@ are locked, it says what the timing, the launch and the machine code show. docs/
 	for _, spec := range kernels.Builtins() {
 		child := kernelCommand(spec, fmt.Sprintf("  cudakit explain %s %s", spec.Name, spec.Example))
 		values := addParamFlags(child, spec.Flags(), true)
-		makeJob := a.makesJob(child, func([]string) job.Job {
-			j := a.newJob(f)
-			j.Builtin, j.Params = spec.Name, spec.WithDefaultSize(values())
-			return j
-		})
+		makeJob := a.makesJob(child, func([]string) job.Job { return a.builtinJob(f, spec, spec.WithDefaultSize(values())) })
 		child.RunE = func(cmd *cobra.Command, args []string) error { return explain(cmd, makeJob(args)) }
 		cmd.AddCommand(child)
 	}

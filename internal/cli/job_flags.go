@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"cudakit/internal/job"
+	"cudakit/internal/kernels"
 	"cudakit/internal/measure"
 	"cudakit/internal/quantity"
 	"cudakit/internal/verify"
@@ -79,6 +80,12 @@ func (a *app) newJob(f *jobFlags) job.Job {
 	if a.backend != "auto" {
 		j.Backend = a.backend
 	}
+	return j
+}
+
+func (a *app) builtinJob(f *jobFlags, spec *kernels.Spec, values kernels.Values) job.Job {
+	j := a.newJob(f)
+	j.Builtin, j.Params = spec.Name, values
 	return j
 }
 

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"cudakit/internal/atomicfile"
 	"cudakit/internal/failure"
 	"cudakit/internal/record"
 	"cudakit/internal/report"
@@ -37,10 +38,7 @@ func (a *app) perform(command []string, request runner.Request, save string, out
 			failed = a.finishArrays(outputs, outcome)
 		}
 	}
-	if failed != nil && saved != nil && saved.Replaces() && !slices.ContainsFunc(r.Results, hasVerdict) {
-		// Even under --quiet, lest the old record be taken for this run's.
-		fmt.Fprintf(a.stderr, "cudakit: no case was measured, so %s is left as it was\n", save)
-	} else {
+	if failed == nil || !a.keepsOldRecord(saved, save, r) {
 		failed = failure.Worst(failed, saveAs(saved, report.JSON, r))
 	}
 	failed = a.addIfPassed(request, failed)
@@ -49,6 +47,16 @@ func (a *app) perform(command []string, request runner.Request, save string, out
 	}
 	a.noticeNotes(r)
 	return failure.Worst(failed, a.show(r))
+}
+
+// keepsOldRecord reports whether saving would replace a record by one with no verdict. It says so even
+// under --quiet, lest the old record be taken for this run's.
+func (a *app) keepsOldRecord(file *atomicfile.File, path string, r *record.Record) bool {
+	keeps := file != nil && file.Replaces() && !slices.ContainsFunc(r.Results, hasVerdict)
+	if keeps {
+		fmt.Fprintf(a.stderr, "cudakit: no case was measured, so %s is left as it was\n", path)
+	}
+	return keeps
 }
 
 func hasVerdict(r record.Result) bool { return r.Status == record.OK || r.Wrong() }

@@ -41,11 +41,7 @@ func (a *app) runCommand() *cobra.Command {
 	for _, spec := range kernels.Builtins() {
 		child := kernelCommand(spec, fmt.Sprintf("  cudakit run %s %s", spec.Name, spec.Example))
 		values := addParamFlags(child, spec.Flags(), false)
-		makeJob := a.makesJob(child, func([]string) job.Job {
-			j := a.newJob(f)
-			j.Builtin, j.Params = spec.Name, values()
-			return j
-		})
+		makeJob := a.makesJob(child, func([]string) job.Job { return a.builtinJob(f, spec, values()) })
 		child.RunE = func(cmd *cobra.Command, args []string) error { return run(cmd, makeJob(args)) }
 		cmd.AddCommand(child)
 	}

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -109,9 +108,7 @@ func (a *app) test(cmd *cobra.Command, f *testFlags, names []string) error {
 	if failed == nil {
 		a.notice(outcome.BackendNotice)
 	}
-	if failed != nil && r.Shard == nil && saved != nil && saved.Replaces() && !slices.ContainsFunc(r.Results, hasVerdict) {
-		// Even under --quiet, lest the old record be taken for this run's.
-		fmt.Fprintf(a.stderr, "cudakit: no case was measured, so %s is left as it was\n", f.save)
+	if failed != nil && r.Shard == nil && a.keepsOldRecord(saved, f.save, r) {
 		saved = nil
 	}
 	return failure.Worst(failed, errors.Join(saveAs(saved, report.JSON, r), saveAs(junit, report.JUnit, r), a.show(r)))

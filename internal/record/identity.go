@@ -59,6 +59,13 @@ func (r Result) Label() string {
 // Wrong reports whether the case gave a wrong result that was not an experiment's deliberate example.
 func (r Result) Wrong() bool { return r.Verified == VerifiedFailed && r.Status != ExpectedIncomplete }
 
+// Warn adds the warnings that the record does not have yet.
+func (r *Record) Warn(warnings ...string) {
+	for _, warning := range warnings {
+		r.Warnings = appendNew(r.Warnings, warning)
+	}
+}
+
 // DeviceAt returns the device with that ordinal, else the record's only device, else one with nothing
 // but the ordinal.
 func (r *Record) DeviceAt(index int) Device {

@@ -45,9 +45,7 @@ func MergeShards(shards []*Record) (*Record, error) {
 	var hosts []string
 	for _, r := range shards {
 		hosts, merged.Method = appendNew(hosts, r.Host), cmp.Or(merged.Method, r.Method)
-		for _, warning := range r.Warnings {
-			merged.Warnings = appendNew(merged.Warnings, warning)
-		}
+		merged.Warn(r.Warnings...)
 		merged.addDevices(r)
 	}
 	merged.Host = strings.Join(hosts, ", ")

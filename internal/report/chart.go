@@ -167,7 +167,7 @@ func (c *chart) firstOf(all []series, most int) []series {
 
 func (c *chart) setLines(results []record.Result, spec record.Chart, x func(record.Result) float64) {
 	attributes := lineAttributes(results, spec.X, x)
-	for _, rows := range grouped(rowsOf(results), func(row int) string { return phrases(attributes, row) }) {
+	for _, rows := range grouped(indexes(results), func(row int) string { return phrases(attributes, row) }) {
 		points := mapped(rows, func(row int) point {
 			p := pointOf(results[row], spec)
 			p.x = x(results[row])
@@ -178,14 +178,6 @@ func (c *chart) setLines(results []record.Result, spec record.Chart, x func(reco
 		c.lines = append(c.lines, series{name: cmp.Or(phrases(attributes, rows[0]), joined(" ", distinct([]string{first.Kernel, first.Variant})...)), points: points})
 	}
 	c.lines = c.firstOf(c.lines, maxLines)
-}
-
-func rowsOf(results []record.Result) []int {
-	rows := make([]int, len(results))
-	for i := range rows {
-		rows[i] = i
-	}
-	return rows
 }
 
 // lineAttributes picks what tells lines apart. A size or a geometry often just follows x, so it counts
@@ -202,7 +194,7 @@ func lineAttributes(results []record.Result, xName string, x func(record.Result)
 		}
 	}
 	places := func(attributes []attribute) int {
-		return len(grouped(rowsOf(results), func(row int) string { return phrases(attributes, row) + " " + exact(x(results[row])) }))
+		return len(grouped(indexes(results), func(row int) string { return phrases(attributes, row) + " " + exact(x(results[row])) }))
 	}
 	for _, f := range optional {
 		if with := append(slices.Clone(chosen), f); places(with) > places(chosen) {

@@ -47,7 +47,7 @@ func (d *document) explain(r *record.Record) {
 // caseNames are as short as tells the results apart.
 func caseNames(results []record.Result) []string {
 	differing := varying(attributesOf(results))
-	return mapped(rowsOf(results), func(row int) string { return cmp.Or(phrases(differing, row), results[row].Kernel) })
+	return mapped(indexes(results), func(row int) string { return cmp.Or(phrases(differing, row), results[row].Kernel) })
 }
 
 func (d *document) explanation(r record.Result, withLimits bool) {

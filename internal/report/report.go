@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"cudakit/internal/failure"
+	"cudakit/internal/quantity"
 	"cudakit/internal/record"
 )
 
@@ -58,10 +59,7 @@ func checkFormat(format Format, subject string, allowed ...Format) error {
 	return failure.Input.Errorf("%s cannot be written as %q; use %s", subject, format, alternatives(allowed))
 }
 
-func alternatives(formats []Format) string {
-	names := mapped(formats, func(f Format) string { return string(f) })
-	return strings.Join(names[:len(names)-1], ", ") + " or " + names[len(names)-1]
-}
+func alternatives(formats []Format) string { return quantity.Alternatives(mapped(formats, verbatim)) }
 
 // Options say how to write.
 type Options struct {

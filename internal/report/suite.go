@@ -164,14 +164,6 @@ func withSettings(rows []suiteRow) []suiteRow {
 	return rows
 }
 
-func indexes[T any](items []T) []int {
-	all := make([]int, len(items))
-	for i := range all {
-		all[i] = i
-	}
-	return all
-}
-
 func (d *document) suiteTable(rows []suiteRow) {
 	if len(rows) == 0 {
 		return

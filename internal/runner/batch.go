@@ -3,7 +3,6 @@ package runner
 import (
 	"context"
 	"fmt"
-	"slices"
 
 	"cudakit/internal/failure"
 	"cudakit/internal/job"
@@ -95,11 +94,11 @@ func (b *batch) runWorker(ctx context.Context, work batchOrder) error {
 	}
 	task := worker.Task{Command: worker.Command(BatchTask), Request: work, First: first, Output: b.Output}
 	stuck := false
-	task.Warn = func(warning string) { stuck = true; b.warn(warning) }
+	task.Warn = func(warning string) { stuck = true; b.record.Warn(warning) }
 	last, err := worker.Run(ctx, task, b.receive)
 	if b.next == len(b.ledgers) {
 		if err != nil && b.record.Backend != "" {
-			b.warn(fmt.Sprintf("the devices' readings are missing: %v", err))
+			b.record.Warn(fmt.Sprintf("the devices' readings are missing: %v", err))
 		}
 		return err
 	}
@@ -118,16 +117,8 @@ func (b *batch) runWorker(ctx context.Context, work batchOrder) error {
 	return nil
 }
 
-func (b *batch) warn(warning string) {
-	if !slices.Contains(b.record.Warnings, warning) {
-		b.record.Warnings = append(b.record.Warnings, warning)
-	}
-}
-
 func (b *batch) receive(m message) {
-	for _, warning := range m.Warnings {
-		b.warn(warning)
-	}
+	b.record.Warn(m.Warnings...)
 	switch news := m.Batch; {
 	case m.Notice != "":
 		if !b.said[m.Notice] {

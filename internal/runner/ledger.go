@@ -77,15 +77,9 @@ func (l *ledger) firstStep() worker.Step {
 	return worker.DriverStep(o.Timeout)
 }
 
-func (l *ledger) warn(warning string) {
-	if !slices.Contains(l.record.Warnings, warning) {
-		l.record.Warnings = append(l.record.Warnings, warning)
-	}
-}
-
 func (l *ledger) giveUp(warning string) {
 	l.stuck = true
-	l.warn(warning)
+	l.record.Warn(warning)
 }
 
 func (l *ledger) receive(m message) {
@@ -110,9 +104,7 @@ func (l *ledger) receive(m message) {
 	if m.Devices != nil {
 		l.record.Devices = m.Devices
 	}
-	for _, warning := range m.Warnings {
-		l.warn(warning)
-	}
+	l.record.Warn(m.Warnings...)
 	maps.Copy(l.broken, m.Broken)
 	if m.Exported {
 		l.outcome.Exported, l.outcome.Preview = true, m.Preview

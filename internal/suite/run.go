@@ -167,7 +167,7 @@ func (p *Plan) Run(ctx context.Context, run *runner.Runner, rec *record.Record) 
 		rec.Comparison, err = p.gate(ctx, rec, func(requests []runner.Request) ([]runner.Finished, error) {
 			again := &record.Record{}
 			finished, _, err := run.RunAll(ctx, machine, requests, again)
-			rec.Warnings = append(rec.Warnings, slices.DeleteFunc(again.Warnings, func(w string) bool { return slices.Contains(rec.Warnings, w) })...)
+			rec.Warn(again.Warnings...)
 			return finished, err
 		})
 	}

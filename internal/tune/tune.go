@@ -72,6 +72,9 @@ type Search struct {
 	launched bool
 }
 
+// mostResults is what one record of a search holds.
+const mostResults = sweep.MaxCases
+
 // maxSizes keeps the leaders' rounds, and a table of them, within reason.
 const maxSizes = 64
 
@@ -305,6 +308,3 @@ func (s *Search) checkpoint() error {
 	s.saved, s.saving = time.Now(), time.Since(start)
 	return err
 }
-
-// mostResults is what one record of a search holds.
-const mostResults = sweep.MaxCases

@@ -1,7 +1,6 @@
 package workload
 
 import (
-	"context"
 	"encoding/binary"
 	"fmt"
 	"slices"
@@ -106,9 +105,3 @@ func (s Snapshot) ReadAs(t dtype.Type, first int64, raw []byte) error {
 
 // Current returns a view of what a buffer holds.
 func (w *Workspace) Current(b Buffer) Snapshot { return Snapshot{w.Device, w.Address(b)} }
-
-// Keep copies what a buffer holds now. Release takes the copy's address.
-func (w *Workspace) Keep(ctx context.Context, b Buffer) (Snapshot, error) {
-	b.Content = w.Current(b)
-	return w.Upload(ctx, b)
-}

@@ -126,7 +126,7 @@ func (k explained) describe(r *record.Result) (d record.KernelProfile, found []f
 		return d, nil
 	case k.counters == nil:
 		if d.AtLimit = nearest >= limitShare; !d.AtLimit {
-			found = k.suspicions(cmp.Or(r.Resources, &record.Resources{}).LocalBytes)
+			found = k.findingsWithoutCounters(cmp.Or(r.Resources, &record.Resources{}).LocalBytes)
 		}
 	default:
 		found = k.findings()

@@ -33,14 +33,14 @@ func uncounted(r *record.Result, s Subject, name string, timeUS float64) *kernel
 	return k
 }
 
-// suspicions are the findings that need no counters. What they cost is unknown, so the launch comes
-// first, where it is plainly short of blocks, and the machine code before occupancy, which may be harmless.
-func (k *kernel) suspicions(localBytes int64) (found []finding) {
-	hopeful := *k // with no share known, anything may be gained
+// findingsWithoutCounters have no known cost, so the launch comes first, where it is plainly short of
+// blocks, and the machine code before occupancy, which may be harmless.
+func (k *kernel) findingsWithoutCounters(localBytes int64) (found []finding) {
+	optimistic := *k // with no share known, anything may be gained
 	if !known(k.nearest()) {
-		hopeful.used = map[string]float64{"": 0}
+		optimistic.used = map[string]float64{"": 0}
 	}
-	found = costly(hopeful.smallGrid())
+	found = costly(optimistic.smallGrid())
 	one := func(instruction) float64 { return 1 }
 	if count := k.sum(only(instruction.isLocal, one)); count > 0 || len(k.code) == 0 && localBytes > 0 {
 		cause, remedy := k.localCause()
@@ -57,7 +57,7 @@ func (k *kernel) suspicions(localBytes int64) (found []finding) {
 			detail: fmt.Sprintf("The machine code turns floats into doubles, and has %s on doubles.", counted(count, "instruction")),
 		})
 	}
-	found = append(found, costly(hopeful.occupancyFinding())...)
+	found = append(found, costly(optimistic.occupancyFinding())...)
 	for i := range found {
 		found[i].cost = unknown
 	}

@@ -90,7 +90,7 @@ type Resources struct {
 func Choose(devices []Properties, names []string) ([]Properties, error) {
 	var chosen []Properties
 	for _, name := range names {
-		matches := slices.DeleteFunc(slices.Clone(devices), func(d Properties) bool { return !d.answersTo(name) })
+		matches := slices.DeleteFunc(slices.Clone(devices), func(d Properties) bool { return !d.isNamed(name) })
 		all := strings.EqualFold(name, "all")
 		switch {
 		case len(matches) == 0 && !looksLikeDevice(name):
@@ -143,7 +143,7 @@ func looksLikeDevice(name string) bool {
 	return isOrdinal || uuid != "" && uuid[0] != '-' && strings.Trim(uuid, "0123456789abcdef-") == ""
 }
 
-func (p Properties) answersTo(name string) bool {
+func (p Properties) isNamed(name string) bool {
 	if index, isOrdinal := ordinal(name); isOrdinal {
 		return index == p.Index
 	}

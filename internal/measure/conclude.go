@@ -96,7 +96,7 @@ func (g *groupRun) warnOfSampling(m *member) {
 		m.warn("the host stalled while queueing %d of the rounds, so their times may include its own; quieten the machine", m.series.unheld)
 	}
 	if (m.layout.drifts || m.fresh) && m.Timer == launch.HeldGraph && float64(m.layout.launches)**r.TimeUS < shortRoundMicroseconds {
-		m.warn("restoring its buffers allows only %d launches a round, which share the 3 µs of two events; use a larger size or --cache cold",
+		m.warn("restoring its buffers limits the launches in a round to %d, which must absorb the 3 µs of two events; use a larger size or --cache cold",
 			m.layout.launches)
 	}
 	if r.Sampling.ThrottledRounds > 0 {

@@ -27,8 +27,8 @@ type batchOrder struct {
 	Broken  map[string]*nvcc.CompileError
 }
 
-// batchNews is either the backend, once it is chosen, or the end of an order.
-type batchNews struct {
+// batchEvent is either the backend, once it is chosen, or the end of an order.
+type batchEvent struct {
 	Backend, BackendNotice string
 	Ended                  bool
 	Err                    *failure.Report
@@ -119,17 +119,17 @@ func (b *batch) runWorker(ctx context.Context, work batchOrder) error {
 
 func (b *batch) receive(m message) {
 	b.record.Warn(m.Warnings...)
-	switch news := m.Batch; {
+	switch event := m.Batch; {
 	case m.Notice != "":
 		if !b.said[m.Notice] {
 			b.said[m.Notice] = true
 			b.Notice(m.Notice)
 		}
-	case news != nil && news.Ended:
-		b.finished[b.next] = Finished{Err: news.Err.Err(), Begun: true}
+	case event != nil && event.Ended:
+		b.finished[b.next] = Finished{Err: event.Err.Err(), Begun: true}
 		b.next++
-	case news != nil:
-		if b.record.Backend, b.outcome.BackendNotice = news.Backend, news.BackendNotice; b.record.Devices == nil {
+	case event != nil:
+		if b.record.Backend, b.outcome.BackendNotice = event.Backend, event.BackendNotice; b.record.Devices == nil {
 			b.record.Devices = m.Devices
 		}
 	case m.Devices != nil:
@@ -160,11 +160,11 @@ func ServeBatch(ctx context.Context, selectBackend launch.Selector) error {
 			return err
 		}
 		defer s.close()
-		news := message{Batch: &batchNews{Backend: s.machine.Backend.Name(), BackendNotice: s.backendNotice}}
+		event := message{Batch: &batchEvent{Backend: s.machine.Backend.Name(), BackendNotice: s.backendNotice}}
 		for _, d := range s.devices {
-			news.Devices = append(news.Devices, s.machine.Identify(d.Properties))
+			event.Devices = append(event.Devices, s.machine.Identify(d.Properties))
 		}
-		parent.Send(news)
+		parent.Send(event)
 		s.builds = s.startBuilds(ctx, work)
 		defer s.builds.stop()
 		for _, o := range work.Orders {
@@ -198,7 +198,7 @@ func (s *session) runOrder(ctx context.Context, o order) error {
 	}
 	s.watcher.mute(false)
 	s.parent.Begin(worker.Step{})
-	s.parent.Send(message{Warnings: engine.Warnings, Batch: &batchNews{Ended: true, Err: failure.ReportOf(planErr)}})
+	s.parent.Send(message{Warnings: engine.Warnings, Batch: &batchEvent{Ended: true, Err: failure.ReportOf(planErr)}})
 	return nil
 }
 

@@ -27,7 +27,7 @@ type message struct {
 	Progress *progress                     `json:",omitempty"`
 	Exported bool                          `json:",omitempty"`
 	Preview  string                        `json:",omitempty"`
-	Batch    *batchNews                    `json:",omitempty"`
+	Batch    *batchEvent                   `json:",omitempty"`
 }
 
 type planned struct {

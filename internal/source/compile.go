@@ -48,7 +48,7 @@ type Unit struct {
 // compile gets an Err, unless none does. The last unit may be there for the reference alone.
 func (s *Sweep) Compile(ctx context.Context, compiler Compiler, arch string) ([]Unit, error) {
 	for _, c := range slices.Concat(s.kernels, s.calls, s.setups) {
-		if c.who != "" && !slices.ContainsFunc(s.Files, func(file string) bool { return identity{file: file}.answersTo(c.who) }) {
+		if c.who != "" && !slices.ContainsFunc(s.Files, func(file string) bool { return identity{file: file}.isNamed(c.who) }) {
 			return nil, fmt.Errorf("%s: %s is none of the files; choose from %s", c.Flag, c.who, strings.Join(s.Files, ", "))
 		}
 	}

@@ -154,7 +154,7 @@ func (p *plan) checkNames() error {
 		all = append(all, p.reference)
 	}
 	for _, who := range scopes {
-		if who != "" && !slices.ContainsFunc(all, func(c *candidate) bool { return c.answersTo(who) }) {
+		if who != "" && !slices.ContainsFunc(all, func(c *candidate) bool { return c.isNamed(who) }) {
 			return fmt.Errorf("a flag is for %s alone, which is none of the files or kernels; name one, such as %s", who, all[0].file)
 		}
 	}

@@ -16,7 +16,7 @@ type identity struct {
 	compiled string
 }
 
-func (id identity) answersTo(who string) bool {
+func (id identity) isNamed(who string) bool {
 	names := []string{id.file, filepath.Clean(id.file), filepath.Base(id.file), id.typed, id.compiled}
 	base, _, _ := strings.Cut(id.compiled, "<")
 	squeeze := strings.NewReplacer(" ", "").Replace
@@ -55,7 +55,7 @@ func (c choices) of(id identity) []string {
 	for _, one := range c {
 		if one.who == "" {
 			common = append(common, one.Values...)
-		} else if id.answersTo(one.who) {
+		} else if id.isNamed(one.who) {
 			own = append(own, one.Values...)
 		}
 	}
@@ -98,7 +98,7 @@ func byName(args []argument) (all []repeated) {
 
 // argumentsOf returns the arguments that apply to a kernel. Its own replace those for all.
 func argumentsOf(id identity, args []argument) []argument {
-	isOwn := func(arg argument) bool { return arg.who != "" && id.answersTo(arg.who) }
+	isOwn := func(arg argument) bool { return arg.who != "" && id.isNamed(arg.who) }
 	return slices.DeleteFunc(slices.Clone(args), func(arg argument) bool {
 		replaces := func(other argument) bool { return other.name == arg.name && isOwn(other) }
 		return !isOwn(arg) && (arg.who != "" || slices.ContainsFunc(args, replaces))

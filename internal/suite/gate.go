@@ -43,7 +43,7 @@ func (p *Plan) gate(ctx context.Context, rec *record.Record, runAgain func([]run
 		var tasks []*task
 		var requests []runner.Request
 		for _, t := range p.tasks {
-			for _, request := range p.doubts(t) {
+			for _, request := range p.retries(t) {
 				tasks, requests = append(tasks, t), append(requests, request)
 			}
 		}
@@ -123,18 +123,18 @@ func (p *Plan) judge(whole *record.Comparison, rec *record.Record, t *task, rows
 	}
 }
 
-// doubts returns the requests that measure a task's doubtful rows again, each with the rest of its group.
-func (p *Plan) doubts(t *task) (requests []runner.Request) {
+// retries returns the requests that measure a task's doubtful rows again, each with the rest of its group.
+func (p *Plan) retries(t *task) (requests []runner.Request) {
 	if t.err != nil {
 		return nil
 	}
-	doubted, apart := map[int]bool{}, map[int]bool{}
+	retried, apart := map[int]bool{}, map[int]bool{}
 	for _, r := range t.rows {
 		if why := p.whyApart(r); why != "" && r.history.apart == "" {
-			r.history.apart, r.history.measurements, doubted[r.Group] = why, 0, true
+			r.history.apart, r.history.measurements, retried[r.Group] = why, 0, true
 		}
 		apart[r.Group] = apart[r.Group] || r.history.apart != ""
-		doubted[r.Group] = doubted[r.Group] || r.inDoubt(p.limitOf(t.Case))
+		retried[r.Group] = retried[r.Group] || r.needsRetry(p.limitOf(t.Case))
 	}
 	for _, separately := range []bool{false, true} {
 		request := t.request
@@ -142,7 +142,7 @@ func (p *Plan) doubts(t *task) (requests []runner.Request) {
 		for _, r := range t.rows {
 			// No other failure gets a second chance.
 			onlyDiffers := r.history.apart != "" && r.Mismatch != nil && r.Mismatch.FromOld
-			if doubted[r.Group] && apart[r.Group] == separately && (r.Status != record.Failed || onlyDiffers) {
+			if retried[r.Group] && apart[r.Group] == separately && (r.Status != record.Failed || onlyDiffers) {
 				old := r.Result
 				old.Variant = source.OldPrefix + r.Variant
 				request.Only[runner.KeyOf(r.Result)], request.Only[runner.KeyOf(old)] = true, true
@@ -160,7 +160,7 @@ func (p *Plan) doubts(t *task) (requests []runner.Request) {
 	return requests
 }
 
-func (r *row) inDoubt(limit float64) bool {
+func (r *row) needsRetry(limit float64) bool {
 	c := r.compared
 	if c == nil || c.Ratio == nil || r.history.measurements >= mostMeasurements || r.history.slow >= slowReadingsToFail {
 		return false

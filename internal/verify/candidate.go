@@ -33,8 +33,8 @@ type candidate struct {
 	compared map[string]*expected // on the given inputs, by buffer name
 	// varies means that some reference output that was compared is not one repeated value.
 	varies bool
-	// tooSlight has the buffers that the reference updates by less than the tolerance.
-	tooSlight  map[string]bool
+	// tooSmall has the buffers that the reference updates by less than the tolerance.
+	tooSmall   map[string]bool
 	inputScale *float64
 }
 
@@ -43,7 +43,7 @@ func newCandidate(g *Group, c *workload.Case) *candidate {
 	own.Buffers = slices.Clone(c.Buffers)
 	k := &candidate{
 		Group: g, w: g.Workspace, c: &own, found: Outcome{Bytes: c.Bytes, Verdict: record.VerifiedNone},
-		hashes: map[string]uint64{}, written: map[string]int64{}, compared: map[string]*expected{}, tooSlight: map[string]bool{},
+		hashes: map[string]uint64{}, written: map[string]int64{}, compared: map[string]*expected{}, tooSmall: map[string]bool{},
 	}
 	k.self = newReference(k.w, c.User.Label, k.runAsReference)
 	k.self.kernel = k

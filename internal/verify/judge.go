@@ -126,7 +126,7 @@ func (k *candidate) judge(ctx context.Context, set inputSet, outputs arrays) err
 		if found.Wrong > 0 {
 			return k.mismatch(outputs[b.Peer], e, found, r.tolerance)
 		}
-		if err := k.weighUpdate(ctx, set, b, e, r); err != nil {
+		if err := k.checkUpdateSize(ctx, set, b, e, r); err != nil {
 			return err
 		}
 		if b.IsWritten() || b.Expected != nil {

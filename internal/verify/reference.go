@@ -71,7 +71,7 @@ func (r *reference) outputsOn(ctx context.Context, set inputSet) (arrays, error)
 	}
 	all, err := r.run(ctx, set)
 	if err == nil && set != given {
-		r.dropped[set.name], err = r.whyUnfit(ctx, all)
+		r.dropped[set.name], err = r.whyUnusable(ctx, all)
 	}
 	if err != nil || r.dropped[set.name] != "" {
 		all.release(r.w)
@@ -84,8 +84,8 @@ func (r *reference) outputsOn(ctx context.Context, set inputSet) (arrays, error)
 	return all, nil
 }
 
-// whyUnfit says why outputs on substituted inputs are nothing to compare with, or is empty.
-func (r *reference) whyUnfit(ctx context.Context, all arrays) (string, error) {
+// whyUnusable says why outputs on substituted inputs are nothing to compare with, or is empty.
+func (r *reference) whyUnusable(ctx context.Context, all arrays) (string, error) {
 	if all == nil {
 		return "fails on them", nil
 	}

@@ -9,15 +9,15 @@ import (
 // An optimiser's step may change each weight by less than the tolerance. A kernel that took the step
 // backwards, or not at all, would then agree with the reference.
 
-// weighUpdate finds out whether a buffer that is updated in place would have passed as it started.
+// checkUpdateSize finds out whether a buffer that is updated in place would have passed as it started.
 // One input set on which it would not is enough.
-func (k *candidate) weighUpdate(ctx context.Context, set inputSet, b workload.Buffer, e *expected, r rule) error {
+func (k *candidate) checkUpdateSize(ctx context.Context, set inputSet, b workload.Buffer, e *expected, r rule) error {
 	// An input that only the reference's type has changed is no update.
 	mayBeUpdated := b.IsRead() && b.Type.IsFloat() && (b.IsWritten() || e.Type == b.Type)
-	if !k.probed || !mayBeUpdated || set != given && (set != signed || !k.tooSlight[b.Name]) || !hasRoom(k.w, b.Bytes()) {
+	if !k.probed || !mayBeUpdated || set != given && (set != signed || !k.tooSmall[b.Name]) || !hasRoom(k.w, b.Bytes()) {
 		return nil
 	}
-	if _, weighed := k.tooSlight[b.Name]; weighed && set == given {
+	if _, checked := k.tooSmall[b.Name]; checked && set == given {
 		return nil
 	}
 	start := &array{Buffer: b}
@@ -32,14 +32,14 @@ func (k *candidate) weighUpdate(ctx context.Context, set inputSet, b workload.Bu
 	if err == nil && found.Wrong > 0 && found.Share < plainlyVisible {
 		found, err = k.measure(ctx, set, start, e, r)
 	}
-	k.tooSlight[b.Name] = found.Wrong == 0 && (found.Absolute > 0 || set != given)
+	k.tooSmall[b.Name] = found.Wrong == 0 && (found.Absolute > 0 || set != given)
 	return err
 }
 
-// slightUpdates names the buffers that would have passed as they started.
-func (k *candidate) slightUpdates() (names []string) {
+// smallUpdates names the buffers that would have passed as they started.
+func (k *candidate) smallUpdates() (names []string) {
 	for _, b := range k.results() {
-		if k.tooSlight[b.Name] {
+		if k.tooSmall[b.Name] {
 			names = append(names, b.Name)
 		}
 	}

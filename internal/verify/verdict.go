@@ -37,18 +37,18 @@ func (k *candidate) lacking() (names []string) {
 
 // conclude gives the verdict of a candidate that has passed every comparison.
 func (k *candidate) conclude(ctx context.Context) error {
-	k.warnOfStandIn()
+	k.warnOfOtherReference()
 	if unset := k.c.User.Unset; len(unset) > 0 {
 		k.warn("not verified: the kernel reads %s, which nothing has set and which holds zeros; give --arg %s=random, or --setup with the function that fills it",
 			join(unset), unset[0])
 		return nil
 	}
-	slight := k.slightUpdates()
-	if len(slight) > 0 {
+	small := k.smallUpdates()
+	if len(small) > 0 {
 		k.warn("%s is not verified: the reference changes it by less than the tolerance, so a kernel that did nothing would pass; "+
-			"make the update larger, as with a higher learning rate, or lower --rtol", join(slight))
+			"make the update larger, as with a higher learning rate, or lower --rtol", join(small))
 	}
-	if !slices.ContainsFunc(k.results(), func(b workload.Buffer) bool { return k.compared[b.Name] != nil && !k.tooSlight[b.Name] }) {
+	if !slices.ContainsFunc(k.results(), func(b workload.Buffer) bool { return k.compared[b.Name] != nil && !k.tooSmall[b.Name] }) {
 		k.found.Error = nil
 		if k.Function != nil && len(k.uncompared()) > 0 {
 			k.warn("not verified: %s gives nothing for %s", k.Function.Name(), join(k.uncompared()))
@@ -67,7 +67,7 @@ func (k *candidate) conclude(ctx context.Context) error {
 	if len(k.found.Unchecked) > 0 {
 		k.note("nothing says what %s should hold; use --expect, or mark what is no result with --arg NAME=scratch", join(k.found.Unchecked))
 	}
-	if k.found.Unchecked = append(k.found.Unchecked, slight...); len(k.found.Unchecked) > 0 {
+	if k.found.Unchecked = append(k.found.Unchecked, small...); len(k.found.Unchecked) > 0 {
 		k.found.Verdict = record.VerifiedPartial
 	}
 	return err
@@ -105,8 +105,8 @@ func (k *candidate) whyNoCheck(ctx context.Context) (string, error) {
 	return "", nil
 }
 
-// warnOfStandIn says when the kernel that the user put first is not the reference.
-func (k *candidate) warnOfStandIn() {
+// warnOfOtherReference says when the kernel that the user put first is not the reference.
+func (k *candidate) warnOfOtherReference() {
 	if k.Leader == "" || k.Leader == k.self.label {
 		return
 	}

@@ -43,7 +43,7 @@ func (p *Plan) gate(ctx context.Context, rec *record.Record, runAgain func([]run
 		var tasks []*task
 		var requests []runner.Request
 		for _, t := range p.tasks {
-			for _, request := range p.doubts(t) {
+			for _, request := range p.retries(t) {
 				tasks, requests = append(tasks, t), append(requests, request)
 			}
 		}
@@ -68,7 +68,7 @@ func (p *Plan) halted() bool {
 // newComparison has the origins of both sides, and no case yet.
 func (p *Plan) newComparison(rec *record.Record) (*record.Comparison, error) {
 	old, now := *cmp.Or(p.baseline.record, rec), *rec
-	old.Results, now.Results, old.Warnings, now.Warnings = standIns(&old), standIns(&now), nil, nil
+	old.Results, now.Results, old.Warnings, now.Warnings = placeholders(&old), placeholders(&now), nil, nil
 	c, err := record.Compare(&old, &now, p.Gate)
 	if err != nil {
 		return nil, fmt.Errorf("--against: %w", err)
@@ -77,8 +77,8 @@ func (p *Plan) newComparison(rec *record.Record) (*record.Comparison, error) {
 	return c, nil
 }
 
-// standIns has a result for each device, so that the devices of two records are compared.
-func standIns(r *record.Record) (results []record.Result) {
+// placeholders has a result for each device, so that the devices of two records are compared.
+func placeholders(r *record.Record) (results []record.Result) {
 	for _, d := range r.Devices {
 		results = append(results, record.Result{Device: d.Index, Status: record.Skipped})
 	}
@@ -94,9 +94,6 @@ func (p *Plan) judge(whole *record.Comparison, rec *record.Record, t *task, rows
 	options.MaxSlowdown, options.Interleaved = p.limitOf(t.Case), p.baseline.record == nil
 	before, after := *cmp.Or(p.baseline.record, rec), *rec
 	before.Results, after.Results = nil, nil
-	if !options.Interleaved {
-		before.Results = p.recorded(t.Case)
-	}
 	byKey := map[string]*row{}
 	for _, r := range slices.DeleteFunc(slices.Clone(rows), func(r *row) bool { return isReference(r.Result) }) {
 		if after.Results, byKey[r.Key()] = append(after.Results, r.Result), r; r.old != nil {
@@ -105,6 +102,9 @@ func (p *Plan) judge(whole *record.Comparison, rec *record.Record, t *task, rows
 	}
 	if len(byKey) == 0 {
 		return
+	}
+	if !options.Interleaved {
+		before.Results = p.baseline.recorded(t.Case, after.Results)
 	}
 	options.AllowDifferentDevices = true // newComparison has seen to that
 	c, _ := record.Compare(&before, &after, options)
@@ -123,31 +123,18 @@ func (p *Plan) judge(whole *record.Comparison, rec *record.Record, t *task, rows
 	}
 }
 
-// recorded returns a case's results in the baseline's record, under its present name. A record of `bench`
-// has no names, so there any result is the case's that has its key.
-func (p *Plan) recorded(c *Case) (results []record.Result) {
-	name := cmp.Or(p.baseline.was[c], &Case{}).Name
-	for _, r := range p.baseline.record.Results {
-		if r.Case == name && !isReference(r) {
-			r.Case = c.Name
-			results = append(results, r)
-		}
-	}
-	return results
-}
-
-// doubts returns the requests that measure a task's doubtful rows again, each with the rest of its group.
-func (p *Plan) doubts(t *task) (requests []runner.Request) {
+// retries returns the requests that measure a task's doubtful rows again, each with the rest of its group.
+func (p *Plan) retries(t *task) (requests []runner.Request) {
 	if t.err != nil {
 		return nil
 	}
-	doubted, apart := map[int]bool{}, map[int]bool{}
+	retried, apart := map[int]bool{}, map[int]bool{}
 	for _, r := range t.rows {
 		if why := p.whyApart(r); why != "" && r.history.apart == "" {
-			r.history.apart, r.history.measurements, doubted[r.Group] = why, 0, true
+			r.history.apart, r.history.measurements, retried[r.Group] = why, 0, true
 		}
 		apart[r.Group] = apart[r.Group] || r.history.apart != ""
-		doubted[r.Group] = doubted[r.Group] || r.inDoubt(p.limitOf(t.Case))
+		retried[r.Group] = retried[r.Group] || r.needsRetry(p.limitOf(t.Case))
 	}
 	for _, separately := range []bool{false, true} {
 		request := t.request
@@ -155,7 +142,7 @@ func (p *Plan) doubts(t *task) (requests []runner.Request) {
 		for _, r := range t.rows {
 			// No other failure gets a second chance.
 			onlyDiffers := r.history.apart != "" && r.Mismatch != nil && r.Mismatch.FromOld
-			if doubted[r.Group] && apart[r.Group] == separately && (r.Status != record.Failed || onlyDiffers) {
+			if retried[r.Group] && apart[r.Group] == separately && (r.Status != record.Failed || onlyDiffers) {
 				old := r.Result
 				old.Variant = source.OldPrefix + r.Variant
 				request.Only[runner.KeyOf(r.Result)], request.Only[runner.KeyOf(old)] = true, true
@@ -173,7 +160,7 @@ func (p *Plan) doubts(t *task) (requests []runner.Request) {
 	return requests
 }
 
-func (r *row) inDoubt(limit float64) bool {
+func (r *row) needsRetry(limit float64) bool {
 	c := r.compared
 	if c == nil || c.Ratio == nil || r.history.measurements >= mostMeasurements || r.history.slow >= slowReadingsToFail {
 		return false

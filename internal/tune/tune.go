@@ -58,7 +58,7 @@ type Search struct {
 	Progress  func(label string, share float64)
 
 	Options
-	*board
+	*history
 	job      job.Job
 	space    *source.SearchSpace
 	sizes    [][]string
@@ -71,6 +71,9 @@ type Search struct {
 	failures []error
 	launched bool
 }
+
+// mostResults is what one record of a search holds.
+const mostResults = sweep.MaxCases
 
 // maxSizes keeps the leaders' rounds, and a table of them, within reason.
 const maxSizes = 64
@@ -93,7 +96,7 @@ func New(j job.Job, o Options, rec *record.Record) (*Search, error) {
 	if o.Shard.Count > 0 {
 		rec.Shard = &o.Shard
 	}
-	s.board = boardOf(rec)
+	s.history = historyOf(rec)
 	if s.schedule, err = newSchedule(s); err != nil {
 		return nil, err
 	}
@@ -179,13 +182,13 @@ func (s *Search) screenAll(ctx context.Context) error {
 
 func (s *Search) showProgress(stage string) {
 	label := fmt.Sprintf("%d tried", len(s.entries))
-	if ranked := s.ranked(allSizes, s.isHopeful); len(ranked) > 0 {
-		label += fmt.Sprintf(", best %.4g µs at %s", ranked[0].timeAt(allSizes), s.label(ranked[0]))
+	if best, _ := s.extremesAt(allSizes); best != nil {
+		label += fmt.Sprintf(", best %.4g µs at %s", best.timeAt(allSizes), s.label(best))
 	}
 	s.Progress(stage+label, s.schedule.share())
 }
 
-// screen tries compiled settings at each size, and adds those that it finishes with to the board.
+// screen tries compiled settings at each size, and adds those that it finishes with to the history.
 func (s *Search) screen(ctx context.Context, batch []compiled) (err error) {
 	var running []*entry
 	for _, c := range batch {
@@ -195,10 +198,10 @@ func (s *Search) screen(ctx context.Context, batch []compiled) (err error) {
 		case errors.As(c.err, &verify.ReferenceError{}), kind != failure.Input:
 			return c.err
 		case errors.As(c.err, new(*nvcc.CompileError)):
-			s.settle(c.entry, 0, runner.Tried{Err: c.err, Cause: record.CauseCompile})
+			s.setResult(c.entry, 0, runner.Tried{Err: c.err, Cause: record.CauseCompile})
 			s.add(c.entry)
 		default:
-			s.settle(c.entry, 0, runner.Tried{Err: c.err, Cause: runner.Refused})
+			s.setResult(c.entry, 0, runner.Tried{Err: c.err, Cause: runner.Refused})
 			s.add(c.entry)
 		}
 	}
@@ -210,7 +213,7 @@ func (s *Search) screen(ctx context.Context, batch []compiled) (err error) {
 			if tried[i].Result.Status == record.NotRun {
 				continue
 			}
-			if s.settle(e, size, tried[i]); e.isWrong() || size == len(s.sizes)-1 {
+			if s.setResult(e, size, tried[i]); e.isWrong() || size == len(s.sizes)-1 {
 				s.add(e)
 			} else {
 				rest = append(rest, e)
@@ -226,14 +229,14 @@ func (s *Search) batch(stage runner.Stage, size int, entries []*entry) runner.Ba
 	for _, e := range entries {
 		b.Settings = append(b.Settings, s.setting(e.point, size))
 	}
-	if ranked := s.ranked(size, s.isHopeful); len(ranked) > 0 {
-		b.BestUS, b.SlowestUS = ranked[0].timeAt(size), ranked[len(ranked)-1].timeAt(size)
+	if best, slowest := s.extremesAt(size); best != nil {
+		b.BestUS, b.SlowestUS = best.timeAt(size), slowest.timeAt(size)
 	}
 	return b
 }
 
-// settle gives a setting its result at one size.
-func (s *Search) settle(e *entry, size int, t runner.Tried) {
+// setResult gives a setting its result at one size.
+func (s *Search) setResult(e *entry, size int, t runner.Tried) {
 	const longestReason = 1500 // as thousands of settings may have the same compile errors
 	r, setting := t.Result, s.setting(e.point, size)
 	if r.Kernel == "" { // it got no further than the plan
@@ -270,6 +273,9 @@ var plainMistake = regexp.MustCompile(`error: expected|No such file|is undefined
 // commonMistake ends a search whose first settings all fail for a mistake in the flags or the file.
 func (s *Search) commonMistake(isOver bool) error {
 	const enough = 16
+	if s.launched {
+		return nil
+	}
 	var refused, alike []error
 	for _, err := range s.failures {
 		if e, _ := errors.AsType[settingError](err); e.cause == runner.Refused {
@@ -279,7 +285,6 @@ func (s *Search) commonMistake(isOver bool) error {
 		}
 	}
 	switch {
-	case s.launched:
 	case len(refused) >= enough, len(refused) > 0 && isOver:
 		return refused[0]
 	case len(alike) >= enough && len(alike) == len(s.failures):
@@ -303,6 +308,3 @@ func (s *Search) checkpoint() error {
 	s.saved, s.saving = time.Now(), time.Since(start)
 	return err
 }
-
-// mostResults is what one record of a search holds.
-const mostResults = sweep.MaxCases

@@ -15,7 +15,6 @@ typedef struct {
   double microseconds;
   unsigned long long value;
   int code;
-  int at_completion;
   char message[2048];
 } outcome;
 
@@ -40,8 +39,6 @@ const argumentAlignment = 128
 type Error struct {
 	Message string
 	Code    int // a cudaError_t, or 0 for an exception or another library's status
-	// AtCompletion says that Code came from waiting for the device, as a fault's does.
-	AtCompletion bool
 }
 
 func (e *Error) Error() string { return e.Message }
@@ -117,5 +114,5 @@ func errorIn(result *C.outcome) error {
 	if result.message[0] == 0 {
 		return nil
 	}
-	return &Error{C.GoString(&result.message[0]), int(result.code), result.at_completion != 0}
+	return &Error{C.GoString(&result.message[0]), int(result.code)}
 }

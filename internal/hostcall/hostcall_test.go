@@ -72,7 +72,7 @@ func equal[T any](t *testing.T, got, want T) {
 func failsWith(t *testing.T, err error, code int, text string) {
 	t.Helper()
 	var failed *Error
-	if !errors.As(err, &failed) || failed.Code != code || failed.AtCompletion || !strings.Contains(failed.Message, text) {
+	if !errors.As(err, &failed) || failed.Code != code || !strings.Contains(failed.Message, text) {
 		t.Errorf("got %#v, want code %d and %q", err, code, text)
 	}
 }

@@ -46,7 +46,6 @@ func (b *builder) describeDeviceCode(ctx context.Context, built *result, own own
 		kernel.MaxThreads = entry.maxThreads
 		kernel.UsesDynamicShared = code.usesDynamicShared(symbol)
 		kernel.Cooperative, kernel.Cluster = code.syncsGrid(symbol), code.cluster(symbol)
-		kernel.Prints = code.mentions(code.reachableFrom(symbol), "vprintf")
 		kernel.Reads, kernel.Writes = code.variablesUsed(symbol, built.Variables)
 		kernel.Arithmetic = code.arithmetic(symbol)
 		params, found := declared.params[demangled(symbol)]

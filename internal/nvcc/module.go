@@ -51,7 +51,6 @@ type Kernel struct {
 	MaxThreads      int // from __launch_bounds__; 0 if none
 	// UsesDynamicShared says that it, or a function it calls, uses an extern __shared__ array.
 	UsesDynamicShared bool
-	Prints            bool     // it may call printf
 	Cooperative       bool     // it synchronises the grid, and so needs a cooperative launch
 	Cluster           [3]int64 // from __cluster_dims__; zero if none
 	// Reads and Writes are the symbols of the Variables that it, or anything it calls, may load from and

@@ -29,7 +29,7 @@ func TestVariablesAndTheirUses(t *testing.T) {
 		uses := map[string]string{}
 		for _, k := range module.Kernels {
 			uses[k.Name] = fmt.Sprint(names(k.Reads), names(k.Writes))
-			equal(t, []any{k.Name, k.Prints, k.Cooperative}, []any{k.Name, k.Name == "prints", k.Name == "syncs"})
+			equal(t, []any{k.Name, k.Cooperative}, []any{k.Name, k.Name == "syncs"})
 			if k.Name == "syncs" {
 				equal(t, layouts(k.Params), "*e4m3, e5m2")
 			}

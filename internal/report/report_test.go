@@ -204,3 +204,13 @@ func TestACommandIsShownAsAShellWouldTakeIt(t *testing.T) {
 		t.Errorf("got %s, want %s", got, want)
 	}
 }
+
+func TestWrappedRowsOfAListStandApart(t *testing.T) {
+	for first, gaps := range map[string]int{"f(int n)": 0, strings.Repeat("float* x, ", 15): 1} {
+		var out strings.Builder
+		err := WriteSheets(&out, []Sheet{{Header: []string{"signature"}, Rows: [][]string{{first}, {"g()"}}}}, Options{Format: Table})
+		if err != nil || strings.Count(out.String(), "\n\ng()") != gaps {
+			t.Errorf("got %v and\n%s", err, &out)
+		}
+	}
+}

@@ -93,9 +93,14 @@ func (t terminal) page(page []sizedColumn, whole table) error {
 	if whole.hasHeader() {
 		header = mapped(page, func(c sizedColumn) string { return t.cell(cell{text: c.header, tone: strong}, c.width) })
 	}
-	rows := make([][]string, whole.rowCount())
-	for i := range rows {
-		rows[i] = mapped(page, func(c sizedColumn) string { return t.cell(c.cells[i], c.width) })
+	// With no second column, only a gap shows where a wrapped row ends.
+	spaced := len(page) == 1 && page[0].naturalWidth() > page[0].width
+	var rows [][]string
+	for i := range whole.rowCount() {
+		if spaced && i > 0 {
+			rows = append(rows, []string{""})
+		}
+		rows = append(rows, mapped(page, func(c sizedColumn) string { return t.cell(c.cells[i], c.width) }))
 	}
 	gap := strings.Repeat(" ", columnGap)
 	style := renderer.NewBlueprint(tw.Rendition{

@@ -17,7 +17,6 @@ struct cudakit_outcome {
   double microseconds;
   unsigned long long value;
   int code;
-  int at_completion;
   char message[2048];
 };
 
@@ -213,7 +212,6 @@ void cudakit_run(void (*thunk)(cudakit_call&), int device, int count, void* cons
   if (!succeeds(outcome, "its work on the GPU ended with", completion)) {
     // Whatever the function made of a fault, the caller must learn that the context is lost.
     outcome->code = completion;
-    outcome->at_completion = 1;
   }
   succeeds(outcome, "a launch or another CUDA call in it gave", unchecked);
 }

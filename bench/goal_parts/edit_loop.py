@@ -79,9 +79,5 @@ def extension(cudakit: Cudakit) -> Iterator[Outcome]:
     save(EXTENSION, 2)
     seconds = cudakit(f"bench {CASE}").seconds
     nvcc = compile_seconds(*flags, "--expt-relaxed-constexpr", "-DTORCH_EXTENSION_NAME=edited")
-    yield (
-        f"bench of an edited PyTorch extension takes {seconds:.1f} s ({first:.1f} s when new), "
-        f"and nvcc -cubin {nvcc:.1f} s",
-        "1.2 times",
-        seconds <= 1.2 * nvcc,
-    )
+    took = f"{seconds:.1f} s ({first:.1f} s when new), and nvcc -cubin {nvcc:.1f} s"
+    yield f"bench of an edited PyTorch extension takes {took}", "1.2 times", seconds <= 1.2 * nvcc

@@ -23,11 +23,16 @@ const (
 	roundSize = "round size"
 )
 
-const fullSize = 1 << 28
+const (
+	fullSide = 1 << 14
+	fullSize = fullSide * fullSide
+)
+
+var allOps = []string{"normal", "uniform", "add", "scale", "transpose"}
 
 // contest is one piece of work, done by cudakit and by each peer that can do it.
 type contest struct {
-	Op      string `json:"op"` // normal, uniform, add or scale
+	Op      string `json:"op"` // one of allOps
 	DType   string `json:"dtype"`
 	Count   int64  `json:"count"`
 	InPlace bool   `json:"in_place"`
@@ -40,16 +45,18 @@ type contest struct {
 	dtype dtype.Type
 }
 
-func contests() (all []*contest) {
+func contests(ops []string) (all []*contest) {
 	add := func(c contest, t dtype.Type) {
 		c.DType, c.dtype, c.TimesUS = t.String(), t, map[string]float64{}
 		all = append(all, &c)
 	}
-	for _, op := range []string{"normal", "uniform", "add", "scale"} {
-		for n := int64(1 << 16); n <= 1<<24; n *= 2 {
-			add(contest{Op: op, Count: n}, dtype.F32)
+	for _, op := range ops {
+		if op != "transpose" {
+			for n := int64(1 << 16); n <= 1<<24; n *= 2 {
+				add(contest{Op: op, Count: n}, dtype.F32)
+			}
+			add(contest{Op: op, Count: (fullSide - 1) * (fullSide + 1), Odd: true}, dtype.F32)
 		}
-		add(contest{Op: op, Count: 16383 * 16385, Odd: true}, dtype.F32)
 		// f64 comes last, as it draws the most power and the card is slow to forget.
 		for _, t := range []dtype.Type{dtype.F32, dtype.F16, dtype.BF16, dtype.F64} {
 			if op != "uniform" || t == dtype.F32 {
@@ -70,8 +77,8 @@ func (c *contest) planOurs(planner *kernels.Planner, name string, values kernels
 	kernel := c.Op
 	if c.isFill() {
 		kernel, values["dist"] = "mat-gen", c.Op
-	} else {
-		values["in-place"] = fmt.Sprint(c.InPlace)
+	} else if c.InPlace {
+		values["in-place"] = "true"
 	}
 	spec, err := kernels.Lookup(kernel)
 	if err != nil {
@@ -84,7 +91,7 @@ func (c *contest) planOurs(planner *kernels.Planner, name string, values kernels
 	return planned, err
 }
 
-// cases returns the group to interleave, cudakit first. Those of one size share their buffers.
+// cases returns the contestants' cases, cudakit's first. Those of one size share their buffers.
 func (c *contest) cases(planner *kernels.Planner, l libraries) ([]*workload.Case, error) {
 	if c.Odd {
 		odd, err := c.planOurs(planner, ours, kernels.Values{"rows": "16383", "cols": "16385"})
@@ -94,7 +101,11 @@ func (c *contest) cases(planner *kernels.Planner, l libraries) ([]*workload.Case
 		round, err := c.planOurs(planner, roundSize, kernels.Values{"rows": "16384", "cols": "16384"})
 		return []*workload.Case{odd, round}, err
 	}
-	own, err := c.planOurs(planner, ours, kernels.Values{"n": fmt.Sprint(c.Count)})
+	size := kernels.Values{"n": fmt.Sprint(c.Count)}
+	if c.Op == "transpose" {
+		size = kernels.Values{"rows": fmt.Sprint(fullSide), "cols": fmt.Sprint(fullSide)}
+	}
+	own, err := c.planOurs(planner, ours, size)
 	if err != nil {
 		return nil, err
 	}
@@ -109,6 +120,8 @@ func (c *contest) cases(planner *kernels.Planner, l libraries) ([]*workload.Case
 	switch {
 	case c.isFill():
 		c.enterFills(enter, l, a)
+	case c.Op == "transpose":
+		enterCopies(enter, own.Buffers[0])
 	case c.InPlace:
 		enter(cub, l.steps("cub_"+c.Op, a), own.Checks[0])
 		if l.has("cublas") {
@@ -119,22 +132,27 @@ func (c *contest) cases(planner *kernels.Planner, l libraries) ([]*workload.Case
 		if l.has("cublas") && c.dtype.Size() >= 4 {
 			enter(cuBLAS, l.steps("geam_"+c.Op, a), own.Checks[0])
 		}
-		x := own.Buffers[0]
-		copySteps := func(at workload.Addresses) []launch.Step {
-			return []launch.Step{launch.Copy(at["out"], at["x"], x.Bytes())}
-		}
-		// Inside a graph a large copy goes to the slower copy engine, so it is timed outside one too.
-		for _, timer := range []launch.Timer{launch.HeldGraph, launch.Events} {
-			if c.Op == "scale" || c.Count == fullSize {
-				peer := enter(copying, copySteps, workload.Check{Buffer: "out", Equals: x.Content})
-				peer.Timer = timer
-			}
+		if c.Op == "scale" || c.Count == fullSize {
+			enterCopies(enter, own.Buffers[0])
 		}
 	}
 	return group, nil
 }
 
-func (c *contest) enterFills(enter func(string, func(workload.Addresses) []launch.Step, workload.Check) *workload.Case, l libraries, a arguments) {
+// enterFunc adds a peer's case to a contest.
+type enterFunc func(name string, steps func(workload.Addresses) []launch.Step, check workload.Check) *workload.Case
+
+// enterCopies times a copy outside a graph too, as inside one a large copy goes to the slower copy engine.
+func enterCopies(enter enterFunc, x workload.Buffer) {
+	steps := func(at workload.Addresses) []launch.Step {
+		return []launch.Step{launch.Copy(at["out"], at["x"], x.Bytes())}
+	}
+	for _, timer := range []launch.Timer{launch.HeldGraph, launch.Events} {
+		enter(copying, steps, workload.Check{Buffer: "out", Equals: x.Content}).Timer = timer
+	}
+}
+
+func (c *contest) enterFills(enter enterFunc, l libraries, a arguments) {
 	if c.dtype == dtype.F32 {
 		enter(writeOnly, l.steps("write_only", a), workload.Check{Buffer: "out", Reference: writeOnlyReference})
 	}

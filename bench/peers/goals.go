@@ -17,11 +17,15 @@ type goal struct {
 	against []string
 }
 
-func (c *contest) goals() []goal {
+func (c *contest) goals(device string) []goal {
 	libraries := []string{cuRAND, cuBLAS, cub, pyTorch}
 	switch {
 	case c.Odd:
 		return []goal{{1 / 1.02, []string{roundSize}}}
+	case c.Op == "transpose":
+		return []goal{{0.98, []string{copying}}}
+	case c.Count <= 1<<22 && c.Op == "scale":
+		return []goal{{1 / 1.03, libraries}, {1, []string{copying}}}
 	case c.Count < fullSize && c.Op == "scale":
 		return []goal{{1 / 1.03, append(libraries, copying)}}
 	case c.Count < fullSize:
@@ -30,14 +34,14 @@ func (c *contest) goals() []goal {
 		return []goal{{1, libraries}, {0.98, []string{copying}}}
 	case !c.isFill():
 		return []goal{{1, libraries}}
-	case c.Op == "uniform":
-		return []goal{{0.97, []string{writeOnly}}}
+	case c.Op == "normal" && c.dtype == dtype.F32 && strings.Contains(device, "H200"): // slower memory cannot take twice cuRAND's rate
+		return []goal{{0.97, []string{writeOnly}}, {2, []string{cuRAND}}}
 	case c.dtype == dtype.F32:
-		return []goal{{0.95, []string{writeOnly}}}
+		return []goal{{0.97, []string{writeOnly}}}
 	case c.dtype == dtype.F64:
 		return []goal{{1.3, []string{pyTorch}}}
 	}
-	return []goal{{2.2, []string{pyTorch}}}
+	return []goal{{3, []string{pyTorch}}}
 }
 
 // speedOver returns cudakit's bandwidth as a multiple of a contestant's, if both were timed.
@@ -81,7 +85,7 @@ func (c *contest) title() string {
 }
 
 // sheets returns a table for each operation, and how many goals were not met.
-func sheets(all []*contest, absent []string) (tables []report.Sheet, missed int) {
+func sheets(all []*contest, device string, absent []string) (tables []report.Sheet, missed int) {
 	var columns []string
 	for i, c := range all {
 		if i == 0 || c.Op != all[i-1].Op {
@@ -91,7 +95,7 @@ func sheets(all []*contest, absent []string) (tables []report.Sheet, missed int)
 			columns = append(columns, roundSize)
 			header := append(append([]string{"work", "cudakit µs"}, columns...), "goal")
 			tables = append(tables, report.Sheet{
-				Title: c.Op + ": cudakit's bandwidth as a multiple of each peer's", Header: header, RightAlign: []int{1, 2, 3, 4, 5, 6}[:len(columns)+1],
+				Title: c.Op + ": cudakit's bandwidth as a multiple of each peer's, " + device, Header: header, RightAlign: []int{1, 2, 3, 4, 5, 6}[:len(columns)+1],
 			})
 		}
 		row := []string{c.title(), "failed"}
@@ -106,7 +110,7 @@ func sheets(all []*contest, absent []string) (tables []report.Sheet, missed int)
 			row = append(row, cell)
 		}
 		var verdicts []string
-		for _, g := range c.goals() {
+		for _, g := range c.goals(device) {
 			text, isMissed := c.judge(g, absent)
 			if verdicts = append(verdicts, text); isMissed {
 				missed++

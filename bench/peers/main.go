@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -23,21 +24,25 @@ import (
 
 func main() {
 	format := flag.String("format", "table", "table, markdown, csv or json")
+	ops := flag.String("ops", strings.Join(allOps, ","), "the operations to time")
 	flag.Parse()
-	err := run(context.Background(), *format)
+	err := run(context.Background(), *format, strings.Split(*ops, ","))
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "peers:", err)
 	}
 	os.Exit(failure.KindOf(err).ExitCode())
 }
 
-func run(ctx context.Context, formatName string) error {
+func run(ctx context.Context, formatName string, ops []string) error {
 	format, err := report.ParseFormat(formatName)
 	if err == nil && format != report.JSON {
 		err = report.CheckSheetFormat(format)
 	}
 	if err != nil {
 		return err
+	}
+	if at := slices.IndexFunc(ops, func(op string) bool { return !slices.Contains(allOps, op) }); at >= 0 {
+		return fmt.Errorf("-ops: %q is unknown; choose from %s", ops[at], strings.Join(allOps, ", "))
 	}
 	machine, target, err := openGPU()
 	if err != nil {
@@ -59,9 +64,8 @@ func run(ctx context.Context, formatName string) error {
 		}
 	}
 
-	all, device := contests(), target.Device.Properties()
+	all, device := contests(ops), target.Device.Properties()
 	engine := &measure.Engine{Options: measure.DefaultOptions()}
-	engine.Options.Rounds = 11
 	worst := timeContests(ctx, engine, target, l, all)
 	_, warnings := machine.Describe(device, true)
 	for _, warning := range append(warnings, engine.Warnings...) {
@@ -73,15 +77,12 @@ func run(ctx context.Context, formatName string) error {
 	} else {
 		worst = failure.Worst(worst, err)
 	}
-	tables, missed := sheets(all, absent)
+	tables, missed := sheets(all, device.Name, absent)
 	if missed > 0 {
 		worst = failure.Worst(worst, failure.Threshold.Errorf("%d goals were missed or could not be judged on %s", missed, device.Name))
 	}
 	if format == report.JSON {
 		return failure.Worst(worst, record.WriteJSON(os.Stdout, map[string]any{"device": device.Name, "absent": absent, "contests": all}))
-	}
-	for i := range tables {
-		tables[i].Title += ", " + device.Name
 	}
 	return failure.Worst(worst, report.WriteSheets(os.Stdout, tables, report.Options{Format: format}))
 }
@@ -100,7 +101,7 @@ func openGPU() (*measure.Machine, *measure.Target, error) {
 	return machine, target, err
 }
 
-// rest keeps one contest's power draw from throttling the next.
+// rest keeps one group's power draw from throttling the next.
 func rest(c *contest) { time.Sleep(time.Duration(c.Count) * time.Second >> 30) }
 
 func timeContests(ctx context.Context, engine *measure.Engine, target *measure.Target, l libraries, all []*contest) (worst error) {
@@ -109,21 +110,32 @@ func timeContests(ctx context.Context, engine *measure.Engine, target *measure.T
 		if err != nil {
 			return err
 		}
-		rest(c)
-		results, err := engine.Run(ctx, measure.Group{Target: target, Cases: cases})
-		worst, c.Sampling = failure.Worst(worst, err), results[0].Sampling
-		throttled := 0
-		for _, r := range results {
-			if r.Status != record.OK {
-				fmt.Fprintf(os.Stderr, "peers: %s, %s %s: %s\n", r.Variant, c.Op, c.title(), r.Reason)
-				continue
-			}
-			c.enterTime(r.Variant, *r.TimeUS)
-			throttled = max(throttled, r.Sampling.ThrottledRounds)
+		// Cooler rounds in between would flatter a kernel that reaches the power cap, so large ones run alone.
+		together := len(cases)
+		if c.Count == fullSize {
+			together = 1
 		}
-		if throttled > 0 {
-			fmt.Fprintf(os.Stderr, "peers: %s %s: throttled in up to %d of %d rounds\n", c.Op, c.title(), throttled, engine.Options.Rounds)
+		for group := range slices.Chunk(cases, together) {
+			rest(c)
+			results, err := engine.Run(ctx, measure.Group{Target: target, Cases: group})
+			worst = failure.Worst(worst, err)
+			for _, r := range results {
+				c.enterResult(r)
+			}
 		}
 	}
 	return worst
+}
+
+func (c *contest) enterResult(r record.Result) {
+	if r.Status != record.OK {
+		fmt.Fprintf(os.Stderr, "peers: %s, %s %s: %s\n", r.Variant, c.Op, c.title(), r.Reason)
+		return
+	}
+	if c.enterTime(r.Variant, *r.TimeUS); r.Variant == ours {
+		c.Sampling = r.Sampling
+	}
+	if r.Sampling.ThrottledRounds > 0 {
+		fmt.Fprintf(os.Stderr, "peers: %s, %s %s: throttled in %d rounds\n", r.Variant, c.Op, c.title(), r.Sampling.ThrottledRounds)
+	}
 }

@@ -24,7 +24,7 @@ const exitNoPyTorch = 3
 
 // timePyTorch has another process time the contests, each laid out as the engine laid out ours.
 func timePyTorch(ctx context.Context, device launch.Properties, all []*contest) error {
-	all = slices.DeleteFunc(slices.Clone(all), func(c *contest) bool { return c.Odd || c.Sampling == nil })
+	all = slices.DeleteFunc(slices.Clone(all), func(c *contest) bool { return c.Odd || c.Op == "transpose" || c.Sampling == nil })
 	request, err := json.Marshal(all)
 	if err != nil {
 		return err

@@ -1,0 +1,33 @@
+package main
+
+import (
+	"strings"
+	"testing"
+
+	"cudakit/internal/dtype"
+	"cudakit/internal/record"
+)
+
+func TestAGoalIsMetOnlyIfEveryPeerWasTimedAndBeaten(t *testing.T) {
+	for _, test := range []struct {
+		op, device string
+		times      record.Metrics
+		absent     []string
+		want       string
+		missed     int
+	}{
+		{"normal", "NVIDIA H200", record.Metrics{ours: 235, writeOnly: 231, cuRAND: 475}, nil, "met 0.97; met 2.00", 0},
+		{"normal", "NVIDIA H200", record.Metrics{ours: 255, writeOnly: 231, cuRAND: 475}, nil, "MISSED 0.9059 of write-only", 2},
+		{"normal", "NVIDIA H200", record.Metrics{ours: 235, writeOnly: 231}, []string{cuRAND}, "met 0.97; NOT JUDGED", 1},
+		{"normal", "NVIDIA H100", record.Metrics{ours: 328, writeOnly: 327, cuRAND: 475}, nil, "met 0.97", 0},
+		{"add", "NVIDIA H100", record.Metrics{ours: 1000, copying: 700, cub: 1010}, []string{pyTorch}, "NOT JUDGED: 1.01 without PyTorch", 1},
+		{"transpose", "NVIDIA H100", record.Metrics{copying: 700}, nil, "NOT JUDGED", 1},
+	} {
+		c := &contest{Op: test.op, Count: fullSize, dtype: dtype.F32, TimesUS: test.times}
+		tables, missed := sheets([]*contest{c}, test.device, test.absent)
+		row := tables[0].Rows[0]
+		if got := row[len(row)-1]; !strings.HasPrefix(got, test.want) || missed != test.missed {
+			t.Errorf("%s with %v: got %q and %d missed, want %q and %d", test.op, test.times, got, missed, test.want, test.missed)
+		}
+	}
+}

@@ -28,7 +28,8 @@ func changesOf(t *testing.T, format Format, versions int) string {
 		r.Results = append(r.Results, result)
 	}
 	text := render(t, format, r)
-	return text[strings.Index(text, "what changed"):]
+	_, rest, _ := strings.Cut(text, "what changed")
+	return "what changed" + rest
 }
 
 func TestChangesMatchGoldenFiles(t *testing.T) {

@@ -28,24 +28,24 @@ CK_DEVICE int at_most(Index n) {
   return n < Side ? static_cast<int>(n) : Side;
 }
 
-// The matrices are cut into strips one tile high, and the strips gathered into bands. The grid's x
-// runs through a band and the rest of it over the bands, which spares a lone matrix all division:
-// that would cost as many instructions as moving a small tile does.
+// The grid's z runs over the matrices, y over a matrix's bands of tiles, and x through a band. That
+// needs no division, which would cost as many instructions as moving a small tile does.
 template <int Side, typename T, typename Work>
 CK_DEVICE void for_each_tile(const T* x, T* out, Matrices m, Work work) {
-  const Index down = (m.rows + Side - 1) / Side, across = (m.cols + Side - 1) / Side;
-  const Index strips = m.depth * down, band = Index{1} << m.band_bits;
+  const int bits = static_cast<int>(m.band_bits);
+  const Index band_rows = Index{Side} << bits;
   CK_NO_UNROLL
-  for (Index top = (blockIdx.z * gridDim.y + blockIdx.y) * band; top < strips;
-       top += gridDim.z * gridDim.y * band) {
+  for (Index matrix = blockIdx.z; matrix < m.depth; matrix += gridDim.z) {
     CK_NO_UNROLL
-    for (Index t = blockIdx.x; t < across * band; t += gridDim.x) {
-      const Index strip = top + (t & (band - 1));
-      if (strip >= strips) continue;
-      const Index matrix = strip < down ? 0 : strip / down, first = matrix * m.rows * m.cols;
-      const Index row = (strip - matrix * down) * Side, col = (t >> m.band_bits) * Side;
-      work(Tile<T>{x + first + row * m.cols + col, out + first + col * m.rows + row,
-                   at_most<Side>(m.rows - row), at_most<Side>(m.cols - col)});
+    for (Index top = blockIdx.y * band_rows; top < m.rows; top += gridDim.y * band_rows) {
+      CK_NO_UNROLL
+      for (Index t = blockIdx.x; (t >> bits) * Side < m.cols; t += gridDim.x) {
+        const Index row = top + (t * Side & (band_rows - 1)), col = (t >> bits) * Side;
+        if (row >= m.rows) continue;
+        const Index first = matrix * (m.rows * m.cols);
+        work(Tile<T>{x + first + row * m.cols + col, out + first + col * m.rows + row,
+                     at_most<Side>(m.rows - row), at_most<Side>(m.cols - col)});
+      }
     }
   }
 }
@@ -95,72 +95,68 @@ __global__ void transpose_padded(const T* __restrict__ x, T* __restrict__ out, M
   transpose_through_shared<kTileSide + (sizeof(T) == 2 ? 2 : 1)>(x, out, m);
 }
 
-// Sixteen bytes of elements that are only moved, and so not widened as a Pack's are.
-template <typename T>
+// Elements that are only moved, and so not widened as a Pack's are. One access takes them all.
+template <typename T, int Count = Pack<T>::size>
 struct Run {
-  T elements[Pack<T>::size];
+  T elements[Count];
+
+#ifdef __CUDA_ARCH__
+  using Words = std::conditional_t<Count * sizeof(T) == 16, uint4, uint2>;
 
   static CK_DEVICE Run load(const T* from) {
-#ifdef __CUDA_ARCH__
-    return bit_cast<Run>(uint4{*reinterpret_cast<const uint4*>(from)});
+    return bit_cast<Run>(Words{*reinterpret_cast<const Words*>(from)});
+  }
+  CK_DEVICE void store(T* to) const { *reinterpret_cast<Words*>(to) = bit_cast<Words>(*this); }
+  // Given a plain assignment, nvcc splits this store into four.
+  CK_DEVICE void store_global(T* to) const {
+    __stwb(reinterpret_cast<Words*>(to), bit_cast<Words>(*this));
+  }
 #else
+  static CK_DEVICE Run load(const T* from) {
     Run run;
     memcpy(&run, from, sizeof run);
     return run;
-#endif
   }
-
-  CK_DEVICE void store(T* to) const {
-#ifdef __CUDA_ARCH__
-    *reinterpret_cast<uint4*>(to) = bit_cast<uint4>(*this);
-#else
-    memcpy(to, this, sizeof *this);
+  CK_DEVICE void store(T* to) const { memcpy(to, this, sizeof *this); }
+  CK_DEVICE void store_global(T* to) const { store(to); }
 #endif
-  }
-
-  // Given a plain assignment, nvcc splits this store into four.
-  CK_DEVICE void store_global(T* to) const {
-#ifdef __CUDA_ARCH__
-    __stwb(reinterpret_cast<uint4*>(to), bit_cast<uint4>(*this));
-#else
-    store(to);
-#endif
-  }
 };
 
-// Every access is 16 bytes wide. A thread turns a small square in its registers, 4x4 for floats,
-// and 16x16 of those change places in shared memory. Rows and cols must be multiples of the
+// Every access to global memory is 16 bytes wide. A thread turns a small square in its registers,
+// 4x4 for floats, and 16x16 of those change places in shared memory. Two threads share a 16-bit
+// type's 8x8 square, which would not fit in one's registers. Rows and cols must be multiples of the
 // square's side, or rows would not be aligned; Go launches transpose_padded for the other shapes.
 template <typename T>
 __global__ void __launch_bounds__(1024, 1)
     transpose(const T* __restrict__ x, T* __restrict__ out, Matrices m) {
   constexpr int kRun = Pack<T>::size, kSquares = 16, kSide = kSquares * kRun;
+  constexpr int kRows = kRun < 4 ? kRun : 4, kParts = kRun / kRows;  // a thread's, and a square's
   alignas(16) __shared__ T tile[kSide][kSide];
   for_each_tile<kSide>(x, out, m, [&](Tile<T> t) {
     // Square (a, b) is kept in column a ^ b. Like padding, that puts the squares of a row and those
     // of a column in different banks, and it wastes no memory.
-    block_step(kSquares * kSquares, [&](unsigned square) {
-      const int a = square / kSquares, b = square % kSquares;
+    block_step(kSquares * kSquares * kParts, [&](unsigned item) {
+      const int square = item / kParts, a = square / kSquares, b = square % kSquares;
+      const int top = item % kParts * kRows;
       if (a * kRun >= t.rows || b * kRun >= t.cols) return;
-      Run<T> rows[kRun];
+      Run<T> rows[kRows];
       CK_UNROLL
-      for (int r = 0; r < kRun; ++r) {
-        rows[r] = Run<T>::load(t.from + (a * kRun + r) * m.cols + b * kRun);
+      for (int r = 0; r < kRows; ++r) {
+        rows[r] = Run<T>::load(t.from + (a * kRun + top + r) * m.cols + b * kRun);
       }
       CK_UNROLL
       for (int c = 0; c < kRun; ++c) {
-        Run<T> column;
+        Run<T, kRows> column;
         CK_UNROLL
-        for (int r = 0; r < kRun; ++r) column.elements[r] = rows[r].elements[c];
-        column.store(&tile[b * kRun + c][(a ^ b) * kRun]);
+        for (int r = 0; r < kRows; ++r) column.elements[r] = rows[r].elements[c];
+        column.store(&tile[b * kRun + c][(a ^ b) * kRun + top]);
       }
     });
-    block_step(kSquares * kSquares, [&](unsigned square) {
-      const int a = square / kSquares, b = square % kSquares;
-      if (a * kRun >= t.cols || b * kRun >= t.rows) return;
+    block_step(kSquares * kSquares * kParts, [&](unsigned item) {
+      const int top = item / kSquares * kRows, a = top / kRun, b = item % kSquares;
+      if (top >= t.cols || b * kRun >= t.rows) return;
       CK_UNROLL
-      for (int r = 0; r < kRun; ++r) {
-        const int row = a * kRun + r;
+      for (int row = top; row < top + kRows; ++row) {
         Run<T>::load(&tile[row][(a ^ b) * kRun]).store_global(t.to + row * m.rows + b * kRun);
       }
     });

@@ -17,6 +17,8 @@ func TestEveryBuiltinIsFoundInTheBinary(t *testing.T) {
 		for _, entry := range launch.CPU().Table().Of(spec.Name) {
 			if k := describeEntry(entry, code, "")[0]; k.Registers == nil || *k.Registers == 0 {
 				t.Fatalf("got no registers for %s (%v)", entry.Instantiation, err)
+			} else if entry.Variant == kernels.Tuned && *k.LocalBytes > 0 {
+				t.Errorf("%s keeps %d bytes in local memory", entry.Instantiation, *k.LocalBytes)
 			}
 		}
 	}

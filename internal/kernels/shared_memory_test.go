@@ -66,8 +66,10 @@ func TestTransposeTakesThePaddedKernelForUnalignedRows(t *testing.T) {
 }
 
 // It launches too many blocks for racecheck, and is named so as to stay out of that run.
-func TestMoreBandsThanAGridIsTall(t *testing.T) {
-	conforms(t, devicetest.Open(t), kernels.Transpose(), with(matrices(70_000, 4, 4), kernels.Values{"band": "1", "block": "32"}))
+func TestMoreMatricesOrBandsThanAGridHolds(t *testing.T) {
+	for _, size := range []kernels.Values{matrices(70_000, 4, 4), matrices(1, 70_000*32, 1)} {
+		conforms(t, devicetest.Open(t), kernels.Transpose(), with(size, kernels.Values{"band": "1", "block": "32"}))
+	}
 }
 
 func TestTransposedReadsAnyStretch(t *testing.T) {

@@ -71,13 +71,16 @@ func planTranspose(p *caseBuilder) error {
 	if p.Variant = asked; err != nil {
 		return err
 	}
-	band, strips := p.extent("band"), depth*launch.CeilDiv(rows, side)
+	band, strips := p.extent("band"), launch.CeilDiv(rows, side)
 	if bits.OnesCount64(uint64(band)) != 1 {
 		return fmt.Errorf("--band %d is not a power of two; give one such as 16 or 64", band)
 	}
 	bandBits := int64(bits.Len64(uint64(min(band, strips))) - 1)
-	// Blocks loop over the bands beyond the tallest grid.
-	grid := launch.Dim{min(launch.CeilDiv(cols, side)<<bandBits, launch.MaxGridX), min(launch.CeilDiv(strips, 1<<bandBits), launch.MaxGridYZ), 1}
+	grid := launch.Dim{ // blocks loop over whatever lies beyond the largest grid
+		min(launch.CeilDiv(cols, side)<<bandBits, launch.MaxGridX),
+		min(launch.CeilDiv(strips, 1<<bandBits), launch.MaxGridYZ),
+		min(depth, launch.MaxGridYZ),
+	}
 	geometry := launch.Geometry{Grid: cmp.Or(p.grid, grid), Block: cmp.Or(p.block, launch.Line(tileThreads))}
 	matrices := [...]int64{depth, rows, cols, bandBits}
 	p.Buffers = []workload.Buffer{x, out}

@@ -125,6 +125,16 @@ extern "C" __attribute__((visibility("default"))) void PyInit_extension() { torc
 	fails(t, err, failure.Machine, "torch/extension.h", "pip install torch", pythonVariable)
 }
 
+// conda-forge links PyTorch's own headers into the package, but not those of pybind11.
+func TestPyTorchWithHeadersInThePrefix(t *testing.T) {
+	compiler, prefix := realCompiler(t), t.TempDir()
+	write(t, prefix+"/torch/include/torch/extension.h", "#include <pybind11/pybind11.h>\n")
+	write(t, prefix+"/include/pybind11/pybind11.h", "\n")
+	t.Setenv(pythonVariable, write(t, prefix+"/python", "#!/bin/sh\nprintf '"+prefix+"/%s\\n' torch include/python include\n"))
+	path := write(t, filepath.Join(t.TempDir(), "k.cu"), "#include <torch/extension.h>\n"+emptyKernel)
+	equal(t, signatures(compile(t, compiler, Request{Path: path}).Kernels), []string{"k(int* x)"})
+}
+
 // incompleteToolkit is an nvcc 13.0 whose every compile prints message and fails.
 func incompleteToolkit(t *testing.T, message string) (*Compiler, string) {
 	t.Helper()

@@ -42,11 +42,14 @@ func (b *builder) useTorch(ctx context.Context, header string) error {
 	folders = folders[len(folders)-3:] // a start-up script may print too
 	b.torch = folders[0]
 	o := &b.Options
-	// conda-forge and Debian keep the headers outside the package.
-	headers := cmp.Or(folderWith([]string{b.torch + "/include", folders[2]}, "torch/extension.h"), b.torch+"/include")
+	// conda-forge and Debian keep some or all of the headers outside the package.
+	places := []string{b.torch + "/include", folders[2]}
+	headers := cmp.Or(folderWith(places, "torch/extension.h"), places[0])
 	o.SystemIncludes = append(o.SystemIncludes, headers+"/torch/csrc/api/include", folders[1])
-	if headers != "/usr/include" { // naming that one breaks the C++ library's #include_next
-		o.SystemIncludes = append(o.SystemIncludes, headers)
+	for _, folder := range slices.Compact([]string{headers, cmp.Or(folderWith(places, "pybind11/pybind11.h"), headers)}) {
+		if folder != "/usr/include" { // naming that one breaks the C++ library's #include_next
+			o.SystemIncludes = append(o.SystemIncludes, folder)
+		}
 	}
 	o.Flags = append(slices.Clip(o.Flags), "--expt-relaxed-constexpr")
 	for _, define := range []string{

@@ -130,7 +130,8 @@ template <typename T>
 __global__ void __launch_bounds__(1024, 1)
     transpose(const T* __restrict__ x, T* __restrict__ out, Matrices m) {
   constexpr int kRun = Pack<T>::size, kSquares = 16, kSide = kSquares * kRun;
-  constexpr int kRows = kRun < 4 ? kRun : 4, kParts = kRun / kRows;  // a thread's, and a square's
+  // Each thread takes kRows rows of a square, so kParts threads share one.
+  constexpr int kRows = kRun < 4 ? kRun : 4, kParts = kRun / kRows;
   alignas(16) __shared__ T tile[kSide][kSide];
   for_each_tile<kSide>(x, out, m, [&](Tile<T> t) {
     // Square (a, b) is kept in column a ^ b. Like padding, that puts the squares of a row and those

@@ -58,7 +58,7 @@ func (b *binding) bindNumbers() error {
 	return nil
 }
 
-// bindHostNumber serves a pointer that was given host(V), as BLAS's alpha often needs. Any other it leaves null.
+// bindHostNumber points a host(V) argument at V in host memory. Other pointers get their buffers at the launch.
 func (b *binding) bindHostNumber(s slot, text string) error {
 	spec, _ := parseBufferSpec(text) // readArrays has reported its errors
 	switch {

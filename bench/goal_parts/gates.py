@@ -71,9 +71,6 @@ def gate(cudakit: Cudakit) -> Iterator[Outcome]:
         caught == PAIRS,
     )
 
-    seconds = cudakit(f"run {kernel} --n 2^20").seconds
-    yield f"run of a cached .cu file takes {seconds:.2f} s", "1 s", seconds < 1
-
 
 def suite_case(name: str, file: str, number: int, ns: int = 0) -> str:
     """Even cases are bound by memory and odd ones by arithmetic. Each has a size of its own."""

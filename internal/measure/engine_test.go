@@ -99,6 +99,9 @@ func TestLittleMemoryFallsBackOrFailsOneCase(t *testing.T) {
 	l2 := devicetest.Open(t).Properties().L2Bytes
 	r := newRig(t, devicetest.Faults{FreeBytes: 4 * l2})
 	fits := r.plan(kernels.Scale(), kernels.Values{"rows": "16", "cols": strconv.FormatInt(l2/8/16, 10)})
+	if !devicetest.OnGPU {
+		fits.Repeats = 4 // on a busy CPU one launch may fill a round, which then needs no rotation
+	}
 	results := r.expect(t.Context(), failure.Machine, "failed ok", r.plan(kernels.Add(), kernels.Values{"n": "2^40"}), fits)
 	if s := results[1].Sampling; !s.Evicts || s.LaunchesPerRound > s.BufferSets || !strings.Contains(strings.Join(results[1].Warnings, ""), "no room to rotate") {
 		t.Errorf("sampling %+v, warnings %v", s, results[1].Warnings)

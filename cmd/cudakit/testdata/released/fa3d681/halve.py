@@ -1,0 +1,5 @@
+import torch
+
+
+def halve(x: torch.Tensor) -> torch.Tensor:
+    return x / 2

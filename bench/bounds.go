@@ -4,11 +4,11 @@ import (
 	"encoding/binary"
 	"fmt"
 
-	"cudakit/internal/dtype"
+	"cudakit/internal/base/dtype"
+	"cudakit/internal/engine/workload"
 	"cudakit/internal/kernels"
 	"cudakit/internal/launch"
-	"cudakit/internal/record"
-	"cudakit/internal/workload"
+	"cudakit/internal/result/record"
 )
 
 // Bounds compares the ways to give a kernel its bounds check.

@@ -4,10 +4,10 @@ import (
 	"fmt"
 	"strings"
 
-	"cudakit/internal/ceilings"
-	"cudakit/internal/peaks"
-	"cudakit/internal/record"
-	"cudakit/internal/workload"
+	"cudakit/internal/engine/ceilings"
+	"cudakit/internal/engine/peaks"
+	"cudakit/internal/engine/workload"
+	"cudakit/internal/result/record"
 )
 
 // Ceilings measures the most that each part of the GPU can do.

@@ -3,10 +3,10 @@ package bench
 import (
 	"fmt"
 
+	"cudakit/internal/engine/workload"
 	"cudakit/internal/kernels"
 	"cudakit/internal/launch"
-	"cudakit/internal/record"
-	"cudakit/internal/workload"
+	"cudakit/internal/result/record"
 )
 
 // Coalescing compares copies that differ in which elements a warp touches together.

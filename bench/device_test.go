@@ -7,12 +7,12 @@ import (
 	"testing"
 	"time"
 
-	"cudakit/internal/devicetest"
+	"cudakit/internal/engine/measure"
+	"cudakit/internal/engine/workload"
 	"cudakit/internal/kernels"
 	"cudakit/internal/launch"
-	"cudakit/internal/measure"
-	"cudakit/internal/record"
-	"cudakit/internal/workload"
+	"cudakit/internal/result/record"
+	"cudakit/internal/testkit/devicetest"
 )
 
 func settingOf(t *testing.T, device launch.Device, values kernels.Values) *Setting {

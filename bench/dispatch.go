@@ -6,10 +6,10 @@ import (
 	"slices"
 	"time"
 
+	"cudakit/internal/engine/workload"
 	"cudakit/internal/kernels"
 	"cudakit/internal/launch"
-	"cudakit/internal/record"
-	"cudakit/internal/workload"
+	"cudakit/internal/result/record"
 )
 
 // Dispatch compares kernels compiled for one shape with those that take any.

@@ -4,10 +4,10 @@ import (
 	"fmt"
 	"math"
 
+	"cudakit/internal/engine/workload"
 	"cudakit/internal/kernels"
 	"cudakit/internal/launch"
-	"cudakit/internal/record"
-	"cudakit/internal/workload"
+	"cudakit/internal/result/record"
 )
 
 // Divergence splits the same work between two branches, within warps and between them.

@@ -7,9 +7,9 @@ import (
 	"slices"
 	"time"
 
+	"cudakit/internal/engine/workload"
 	"cudakit/internal/kernels"
-	"cudakit/internal/record"
-	"cudakit/internal/workload"
+	"cudakit/internal/result/record"
 )
 
 // All returns every experiment, in the order of `bench all`.

@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"cudakit/internal/kernels"
-	"cudakit/internal/record"
+	"cudakit/internal/result/record"
 )
 
 func TestFindingsFollowTheFigures(t *testing.T) {

@@ -4,11 +4,11 @@ import (
 	"fmt"
 	"strings"
 
+	"cudakit/internal/engine/measure"
+	"cudakit/internal/engine/workload"
 	"cudakit/internal/kernels"
 	"cudakit/internal/launch"
-	"cudakit/internal/measure"
-	"cudakit/internal/record"
-	"cudakit/internal/workload"
+	"cudakit/internal/result/record"
 )
 
 // GridStride compares the ways to cover an array with threads.

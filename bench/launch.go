@@ -3,10 +3,10 @@ package bench
 import (
 	"fmt"
 
+	"cudakit/internal/engine/workload"
 	"cudakit/internal/kernels"
 	"cudakit/internal/launch"
-	"cudakit/internal/record"
-	"cudakit/internal/workload"
+	"cudakit/internal/result/record"
 )
 
 // Launch measures, by the host's clock, what it takes to start a kernel and to wait for one.

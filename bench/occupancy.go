@@ -4,10 +4,10 @@ import (
 	"fmt"
 	"strings"
 
+	"cudakit/internal/engine/workload"
 	"cudakit/internal/kernels"
 	"cudakit/internal/launch"
-	"cudakit/internal/record"
-	"cudakit/internal/workload"
+	"cudakit/internal/result/record"
 )
 
 // Occupancy starves one kernel of each resource of an SM in turn.

@@ -3,11 +3,11 @@ package bench
 import (
 	"cmp"
 
-	"cudakit/internal/dtype"
+	"cudakit/internal/base/dtype"
+	"cudakit/internal/engine/workload"
 	"cudakit/internal/kernels"
 	"cudakit/internal/launch"
-	"cudakit/internal/record"
-	"cudakit/internal/workload"
+	"cudakit/internal/result/record"
 )
 
 const blockThreads = 256

@@ -5,10 +5,10 @@ import (
 	"strings"
 	"testing"
 
+	"cudakit/internal/engine/workload"
 	"cudakit/internal/kernels"
 	"cudakit/internal/launch"
-	"cudakit/internal/record"
-	"cudakit/internal/workload"
+	"cudakit/internal/result/record"
 )
 
 func managedBuffers(groups [][]*workload.Case) map[string]int64 {

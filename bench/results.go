@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"cudakit/internal/record"
+	"cudakit/internal/result/record"
 )
 
 // results are an experiment's rows, with the queries that findings are made of.

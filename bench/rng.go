@@ -3,11 +3,11 @@ package bench
 import (
 	"fmt"
 
-	"cudakit/internal/dtype"
+	"cudakit/internal/base/dtype"
+	"cudakit/internal/engine/workload"
 	"cudakit/internal/kernels"
 	"cudakit/internal/launch"
-	"cudakit/internal/record"
-	"cudakit/internal/workload"
+	"cudakit/internal/result/record"
 )
 
 // RNG compares the ways to give threads random numbers.

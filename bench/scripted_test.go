@@ -5,11 +5,11 @@ import (
 	"slices"
 	"testing"
 
+	"cudakit/internal/engine/measure"
+	"cudakit/internal/engine/workload"
 	"cudakit/internal/kernels"
 	"cudakit/internal/launch"
-	"cudakit/internal/measure"
-	"cudakit/internal/record"
-	"cudakit/internal/workload"
+	"cudakit/internal/result/record"
 )
 
 // imaginedGPU is a setting to plan for and never to run on. Both executors have the same table.

@@ -3,10 +3,10 @@ package bench
 import (
 	"fmt"
 
+	"cudakit/internal/engine/workload"
 	"cudakit/internal/kernels"
 	"cudakit/internal/launch"
-	"cudakit/internal/record"
-	"cudakit/internal/workload"
+	"cudakit/internal/result/record"
 )
 
 // SharedMemory compares the variants of transpose with a copy, and those of scan with each other.

@@ -5,10 +5,10 @@ import (
 	"math/bits"
 	"slices"
 
-	"cudakit/internal/expr"
+	"cudakit/internal/base/expr"
+	"cudakit/internal/engine/workload"
+	"cudakit/internal/frontend/sweep"
 	"cudakit/internal/kernels"
-	"cudakit/internal/sweep"
-	"cudakit/internal/workload"
 )
 
 // sizeFlag lets the user replace an experiment's sizes.

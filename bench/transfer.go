@@ -5,11 +5,11 @@ import (
 	"slices"
 	"strconv"
 
+	"cudakit/internal/base/quantity"
+	"cudakit/internal/engine/workload"
 	"cudakit/internal/kernels"
 	"cudakit/internal/launch"
-	"cudakit/internal/quantity"
-	"cudakit/internal/record"
-	"cudakit/internal/workload"
+	"cudakit/internal/result/record"
 )
 
 // Transfer compares the ways to move data between the host and the device.

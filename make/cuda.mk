@@ -88,7 +88,7 @@ $(TOOLCHAIN)/installed:
 	@scripts/install-toolchain '$(CONDA)' $(@D) $(CUDA_PACKAGES)
 
 # These fit nvcc to a distribution that is newer than it is: its glibc, and its g++.
-HOST_FLAGS = -isystem internal/nvcc/cxx/glibc $(CCBIN)
+HOST_FLAGS = -isystem internal/toolkit/nvcc/cxx/glibc $(CCBIN)
 
 $(OBJECT_DIR)/%.o: csrc/%.cu
 	@mkdir -p $(@D)

@@ -6,9 +6,9 @@ import (
 	"slices"
 	"strings"
 
-	"cudakit/internal/dtype"
-	"cudakit/internal/quantity"
-	"cudakit/internal/report"
+	"cudakit/internal/base/dtype"
+	"cudakit/internal/base/quantity"
+	"cudakit/internal/result/report"
 )
 
 // goal is a speed to reach, as a multiple of the fastest of some contestants'.

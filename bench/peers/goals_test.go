@@ -4,8 +4,8 @@ import (
 	"strings"
 	"testing"
 
-	"cudakit/internal/dtype"
-	"cudakit/internal/record"
+	"cudakit/internal/base/dtype"
+	"cudakit/internal/result/record"
 )
 
 func TestAGoalIsMetOnlyIfEveryPeerWasTimedAndBeaten(t *testing.T) {

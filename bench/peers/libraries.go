@@ -15,9 +15,9 @@ import (
 	"math"
 	"unsafe"
 
-	"cudakit/internal/dtype"
+	"cudakit/internal/base/dtype"
+	"cudakit/internal/engine/workload"
 	"cudakit/internal/launch"
-	"cudakit/internal/workload"
 )
 
 // libraries is libpeers.so, built from libraries/libraries.cu.

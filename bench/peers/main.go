@@ -14,12 +14,12 @@ import (
 	"strings"
 	"time"
 
-	"cudakit/internal/failure"
+	"cudakit/internal/base/failure"
+	"cudakit/internal/engine/measure"
 	"cudakit/internal/kernels"
 	"cudakit/internal/launch"
-	"cudakit/internal/measure"
-	"cudakit/internal/record"
-	"cudakit/internal/report"
+	"cudakit/internal/result/record"
+	"cudakit/internal/result/report"
 )
 
 func main() {

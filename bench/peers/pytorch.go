@@ -10,7 +10,7 @@ import (
 	"os/exec"
 	"slices"
 
-	"cudakit/internal/failure"
+	"cudakit/internal/base/failure"
 	"cudakit/internal/launch"
 )
 

@@ -15,7 +15,7 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"cudakit/internal/failure"
+	"cudakit/internal/base/failure"
 )
 
 // figures are the best time found over the optimum, as a mean over the seeds.

@@ -12,7 +12,7 @@ import (
 	"strconv"
 	"strings"
 
-	"cudakit/internal/tune/search"
+	"cudakit/internal/command/tune/search"
 )
 
 // recordedSpace is a search space in which every valid setting was measured.

@@ -9,12 +9,12 @@ import (
 	"testing"
 
 	"cudakit/bench"
-	"cudakit/internal/devicetest"
+	"cudakit/internal/engine/workload"
 	"cudakit/internal/kernels"
 	"cudakit/internal/launch"
-	"cudakit/internal/record"
-	"cudakit/internal/telemetry/nvmltest"
-	"cudakit/internal/workload"
+	"cudakit/internal/result/record"
+	"cudakit/internal/testkit/devicetest"
+	"cudakit/internal/testkit/nvmltest"
 )
 
 // These tests stand in for the cards that cudakit has not run on.

@@ -21,10 +21,10 @@ import (
 	"strings"
 	"testing"
 
-	"cudakit/internal/devicetest"
-	"cudakit/internal/expr"
-	"cudakit/internal/nvcc"
-	"cudakit/internal/record"
+	"cudakit/internal/base/expr"
+	"cudakit/internal/result/record"
+	"cudakit/internal/testkit/devicetest"
+	"cudakit/internal/toolkit/nvcc"
 )
 
 // corpusCheck is one `check:` comment.

@@ -11,9 +11,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"cudakit/internal/cli"
-	"cudakit/internal/devicetest"
 	"cudakit/internal/launch"
-	"cudakit/internal/nvcc"
+	"cudakit/internal/testkit/devicetest"
+	"cudakit/internal/toolkit/nvcc"
 )
 
 // TestDocExamples runs the examples of each page, in order. docs/building.md has the rules.

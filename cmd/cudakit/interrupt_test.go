@@ -7,8 +7,8 @@ import (
 	"testing"
 	"time"
 
-	"cudakit/internal/record"
-	"cudakit/internal/telemetry/nvmltest"
+	"cudakit/internal/result/record"
+	"cudakit/internal/testkit/nvmltest"
 )
 
 // interrupt starts cudakit in a fresh folder, sends Ctrl-C a while after it has begun a file there,

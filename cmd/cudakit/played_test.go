@@ -4,15 +4,15 @@ import (
 	"slices"
 	"time"
 
-	"cudakit/internal/dtype"
+	"cudakit/internal/base/dtype"
 	"cudakit/internal/launch"
-	"cudakit/internal/source/sourcetest"
+	"cudakit/internal/testkit/fakegpu"
 )
 
 // playedKernels stand in for the kernels of those names in the scripts' files, where there is no GPU.
-func playedKernels() sourcetest.Kernels {
-	return sourcetest.Kernels{
-		"saxpy": func(l *sourcetest.Launch) {
+func playedKernels() fakegpu.Kernels {
+	return fakegpu.Kernels{
+		"saxpy": func(l *fakegpu.Launch) {
 			n := int(l.Number(0, dtype.I32))
 			y := l.Read(3, dtype.F32, n)
 			for i, x := range l.Read(2, dtype.F32, n) {
@@ -21,7 +21,7 @@ func playedKernels() sourcetest.Kernels {
 			l.Write(3, dtype.F32, 0, y...)
 		},
 		// testdata/released/twice.cu
-		"twice": func(l *sourcetest.Launch) {
+		"twice": func(l *fakegpu.Launch) {
 			y := l.Read(0, dtype.F32, int(l.Number(3, dtype.I32)))
 			for i := range y {
 				y[i] = 2*y[i] + l.Number(2, dtype.F32)
@@ -29,7 +29,7 @@ func playedKernels() sourcetest.Kernels {
 			l.Write(1, dtype.F32, 0, y...)
 		},
 		// A copy that faults with a block of 64, hangs with one of 128, and asserts that x is not below 0.2.
-		"moody": func(l *sourcetest.Launch) {
+		"moody": func(l *fakegpu.Launch) {
 			x := l.Read(0, dtype.F32, int(l.Number(2, dtype.I32)))
 			switch block := l.Geometry.Block.Count(); {
 			case block == 64:

@@ -16,11 +16,11 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 
 	"cudakit/internal/cli"
-	"cudakit/internal/devicetest"
 	"cudakit/internal/launch"
-	"cudakit/internal/nvcc"
-	"cudakit/internal/source/sourcetest"
-	"cudakit/internal/telemetry"
+	"cudakit/internal/testkit/devicetest"
+	"cudakit/internal/testkit/fakegpu"
+	"cudakit/internal/toolkit/nvcc"
+	"cudakit/internal/toolkit/telemetry"
 )
 
 func TestMain(m *testing.M) {
@@ -31,7 +31,7 @@ func TestMain(m *testing.M) {
 // and no real GPU, a file is compiled and Go plays its kernels.
 func selectForTest(name string) (launch.Backend, string, error) {
 	if os.Getenv("PLAYED") != "" && !devicetest.OnGPU {
-		return sourcetest.Backend(playedKernels()), "", nil
+		return fakegpu.Backend(playedKernels()), "", nil
 	}
 	if name == "auto" && !devicetest.OnGPU {
 		name = launch.CPUName

@@ -4,7 +4,7 @@ import (
 	"regexp"
 	"testing"
 
-	"cudakit/internal/telemetry/nvmltest"
+	"cudakit/internal/testkit/nvmltest"
 )
 
 func TestSmokeReportsLinkErrors(t *testing.T) {

@@ -13,10 +13,10 @@ import (
 	"testing"
 	"time"
 
-	"cudakit/internal/devicetest"
-	"cudakit/internal/record"
-	"cudakit/internal/telemetry"
-	"cudakit/internal/telemetry/nvmltest"
+	"cudakit/internal/result/record"
+	"cudakit/internal/testkit/devicetest"
+	"cudakit/internal/testkit/nvmltest"
+	"cudakit/internal/toolkit/telemetry"
 )
 
 // pretendRun is cudakit on a pretend GPU with a fake NVML.

@@ -6,7 +6,7 @@
 
 namespace CK_NAMESPACE {
 
-// internal/ceilings has the same four numbers.
+// internal/engine/ceilings has the same four numbers.
 constexpr int kCeilingBlock = 256;
 constexpr int kChains = 8;  // independent sums in a thread, which hide each other's latency
 constexpr int kStepsPerRound = 32;

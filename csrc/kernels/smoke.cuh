@@ -1,4 +1,4 @@
-// Kernels that test the machine rather than compute anything. internal/smoke launches them.
+// Kernels that test the machine rather than compute anything. internal/command/smoke launches them.
 #pragma once
 
 #include "bounds.cuh"

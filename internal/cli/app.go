@@ -19,15 +19,15 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
-	"cudakit/internal/atomicfile"
-	"cudakit/internal/failure"
-	"cudakit/internal/inspect"
-	"cudakit/internal/job"
+	"cudakit/internal/base/atomicfile"
+	"cudakit/internal/base/failure"
+	"cudakit/internal/base/npy"
+	"cudakit/internal/command/inspect"
+	"cudakit/internal/command/smoke"
 	"cudakit/internal/launch"
-	"cudakit/internal/npy"
-	"cudakit/internal/runner"
-	"cudakit/internal/smoke"
-	"cudakit/internal/worker"
+	"cudakit/internal/run/job"
+	"cudakit/internal/run/runner"
+	"cudakit/internal/run/worker"
 )
 
 // app is what every command shares: the outside world and the global flags.

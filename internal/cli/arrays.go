@@ -7,10 +7,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"cudakit/internal/atomicfile"
-	"cudakit/internal/npy"
-	"cudakit/internal/report"
-	"cudakit/internal/runner"
+	"cudakit/internal/base/atomicfile"
+	"cudakit/internal/base/npy"
+	"cudakit/internal/result/report"
+	"cudakit/internal/run/runner"
 )
 
 // arrayOutputs say what to do with the output of `run`.

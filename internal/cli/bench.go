@@ -7,10 +7,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"cudakit/bench"
-	"cudakit/internal/job"
+	"cudakit/internal/engine/verify"
 	"cudakit/internal/kernels"
-	"cudakit/internal/runner"
-	"cudakit/internal/verify"
+	"cudakit/internal/run/job"
+	"cudakit/internal/run/runner"
 )
 
 const (

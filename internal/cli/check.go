@@ -5,10 +5,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"cudakit/internal/job"
+	"cudakit/internal/engine/verify"
 	"cudakit/internal/kernels"
-	"cudakit/internal/runner"
-	"cudakit/internal/verify"
+	"cudakit/internal/run/job"
+	"cudakit/internal/run/runner"
 )
 
 func (a *app) checkCommand() *cobra.Command {

@@ -6,10 +6,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"cudakit/internal/failure"
-	"cudakit/internal/quantity"
-	"cudakit/internal/record"
-	"cudakit/internal/report"
+	"cudakit/internal/base/failure"
+	"cudakit/internal/base/quantity"
+	"cudakit/internal/result/record"
+	"cudakit/internal/result/report"
 )
 
 func (a *app) compareCommand() *cobra.Command {

@@ -5,11 +5,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"cudakit/internal/failure"
-	"cudakit/internal/job"
-	"cudakit/internal/quantity"
-	"cudakit/internal/report"
-	"cudakit/internal/runner"
+	"cudakit/internal/base/failure"
+	"cudakit/internal/base/quantity"
+	"cudakit/internal/result/report"
+	"cudakit/internal/run/job"
+	"cudakit/internal/run/runner"
 )
 
 func (a *app) infoCommand() *cobra.Command {

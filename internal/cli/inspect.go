@@ -6,13 +6,13 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"cudakit/internal/dtype"
-	"cudakit/internal/expr"
-	"cudakit/internal/inspect"
+	"cudakit/internal/base/dtype"
+	"cudakit/internal/base/expr"
+	"cudakit/internal/base/quantity"
+	"cudakit/internal/command/inspect"
 	"cudakit/internal/kernels"
 	"cudakit/internal/launch"
-	"cudakit/internal/quantity"
-	"cudakit/internal/report"
+	"cudakit/internal/result/report"
 )
 
 func (a *app) inspectCommand() *cobra.Command {

@@ -8,12 +8,13 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"cudakit/internal/job"
+	"cudakit/internal/base/quantity"
+	"cudakit/internal/engine/measure"
+	"cudakit/internal/engine/verify"
+	"cudakit/internal/engine/workload"
+	"cudakit/internal/frontend"
 	"cudakit/internal/kernels"
-	"cudakit/internal/measure"
-	"cudakit/internal/quantity"
-	"cudakit/internal/verify"
-	"cudakit/internal/workload"
+	"cudakit/internal/run/job"
 )
 
 // This file has the flags that fill in a job. The runner reads their values.
@@ -55,7 +56,7 @@ func addTimingFlags(cmd *cobra.Command, o *job.Options) {
 // jobFlags are those of a command that makes a job from its flags.
 type jobFlags struct {
 	options job.Options
-	source  job.Source
+	source  frontend.Source
 	save    string
 	depth   verify.Depth // the command's default
 }

@@ -11,8 +11,8 @@ import (
 	"cudakit/bench"
 	"cudakit/internal/kernels"
 	"cudakit/internal/launch"
-	"cudakit/internal/record"
-	"cudakit/internal/report"
+	"cudakit/internal/result/record"
+	"cudakit/internal/result/report"
 )
 
 type listing struct {

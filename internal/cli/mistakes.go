@@ -11,7 +11,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"cudakit/bench"
-	"cudakit/internal/quantity"
+	"cudakit/internal/base/quantity"
 )
 
 // unknownName is the error for a word that should have been one of cmd's subcommands.

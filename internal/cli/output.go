@@ -7,10 +7,10 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"cudakit/internal/atomicfile"
+	"cudakit/internal/base/atomicfile"
 	"cudakit/internal/launch"
-	"cudakit/internal/record"
-	"cudakit/internal/report"
+	"cudakit/internal/result/record"
+	"cudakit/internal/result/report"
 )
 
 func addSaveFlag(flags *pflag.FlagSet, path *string) {

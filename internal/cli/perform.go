@@ -4,11 +4,11 @@ import (
 	"fmt"
 	"slices"
 
-	"cudakit/internal/atomicfile"
-	"cudakit/internal/failure"
-	"cudakit/internal/record"
-	"cudakit/internal/report"
-	"cudakit/internal/runner"
+	"cudakit/internal/base/atomicfile"
+	"cudakit/internal/base/failure"
+	"cudakit/internal/result/record"
+	"cudakit/internal/result/report"
+	"cudakit/internal/run/runner"
 )
 
 // perform runs a request, and saves and shows its record. outputs may be nil.

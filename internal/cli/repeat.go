@@ -9,9 +9,9 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"cudakit/internal/job"
-	"cudakit/internal/record"
-	"cudakit/internal/runner"
+	"cudakit/internal/result/record"
+	"cudakit/internal/run/job"
+	"cudakit/internal/run/runner"
 )
 
 // repeat is `bench --from`: it runs a record's job again, with this command's options in place of its own.
@@ -47,7 +47,7 @@ func (a *app) repeat(cmd *cobra.Command, f *jobFlags, paths []string) (err error
 		request.Only[runner.KeyOf(r)] = true
 	}
 	a.overrideOptions(cmd, &request.Job.Options, f.options)
-	for _, notice := range request.Job.Notices("the record") {
+	for _, notice := range request.Job.Source.Notices("the record") {
 		a.notice(notice)
 	}
 	return a.perform(append(command, givenFlags(cmd, "from")...), request, f.save, nil)

@@ -10,10 +10,10 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/sync/errgroup"
 
-	"cudakit/internal/failure"
-	"cudakit/internal/record"
-	"cudakit/internal/report"
-	"cudakit/internal/tune"
+	"cudakit/internal/base/failure"
+	"cudakit/internal/command/tune"
+	"cudakit/internal/result/record"
+	"cudakit/internal/result/report"
 )
 
 func (a *app) reportCommand() *cobra.Command {

@@ -6,8 +6,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"cudakit/internal/quantity"
-	"cudakit/internal/report"
+	"cudakit/internal/base/quantity"
+	"cudakit/internal/result/report"
 )
 
 // globalFlags are taken by every command.

@@ -9,12 +9,12 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"cudakit/internal/failure"
+	"cudakit/internal/base/failure"
+	"cudakit/internal/base/quantity"
+	"cudakit/internal/command/smoke"
 	"cudakit/internal/launch"
-	"cudakit/internal/quantity"
-	"cudakit/internal/report"
-	"cudakit/internal/smoke"
-	"cudakit/internal/worker"
+	"cudakit/internal/result/report"
+	"cudakit/internal/run/worker"
 )
 
 type smokeFlags struct {

@@ -6,8 +6,8 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"cudakit/internal/job"
-	"cudakit/internal/runner"
+	"cudakit/internal/frontend"
+	"cudakit/internal/run/runner"
 )
 
 const sourceHelp = `A .cu file is code that will run. Name a kernel with --kernel, or a host function that launches the
@@ -26,7 +26,7 @@ func looksLikeFile(word string) bool { return strings.ContainsAny(word, "./") }
 type callFlag struct {
 	pflag.Value
 	pflag.SliceValue
-	build *job.Build
+	build *frontend.Build
 }
 
 func (f callFlag) Set(text string) error {
@@ -34,7 +34,7 @@ func (f callFlag) Set(text string) error {
 	return f.Value.Set(text)
 }
 
-func addBuildFlags(flags *pflag.FlagSet, b *job.Build) {
+func addBuildFlags(flags *pflag.FlagSet, b *frontend.Build) {
 	flags.StringArrayVar(&b.Kernels, "kernel", nil, "the kernel's `name`, such as 'blur<float,16>'; FILE=NAME is for that file alone")
 	flags.StringArrayVarP(&b.Includes, "include", "I", nil, "search this `folder` for headers")
 	flags.StringArrayVarP(&b.Defines, "define", "D", nil, "define a macro, as `NAME=VALUE`; TILE=8,16,32 is a sweep")
@@ -43,7 +43,7 @@ func addBuildFlags(flags *pflag.FlagSet, b *job.Build) {
 	flags.StringVar(&b.Std, "std", "", "the C++ `standard`, such as c++20 (default: nvcc's, or C++20 if the file needs it)")
 }
 
-func addSourceFlags(cmd *cobra.Command, s *job.Source) {
+func addSourceFlags(cmd *cobra.Command, s *frontend.Source) {
 	flags := cmd.Flags()
 	addBuildFlags(flags, &s.Build)
 	flags.StringArrayVar(&s.Calls, "call", nil, "the `name` of a host function that launches the work")
@@ -68,7 +68,7 @@ func addSourceFlags(cmd *cobra.Command, s *job.Source) {
 	cmd.ValidArgsFunction = cobra.FixedCompletions(nil, cobra.ShellCompDirectiveDefault)
 }
 
-func addTrafficFlags(cmd *cobra.Command, s *job.Source) {
+func addTrafficFlags(cmd *cobra.Command, s *frontend.Source) {
 	cmd.Flags().StringVar(&s.Bytes, "bytes", "", "bytes that a launch moves, as an `expression` (default: found by trial)")
 	cmd.Flags().StringVar(&s.Flops, "flops", "", "floating-point operations in a launch, as an `expression`")
 }

@@ -9,14 +9,14 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"cudakit/internal/atomicfile"
-	"cudakit/internal/failure"
-	"cudakit/internal/job"
-	"cudakit/internal/report"
-	"cudakit/internal/runner"
-	"cudakit/internal/suite"
-	"cudakit/internal/sweep"
-	"cudakit/internal/verify"
+	"cudakit/internal/base/atomicfile"
+	"cudakit/internal/base/failure"
+	"cudakit/internal/command/suite"
+	"cudakit/internal/engine/verify"
+	"cudakit/internal/frontend/sweep"
+	"cudakit/internal/result/report"
+	"cudakit/internal/run/job"
+	"cudakit/internal/run/runner"
 )
 
 // testFlags are those of `test`.

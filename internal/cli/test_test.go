@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"cudakit/internal/suite"
+	"cudakit/internal/command/suite"
 )
 
 func TestEveryFlagOfAJobIsASuiteKey(t *testing.T) {

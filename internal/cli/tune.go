@@ -8,17 +8,17 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"cudakit/internal/atomicfile"
-	"cudakit/internal/expr"
-	"cudakit/internal/failure"
-	"cudakit/internal/job"
-	"cudakit/internal/quantity"
-	"cudakit/internal/record"
-	"cudakit/internal/report"
-	"cudakit/internal/runner"
-	"cudakit/internal/sweep"
-	"cudakit/internal/tune"
-	"cudakit/internal/verify"
+	"cudakit/internal/base/atomicfile"
+	"cudakit/internal/base/expr"
+	"cudakit/internal/base/failure"
+	"cudakit/internal/base/quantity"
+	"cudakit/internal/command/tune"
+	"cudakit/internal/engine/verify"
+	"cudakit/internal/frontend/sweep"
+	"cudakit/internal/result/record"
+	"cudakit/internal/result/report"
+	"cudakit/internal/run/job"
+	"cudakit/internal/run/runner"
 )
 
 type tuneFlags struct {

@@ -9,8 +9,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"cudakit/internal/launch"
-	"cudakit/internal/record"
-	"cudakit/internal/report"
+	"cudakit/internal/result/record"
+	"cudakit/internal/result/report"
 )
 
 // The Makefile sets these when it links.

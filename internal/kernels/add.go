@@ -1,6 +1,6 @@
 package kernels
 
-import "cudakit/internal/workload"
+import "cudakit/internal/engine/workload"
 
 // Add is out = x + y.
 func Add() *Spec {

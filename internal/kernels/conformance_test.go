@@ -8,11 +8,11 @@ import (
 	"strings"
 	"testing"
 
-	"cudakit/internal/devicetest"
-	"cudakit/internal/dtype"
+	"cudakit/internal/base/dtype"
 	"cudakit/internal/kernels"
 	"cudakit/internal/launch"
-	"cudakit/internal/record"
+	"cudakit/internal/result/record"
+	"cudakit/internal/testkit/devicetest"
 )
 
 func elementwiseSpecs() []*kernels.Spec {

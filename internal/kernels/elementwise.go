@@ -3,9 +3,9 @@ package kernels
 import (
 	"fmt"
 
-	"cudakit/internal/dtype"
+	"cudakit/internal/base/dtype"
+	"cudakit/internal/engine/workload"
 	"cudakit/internal/launch"
-	"cudakit/internal/workload"
 )
 
 // launchOver plans a kernel that fills an array of that shape. The kernel takes args and then the

@@ -4,9 +4,9 @@ import (
 	"fmt"
 	"slices"
 
-	"cudakit/internal/dtype"
-	"cudakit/internal/npy"
-	"cudakit/internal/workload"
+	"cudakit/internal/base/dtype"
+	"cudakit/internal/base/npy"
+	"cudakit/internal/engine/workload"
 )
 
 // RandomInput returns the seeded values, in (-1, 1], of a kernel's input at that position.

@@ -4,9 +4,9 @@ import (
 	"fmt"
 	"math"
 
-	"cudakit/internal/dtype"
+	"cudakit/internal/base/dtype"
+	"cudakit/internal/engine/workload"
 	"cudakit/internal/launch"
-	"cudakit/internal/workload"
 )
 
 // Textbook is the variant of mat-gen that seeds a cuRAND state for each element.

@@ -6,11 +6,11 @@ import (
 	"fmt"
 	"strings"
 
-	"cudakit/internal/dtype"
+	"cudakit/internal/base/dtype"
+	"cudakit/internal/base/npy"
+	"cudakit/internal/engine/workload"
 	"cudakit/internal/launch"
-	"cudakit/internal/npy"
-	"cudakit/internal/record"
-	"cudakit/internal/workload"
+	"cudakit/internal/result/record"
 )
 
 // Planner turns a Spec and values into a case for one device. It launches nothing, so a whole sweep

@@ -4,9 +4,9 @@ import (
 	"encoding/binary"
 	"math"
 
-	"cudakit/internal/dtype"
+	"cudakit/internal/base/dtype"
+	"cudakit/internal/engine/workload"
 	"cudakit/internal/launch"
-	"cudakit/internal/workload"
 )
 
 // RandomSequence is the random stream of mat-gen, as docs/kernels.md defines it. A value is

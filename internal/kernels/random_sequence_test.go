@@ -4,10 +4,10 @@ import (
 	"math"
 	"testing"
 
-	"cudakit/internal/devicetest"
-	"cudakit/internal/dtype"
-	"cudakit/internal/verify"
-	"cudakit/internal/workload"
+	"cudakit/internal/base/dtype"
+	"cudakit/internal/engine/verify"
+	"cudakit/internal/engine/workload"
+	"cudakit/internal/testkit/devicetest"
 )
 
 // The known answers that Philox's authors publish with Random123.

@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"math"
 
+	"cudakit/internal/engine/workload"
 	"cudakit/internal/launch"
-	"cudakit/internal/workload"
 )
 
 // Scale is out = alpha * x.

@@ -6,9 +6,9 @@ import (
 	"math"
 	"math/bits"
 
-	"cudakit/internal/failure"
+	"cudakit/internal/base/failure"
+	"cudakit/internal/engine/workload"
 	"cudakit/internal/launch"
-	"cudakit/internal/workload"
 )
 
 // Doubling is the variant of scan that follows Hillis and Steele.

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"strings"
 
-	"cudakit/internal/workload"
+	"cudakit/internal/engine/workload"
 )
 
 // Shape is the extents of a row-major array, outermost first: [n], [rows, cols] or

@@ -13,12 +13,12 @@ import (
 
 	"pgregory.net/rapid"
 
-	"cudakit/internal/devicetest"
-	"cudakit/internal/dtype"
+	"cudakit/internal/base/dtype"
+	"cudakit/internal/engine/verify"
+	"cudakit/internal/engine/workload"
 	"cudakit/internal/kernels"
 	"cudakit/internal/launch"
-	"cudakit/internal/verify"
-	"cudakit/internal/workload"
+	"cudakit/internal/testkit/devicetest"
 )
 
 // The sizes here are small, so that compute-sanitizer's racecheck can follow them.

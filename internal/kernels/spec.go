@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"cudakit/internal/dtype"
+	"cudakit/internal/base/dtype"
 )
 
 // Builtins returns every built-in kernel.

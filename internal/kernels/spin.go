@@ -4,9 +4,9 @@ import (
 	"fmt"
 	"time"
 
-	"cudakit/internal/dtype"
+	"cudakit/internal/base/dtype"
+	"cudakit/internal/engine/workload"
 	"cudakit/internal/launch"
-	"cudakit/internal/workload"
 )
 
 // maxSpin keeps a slip of the finger from holding a GPU for hours.

@@ -4,8 +4,8 @@ import (
 	"slices"
 	"strings"
 
-	"cudakit/internal/sweep"
-	"cudakit/internal/workload"
+	"cudakit/internal/engine/workload"
+	"cudakit/internal/frontend/sweep"
 )
 
 // Space reads values that may be lists or ranges. Its axes are the parameters that were given, with

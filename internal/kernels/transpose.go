@@ -7,9 +7,9 @@ import (
 	"math/bits"
 	"slices"
 
-	"cudakit/internal/dtype"
+	"cudakit/internal/base/dtype"
+	"cudakit/internal/engine/workload"
 	"cudakit/internal/launch"
-	"cudakit/internal/workload"
 )
 
 // The variants of transpose beside Tuned.

@@ -3,7 +3,7 @@ package kernels
 import (
 	"math"
 
-	"cudakit/internal/dtype"
+	"cudakit/internal/base/dtype"
 	"cudakit/internal/launch"
 )
 

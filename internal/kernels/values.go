@@ -7,11 +7,11 @@ import (
 	"strconv"
 	"strings"
 
-	"cudakit/internal/dtype"
-	"cudakit/internal/expr"
+	"cudakit/internal/base/dtype"
+	"cudakit/internal/base/expr"
+	"cudakit/internal/base/quantity"
 	"cudakit/internal/launch"
-	"cudakit/internal/quantity"
-	"cudakit/internal/record"
+	"cudakit/internal/result/record"
 )
 
 // values reads a Spec's parameters. Each one read goes into the record's params, and the first that

@@ -5,11 +5,11 @@ import (
 	"strings"
 	"testing"
 
-	"cudakit/internal/devicetest"
-	"cudakit/internal/dtype"
+	"cudakit/internal/base/dtype"
+	"cudakit/internal/engine/workload"
 	"cudakit/internal/kernels"
 	"cudakit/internal/launch"
-	"cudakit/internal/workload"
+	"cudakit/internal/testkit/devicetest"
 )
 
 // Each case is checked as the right one would be, and launched with other values.

@@ -8,7 +8,7 @@ import (
 	"os"
 	"strings"
 
-	"cudakit/internal/failure"
+	"cudakit/internal/base/failure"
 )
 
 // The names of the backends.

@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"strings"
 
-	"cudakit/internal/failure"
+	"cudakit/internal/base/failure"
 )
 
 // Address is a place in a device's memory.

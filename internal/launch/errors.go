@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"slices"
 
-	"cudakit/internal/failure"
+	"cudakit/internal/base/failure"
 )
 
 // The cudaError_t values that callers tell apart.

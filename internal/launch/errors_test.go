@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"cudakit/internal/failure"
+	"cudakit/internal/base/failure"
 )
 
 func TestEachKnownTroubleHasItsOwnCauseAndRemedy(t *testing.T) {

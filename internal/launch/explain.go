@@ -5,7 +5,7 @@ import (
 	"os"
 	"strings"
 
-	"cudakit/internal/failure"
+	"cudakit/internal/base/failure"
 )
 
 // explanation is what a CUDA error means. After a sticky one the process can do no more CUDA work.

@@ -5,9 +5,9 @@ import (
 	"strings"
 	"testing"
 
-	"cudakit/internal/devicetest"
-	"cudakit/internal/failure"
+	"cudakit/internal/base/failure"
 	"cudakit/internal/launch"
+	"cudakit/internal/testkit/devicetest"
 )
 
 func emptyKernel(t *testing.T, device launch.Device) *launch.Kernel {

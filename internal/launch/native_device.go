@@ -8,7 +8,7 @@ import "C"
 import (
 	"unsafe"
 
-	"cudakit/internal/quantity"
+	"cudakit/internal/base/quantity"
 )
 
 type nativeDevice struct {

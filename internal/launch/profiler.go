@@ -22,7 +22,7 @@ static int ck_start_profiler(int ordinal) {
 */
 import "C"
 
-import "cudakit/internal/failure"
+import "cudakit/internal/base/failure"
 
 // StartProfiler tells a profiler that was started with its collection off to collect from here on.
 // The device must be open. Without a driver there is nothing to tell.

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"slices"
 
-	"cudakit/internal/failure"
+	"cudakit/internal/base/failure"
 )
 
 // StepKind is what a Step does.

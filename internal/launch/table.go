@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"cudakit/internal/failure"
+	"cudakit/internal/base/failure"
 )
 
 // GPUNamespace is CK_NAMESPACE under nvcc, as a prefix.

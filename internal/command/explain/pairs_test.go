@@ -1,0 +1,186 @@
+package explain_test
+
+import (
+	"flag"
+	"math"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"cudakit/internal/cli"
+	"cudakit/internal/command/explain"
+	"cudakit/internal/launch"
+	"cudakit/internal/result/record"
+	"cudakit/internal/testkit/devicetest"
+)
+
+const (
+	slowKernels = "../../../examples/slow.cu"
+	asCommand   = "CUDAKIT_TEST_AS_COMMAND"
+)
+
+var update = flag.Bool("update", false, "on a GPU, save ncu's output in testdata")
+
+// TestMain lets the test binary stand in for cudakit and its workers.
+func TestMain(m *testing.M) {
+	if os.Getenv(asCommand) != "" {
+		os.Exit(cli.Main(os.Args[1:], launch.Select))
+	}
+	os.Exit(m.Run())
+}
+
+// trial is a command on slow.cu, and what must hold of its results, whether ncu is live or saved.
+type trial struct {
+	name, flags string
+	check       func(*testing.T, []record.Result)
+}
+
+func trials() []trial {
+	return []trial{
+		{"uncoalesced", "--kernel by_columns,by_rows --n 2^24", pair(explain.Uncoalesced, "times the 32-byte sectors")},
+		{"bank-conflicts", "--kernel transpose<0>,transpose<1> --n 2^24 --block 32x8 --grid 128x128", pair(explain.BankConflicts, "32 times")},
+		{"small-grid", "--kernel scale --n 2^22 --grid 16,16384", pair(explain.SmallGrid, "has 16 blocks")},
+		{"last-wave", "--kernel iterate --n 2^24 --block 1024 --grid 2*sms+1,2*sms", pair(explain.SmallGrid, "waves has only 1.")},
+		{"occupancy", "--kernel staged<12000>,staged<256> --n 2^24 --block staged<12000>=128", pair(explain.Occupancy, "of shared memory")},
+		{"divergence", "--kernel branch_by_thread,both_in_turn --n 2^24 --grid both_in_turn=n/512", pair(explain.Divergence, "different paths")},
+		{"local-array", "--kernel binned<false>,binned<true> --n 2^24", pair(explain.LocalMemory, "keeps an array")},
+		{"spills", "--kernel many_values<8>,many_values<2> --n 2^20", pair(explain.LocalMemory, "spills")},
+		{"fp64", "--kernel double_literals,float_literals --n 2^24", pair(explain.FP64, "doubles")},
+		{"atomics", "--kernel atomic_each,atomic_last --n 2^20 --arg sum=zeros:1 --grid atomic_last=128", pair(explain.Atomics, "queue in L2")},
+		{"shared-atomics", "--kernel center<false>,center<true> --n 2^22", pair(explain.Atomics, "shared memory")},
+		{"barriers", "--kernel warps_take_turns,warps_at_once --n 2^24 --block 1024", pair(explain.Barriers, "32 barriers")},
+		{"tensor", "--kernel tensor_products --n 2^24 --grid n/2048", checkTensor},
+		{"function", "--call three_launches --n 2^24", checkFunction},
+	}
+}
+
+// pair requires that the slow kernel gets a finding first, on its marked line, and the repaired one not at all.
+func pair(kind, says string) func(*testing.T, []record.Result) {
+	return func(t *testing.T, results []record.Result) {
+		t.Helper()
+		slow, repaired := results[0], results[1]
+		checkFirst(t, slow, kind, slow.Kernel)
+		if !strings.Contains(slow.Findings[0].Detail, says) {
+			t.Errorf("the evidence is %q, want %q in it", slow.Findings[0].Detail, says)
+		}
+		if slices.ContainsFunc(repaired.Findings, func(f record.Finding) bool { return f.Kind == kind }) {
+			t.Errorf("the repaired kernel has %+v", repaired.Findings)
+		}
+		if repaired.Verified != record.VerifiedFull {
+			t.Errorf("the repaired kernel was not shown to agree with the slow one: %v", repaired.Warnings)
+		}
+		if repaired.Kernel == "scale" || repaired.Kernel == "iterate" {
+			checkAtLimit(t, repaired)
+		}
+	}
+}
+
+func checkFirst(t *testing.T, r record.Result, kind, kernel string) {
+	t.Helper()
+	if len(r.Findings) == 0 {
+		t.Fatalf("%s has no finding: %+v", kernel, r.Explanation.Kernels[0].Limits)
+	}
+	f := r.Findings[0]
+	if f.Kind != kind || filepath.Base(f.File) != "slow.cu" || !strings.HasSuffix(f.Source, "// here: "+kernel) || f.Remedy == "" || f.Experiment == "" {
+		t.Errorf("want %s first, on the marked line of %s; got %+v", kind, kernel, r.Findings)
+	}
+}
+
+func checkAtLimit(t *testing.T, r record.Result) {
+	t.Helper()
+	want := map[string]record.Bound{"scale": record.BoundMemory, "iterate": record.BoundCompute}[r.Kernel]
+	if k := r.Explanation.Kernels[0]; !k.AtLimit || r.Bound != want || len(r.Findings) > 0 {
+		t.Errorf("%s is not at its limit of %s: %s, %+v", r.Kernel, want, r.Bound, r.Findings)
+	}
+}
+
+func checkAmount(t *testing.T, what string, got *float64, want, tolerance float64) {
+	t.Helper()
+	if got == nil {
+		t.Errorf("the %s are unknown", what)
+	} else if math.Abs(*got-want) > tolerance*want {
+		t.Errorf("the %s are %.0f, want %.0f", what, *got, want)
+	}
+}
+
+func checkTensor(t *testing.T, results []record.Result) {
+	const tiles = 1 << 24 / 256
+	r := results[0]
+	checkAmount(t, "operations", r.Explanation.Operations, tiles*64*2*16*16*16, 0)
+	if r.ComputeUnit != "tensor" || r.GFLOPPerS == nil {
+		t.Errorf("its unit is %q", r.ComputeUnit)
+	}
+}
+
+func checkFunction(t *testing.T, results []record.Result) {
+	r := results[0]
+	checkFirst(t, r, explain.Uncoalesced, "by_columns")
+	checkAmount(t, "operations", r.Explanation.Operations, 3<<24, 0)
+	kernels := r.Explanation.Kernels
+	if len(kernels) != 2 || kernels[0].Name != "by_rows" || kernels[0].Count != 2 {
+		t.Fatalf("its kernels are %+v", kernels)
+	}
+	dram := slices.IndexFunc(kernels[0].Limits, func(l record.Limit) bool { return l.Name == record.LimitDRAM })
+	checkAmount(t, "bytes of by_rows", kernels[0].Limits[dram].Bytes, 8<<24, 0.03)
+}
+
+func (c trial) require(t *testing.T, results []record.Result) {
+	t.Helper()
+	for _, r := range results {
+		if r.Explanation == nil || !r.Explanation.Counters || len(r.Explanation.Unseen) > 0 {
+			t.Fatalf("%s was not fully counted: %s %+v", r.Kernel, r.Reason, r.Explanation)
+		}
+	}
+	c.check(t, results)
+}
+
+func TestTrialsOnAGPU(t *testing.T) {
+	devicetest.NeedGPU(t, "its counters")
+	t.Setenv("CUDAKIT_CACHE_DIR", t.TempDir())
+	for _, c := range trials() {
+		t.Run(c.name, func(t *testing.T) {
+			dir := t.TempDir()
+			if *update {
+				keepOutputOfNCU(t, dir)
+			}
+			r := explained(t, dir, append([]string{slowKernels}, strings.Fields(c.flags)...)...)
+			if *update {
+				save(t, c.name, dir, r)
+			}
+			c.require(t, r.Results)
+		})
+	}
+}
+
+func TestABuiltinOnAGPU(t *testing.T) {
+	devicetest.NeedGPU(t, "its counters")
+	r := explained(t, t.TempDir(), "add", "--n", "2^26")
+	if e := r.Results[0].Explanation; !e.Counters || len(e.Unseen) > 0 {
+		t.Fatalf("it was not fully counted: %+v", e)
+	}
+	checkAmount(t, "bytes", r.Results[0].Explanation.Bytes, 12<<26, 0.05)
+	checkAmount(t, "operations", r.Results[0].Explanation.Operations, 1<<26, 0.01)
+}
+
+// explained runs the command, and skips the test where there are no counters to be had.
+func explained(t *testing.T, dir string, args ...string) *record.Record {
+	t.Helper()
+	saved := filepath.Join(dir, "record.json")
+	cmd := exec.Command(os.Args[0], slices.Concat([]string{"explain"}, args, []string{"--save", saved})...)
+	cmd.Env = append(os.Environ(), asCommand+"=1")
+	output, err := cmd.CombinedOutput()
+	if t.Logf("%s", output); err != nil {
+		t.Fatal(err)
+	}
+	r, err := record.Load(saved)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if unseen := strings.Join(r.Results[0].Explanation.Unseen, ""); strings.Contains(unseen, "ERR_NVGPUCTRPERM") || strings.Contains(unseen, "ncu was not found") {
+		t.Skip(unseen)
+	}
+	return r
+}

@@ -1,0 +1,125 @@
+package inspect
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"cudakit/internal/frontend"
+	"cudakit/internal/frontend/source"
+	"cudakit/internal/launch"
+	"cudakit/internal/toolkit/nvcc"
+)
+
+// FallbackArch is what a file is compiled for with no GPU to go by.
+const FallbackArch = "sm_90"
+
+func (in *inspector) inspectFiles(ctx context.Context) error {
+	build := in.Request.Build
+	build.With = nil // which would have the kernels built as a library
+	sweep, err := source.NewSweep(frontend.Source{Build: build})
+	if err != nil {
+		return err
+	}
+	device, err := in.useGPU()
+	if err != nil {
+		return err
+	}
+	native, gpu := FallbackArch, nvcc.GPU{}
+	if device != nil {
+		p := device.Properties()
+		native, gpu = p.Architecture(), nvcc.GPU{Driver: int(in.driver), Capability: 10*p.Major + p.Minor}
+	}
+	compiler, err := nvcc.FindFor(gpu)
+	if err != nil {
+		return err
+	}
+	units, err := sweep.Compile(ctx, compiler, native)
+	if err != nil {
+		return err
+	}
+	if err := in.listFunctions(ctx, compiler, units); err != nil {
+		return err
+	}
+	in.Architectures = []string{units[0].Arch}
+	if device != nil && strings.TrimRight(units[0].Arch, "af") != native {
+		in.note("the occupancy is unknown: the code is for %s and the GPU is %s", units[0].Arch, native)
+		device, in.Device = nil, nil
+	}
+	for _, unit := range units {
+		if len(unit.Kernels)+len(unit.Templates)+len(in.Functions) == 0 {
+			return fmt.Errorf("%s has no kernel; mark a function __global__", unit.Request.Path)
+		}
+		for _, kernel := range unit.Kernels {
+			if err := in.addKernel(ctx, compiler, device, unit, kernel); err != nil {
+				return err
+			}
+		}
+		for _, template := range unit.Templates {
+			if len(unit.Request.Kernels) == 0 && !slices.Contains(in.Templates, template) {
+				in.Templates = append(in.Templates, template)
+			}
+		}
+	}
+	return nil
+}
+
+// listFunctions also passes on what the compiler said of each unit.
+func (in *inspector) listFunctions(ctx context.Context, compiler *nvcc.Compiler, units []source.Unit) error {
+	var said, listed []string
+	for _, unit := range units {
+		if unit.Err != nil {
+			return fmt.Errorf("%s: %w", unit.Label, unit.Err)
+		}
+		for _, warning := range unit.Warnings {
+			if !slices.Contains(said, warning) {
+				said = append(said, warning)
+				in.parent.Send(message{Notice: strings.TrimSpace(warning)})
+			}
+		}
+		if in.Request.PTX || in.Request.SASS || len(unit.Request.Kernels) > 0 || slices.Contains(listed, unit.Request.Path) {
+			continue
+		}
+		request := unit.Request
+		listed, request.With = append(listed, request.Path), in.Request.Build.With
+		functions, err := compiler.Functions(ctx, request)
+		if err != nil {
+			in.note("the host functions of %s are unknown: %v", request.Path, err)
+		}
+		for _, f := range functions {
+			in.Functions = append(in.Functions, f.Signature())
+		}
+	}
+	return ctx.Err()
+}
+
+func (in *inspector) addKernel(ctx context.Context, compiler *nvcc.Compiler, device launch.Device, unit source.Unit, kernel nvcc.Kernel) (err error) {
+	k := inspected{
+		Name: kernel.Name, Variant: unit.Label, Signature: kernel.Signature(), DynamicShared: kernel.UsesDynamicShared,
+		SpillStoreBytes: &kernel.SpillStoreBytes, SpillLoadBytes: &kernel.SpillLoadBytes,
+	}
+	k.setCompiled(kernel, unit.Arch)
+	if device != nil {
+		module, err := device.Load(unit.CubinPath)
+		if err != nil {
+			return err
+		}
+		loaded := &launch.Kernel{Instantiation: kernel.Name}
+		if loaded.Handle, err = module.Kernel(kernel.Symbol); err == nil {
+			err = in.setLoaded(&k, device, loaded)
+		}
+		if err = cmp.Or(err, module.Unload()); err != nil {
+			return err
+		}
+	}
+	if in.Request.PTX {
+		k.PTX, err = compiler.PTX(ctx, unit.Request, kernel)
+	}
+	if in.Request.SASS && err == nil {
+		k.SASS, err = nvcc.SASS(ctx, unit.CubinPath, kernel.Symbol, unit.Arch)
+	}
+	in.Kernels = append(in.Kernels, k)
+	return err
+}

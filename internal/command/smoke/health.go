@@ -1,0 +1,112 @@
+package smoke
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"cudakit/internal/base/failure"
+	"cudakit/internal/result/record"
+	"cudakit/internal/toolkit/telemetry"
+)
+
+// This file judges NVML's readings.
+
+// readNVML only warns where NVML is absent or closed to us, and fails where it tells of damage.
+func (s *session) readNVML() verdict {
+	sensors := s.machine.Monitor().Device(s.properties.UUID)
+	described := s.machine.Identify(s.properties)
+	described.Driver, described.NVML = s.machine.Monitor().DriverVersion(), sensors.Read(s.target != nil)
+	s.news.Described = []record.Device{described}
+	if err := sensors.Err(); err != nil {
+		cause, remedy, _ := strings.Cut(err.Error(), "; ")
+		if telemetry.MeansTrouble(err) {
+			return fail(failure.Machine, "%s", cause).remedy(remedy)
+		}
+		return warn("%s", cause).remedy(remedy)
+	}
+	s.readings = described.NVML
+	if described.Driver == nil {
+		return pass("NVML answers")
+	}
+	return pass("NVML answers, from driver %s", *described.Driver)
+}
+
+// unread is the verdict when the first of these readings to be unknown is needed. A GPU that lacks the
+// feature is fine; one that has it and does not tell has gone unchecked.
+func (s *session) unread(keys ...string) verdict {
+	var reason string
+	for _, key := range keys {
+		reason = cmp.Or(reason, s.readings.Unknown[key])
+	}
+	if reason == telemetry.NotSupported {
+		return skip("%s", reason)
+	}
+	cause, remedy, _ := strings.Cut(reason, "; ")
+	return warn("unknown: %s", cause).remedy(remedy)
+}
+
+func (s *session) ecc() verdict {
+	switch n := s.readings; {
+	case n.ECCEnabled != nil && !*n.ECCEnabled:
+		return skip("ECC is off")
+	case n.ECCUncorrected == nil:
+		return s.unread("ecc_uncorrected")
+	case *n.ECCUncorrected > 0:
+		return fail(failure.Machine, "uncorrected errors since the driver was loaded: %d", *n.ECCUncorrected).
+			remedy("drain the node and reset the GPU, and have it replaced if they come back")
+	}
+	return pass("no uncorrected errors since the driver was loaded")
+}
+
+func (s *session) rowRemap() verdict {
+	switch n := s.readings; {
+	case n.RowRemapPending == nil && n.PageRetirementPending != nil:
+		return s.retiredPages()
+	case n.RowRemapPending == nil && n.Unknown["row_remap_pending"] == telemetry.NotSupported:
+		return s.unread("page_retirement_pending")
+	case n.RowRemapPending == nil || n.RowRemapFailed == nil:
+		return s.unread("row_remap_pending")
+	case *n.RowRemapFailed:
+		return fail(failure.Machine, "a bad memory row could not be remapped").remedy("have the GPU replaced")
+	case *n.RowRemapPending:
+		return fail(failure.Machine, "a bad memory row is waiting to be remapped").remedy("drain the node and reset the GPU")
+	}
+	return pass("no remapping is pending or has failed")
+}
+
+// manyRetiredPages is where NVIDIA advises replacing a card, which can retire only a few more.
+const manyRetiredPages = 60
+
+// retiredPages is rowRemap for the cards before Ampere.
+func (s *session) retiredPages() verdict {
+	switch n := s.readings; {
+	case *n.PageRetirementPending:
+		return fail(failure.Machine, "a bad memory page is waiting to be retired").remedy("drain the node and reset the GPU")
+	case n.RetiredPages == nil:
+		return s.unread("retired_pages")
+	case *n.RetiredPages >= manyRetiredPages:
+		return warn("%d memory pages are retired, and few more can be", *n.RetiredPages).remedy("have the GPU replaced")
+	}
+	return pass("this GPU retires pages instead: %d so far, and none is pending", *s.readings.RetiredPages)
+}
+
+func (s *session) slowdown() verdict {
+	if s.readings.ThrottleReasons == nil {
+		return s.unread("throttle_reasons")
+	}
+	return judgeThrottling(s.readings.ThrottleReasons)
+}
+
+// judgeThrottling lets the power cap pass: a healthy card reaches it under load.
+func judgeThrottling(reasons []string) verdict {
+	switch {
+	case slices.Contains(reasons, record.ThrottlePowerBrake):
+		return fail(failure.Machine, "slowed by the power brake").remedy("check the power supplies and the GPU's cables")
+	case slices.Contains(reasons, record.ThrottleThermal), slices.Contains(reasons, record.ThrottleHardwareThermal):
+		return fail(failure.Machine, "slowed by heat").remedy("check the fans, the airflow and the heat sink")
+	case slices.Contains(reasons, record.ThrottleHardware): // NVML may also say this during a change of clocks
+		return warn("slowed by the hardware, which gives no cause").remedy("run again, and check power and cooling if it stays")
+	}
+	return pass("not slowed by heat or the power brake")
+}

@@ -1,0 +1,106 @@
+package smoke
+
+import (
+	"fmt"
+	"time"
+
+	"cudakit/internal/base/dtype"
+	"cudakit/internal/base/quantity"
+	"cudakit/internal/engine/workload"
+	"cudakit/internal/kernels"
+	"cudakit/internal/launch"
+	"cudakit/internal/result/record"
+	"cudakit/internal/toolkit/telemetry"
+)
+
+// linkBytes is the size of a timed copy. On the fastest PCIe link it takes some 150 µs, beside which
+// its start hardly counts. A very small device gets a 2,048th of its memory.
+func (s *session) linkBytes() int64 {
+	return min(8<<20, s.properties.MemoryBytes/2048/wordBytes*wordBytes)
+}
+
+// timedCopy plans a copy between pinned memory and the device.
+func (s *session) timedCopy(from, to launch.Memory) *workload.Case {
+	bytes, sent := s.linkBytes(), kernels.RandomInput(kernels.DefaultSeed, 0)
+	shape := []int64{bytes / int64(dtype.F64.Size())}
+	return &workload.Case{
+		Bytes: bytes, Timer: launch.Events, Repeats: 1,
+		Buffers: []workload.Buffer{
+			{Name: "sent", Type: dtype.F64, Shape: shape, Memory: from, Content: sent},
+			{Name: "received", Type: dtype.F64, Shape: shape, Memory: to, Role: workload.Output},
+		},
+		Checks: []workload.Check{{Buffer: "received", Equals: sent}},
+		Steps: func(at workload.Addresses) []launch.Step {
+			return []launch.Step{launch.Copy(at["received"], at["sent"], bytes)}
+		},
+	}
+}
+
+// hostLink has no limit, as a link's speed also depends on the host, and on GPUs that share a switch.
+func (s *session) hostLink() verdict {
+	const rounds, budget = 5, 2 * time.Millisecond
+	in, err := s.stream(s.target, s.timedCopy(launch.Pinned, launch.DeviceMemory), rounds, budget)
+	if err != nil {
+		return failedWith(err)
+	}
+	out, err := s.stream(s.target, s.timedCopy(launch.DeviceMemory, launch.Pinned), rounds, budget)
+	if err != nil {
+		return failedWith(err)
+	}
+	v := pass("%.3g GB/s to the device and %.3g GB/s back, in pinned copies of %s", *in.GBPerS, *out.GBPerS, quantity.FormatBytes(s.linkBytes()))
+	v.Metrics = map[string]float64{"to_device_gb_per_s": *in.GBPerS, "to_host_gb_per_s": *out.GBPerS}
+	return v
+}
+
+// pcieReplays warns only of replays that go on. The count is since the driver was loaded, and a sound
+// link has a few when it changes speed.
+func (s *session) pcieReplays() verdict {
+	sensors := s.machine.Monitor().Device(s.properties.UUID)
+	before, err := sensors.PCIeReplays()
+	after := before
+	if err == nil && before > 0 && s.lostAt == "" {
+		if v := s.hostLink(); v.Status == record.Fail {
+			return v
+		}
+		after, err = sensors.PCIeReplays()
+	}
+	if err != nil {
+		return uncounted(err)
+	}
+	v := pass("%d since the driver was loaded", after)
+	if after > before {
+		v = warn("%s, %d of them in a few copies just now", v.Detail, after-before).remedy("reseat the card, and check its riser or cable")
+	}
+	v.Metrics = map[string]float64{"pcie_replays": float64(after)}
+	return v
+}
+
+// nvlink lets pass the errors that a link corrects by sending again, which a sound one has now and then.
+func (s *session) nvlink() verdict {
+	n, err := s.machine.Monitor().Device(s.properties.UUID).NVLinkErrors()
+	if err != nil {
+		return uncounted(err)
+	}
+	if n.Links == 0 {
+		return skip("no NVLink is active")
+	}
+	text := fmt.Sprintf("active links: %d, with %d CRC errors, %d replays and %d recoveries", n.Links, n.CRC, n.Replays, n.Recoveries)
+	v := pass("%s", text)
+	if n.Recoveries > 0 {
+		v = warn("%s", text).remedy("find the link with `nvidia-smi nvlink -e`, and look for Xid 74 in `dmesg`")
+	}
+	v.Metrics = map[string]float64{
+		"nvlink_links": float64(n.Links), "nvlink_crc_errors": float64(n.CRC),
+		"nvlink_replays": float64(n.Replays), "nvlink_recoveries": float64(n.Recoveries),
+	}
+	return v
+}
+
+// uncounted skips a counter that NVML does not give, as in many virtual machines, unless it tells of damage.
+func uncounted(err error) verdict {
+	v := failedWith(err)
+	if telemetry.MeansTrouble(err) {
+		return v
+	}
+	return skip("%s", v.Detail)
+}

@@ -1,0 +1,211 @@
+package tune
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"cudakit/internal/base/failure"
+	"cudakit/internal/command/tune/search"
+	"cudakit/internal/engine/measure"
+	"cudakit/internal/result/record"
+)
+
+// Merge names the winner of the record that record.MergeShards made of a search's shards.
+func Merge(merged *record.Record, shards []*record.Record) {
+	t := *merged.Tuning
+	t.Parameters, t.Finished, t.Seconds = slices.Clone(t.Parameters), true, 0
+	for _, shard := range shards {
+		t.Finished, t.Seconds = t.Finished && shard.Tuning.Finished, max(t.Seconds, shard.Tuning.Seconds)
+	}
+	merged.Tuning = &t
+	historyOf(merged).summarise()
+}
+
+// summarise writes the settings' results and all that follows from them into the record.
+func (h *history) summarise() {
+	t := h.tuning
+	slices.SortFunc(h.entries, func(x, y *entry) int { return x.order - y.order })
+	clear(h.extremes)
+	if t.Finished {
+		h.failOutvoted()
+	}
+	h.record.Results, t.Tried, t.PassedOver = nil, len(h.entries), map[record.Cause]int{}
+	index := map[*record.Result]*int{}
+	for _, e := range h.entries {
+		for _, r := range e.results {
+			if r != nil {
+				index[r], h.record.Results = new(len(h.record.Results)), append(h.record.Results, *r)
+			}
+		}
+		if failed := e.failure(); failed != nil {
+			t.PassedOver[failed.Trial.Cause]++
+		}
+	}
+	h.warnOfWrong()
+	t.Best, t.BestBySize, t.Top, t.First, t.Gain, t.Command = nil, make([]*int, len(t.Sizes)), nil, nil, nil, nil
+	if !t.Finished {
+		return
+	}
+	h.findEffects()
+	for size := range t.Sizes {
+		if ranked := h.ranked(size, h.isFinalist); len(ranked) > 0 {
+			t.BestBySize[size] = index[ranked[0].results[size]]
+		}
+	}
+	top := h.ranked(allSizes, h.isFinalist)
+	for _, e := range top {
+		leader := record.Leader{TimeUS: e.timeAt(allSizes), Ties: ties(e, top[0])}
+		for _, r := range e.results {
+			leader.Results = append(leader.Results, *index[r])
+		}
+		t.Top = append(t.Top, leader)
+	}
+	if len(top) > 0 {
+		first := slices.MinFunc(h.ranked(allSizes, h.mayWin), func(x, y *entry) int { return x.order - y.order })
+		t.Best, t.First, t.Gain = index[top[0].results[0]], index[first.results[0]], new(first.timeAt(allSizes)/top[0].timeAt(allSizes))
+		t.Top, t.Command = t.Top[:min(len(top), max(1, t.Shown))], h.benchCommand(top[0])
+	}
+}
+
+// ties allows for the 1% by which one process's times differ from another's.
+func ties(e, best *entry) bool {
+	interval := func(r *record.Result) record.Interval {
+		return *cmp.Or(r.IntervalUS, &record.Interval{Low: *r.TimeUS, High: *r.TimeUS})
+	}
+	return e.timeAt(allSizes) <= 1.01*best.timeAt(allSizes) ||
+		e.meanAt(allSizes, func(r *record.Result) float64 { return interval(r).Low }) <=
+			best.meanAt(allSizes, func(r *record.Result) float64 { return interval(r).High })
+}
+
+// failOutvoted leaves them their fingerprints, with which they vote again among more shards.
+func (h *history) failOutvoted() {
+	for _, e := range h.entries {
+		for size, r := range e.results {
+			v := &h.votes[size]
+			if !v.isOutvoted(e) || r.Status != record.OK {
+				continue
+			}
+			own, how := r.Fingerprints, "differs"
+			for i, theirs := range v.majority().outputs {
+				if i < len(own) && !agree(own[i], theirs) {
+					how = own[i].Buffer + " differs"
+					if leavesMore(own[i], theirs) {
+						how += fmt.Sprintf(", with %d elements unwritten,", own[i].Unwritten)
+					}
+				}
+			}
+			measure.MarkFailed(r, failure.Wrong.Errorf("its output %s from that on which %d of %d settings agree; "+
+				"run it with `cudakit check` beside another", how, v.majority().size, len(v.classOf)))
+			r.TimeUS, r.IntervalUS, r.RoundsUS, r.GBPerS, r.PercentOfPeak, r.GFLOPPerS = nil, nil, nil, nil, nil, nil
+			r.Fingerprints, r.Trial.Cause, r.Trial.Final = own, record.CauseOutvoted, false
+		}
+	}
+}
+
+const wrongWarning = "passed over as wrong: "
+
+func (h *history) warnOfWrong() {
+	const named = 3
+	warnings := slices.DeleteFunc(slices.Clone(h.record.Warnings), func(w string) bool { return strings.HasPrefix(w, wrongWarning) })
+	count := 0
+	for _, e := range h.entries {
+		if r := e.failure(); r != nil && (r.Trial.Cause == record.CauseWrong || r.Trial.Cause == record.CauseOutvoted) {
+			if count++; count <= named {
+				warnings = append(warnings, wrongWarning+strings.TrimSpace(h.label(e)+" "+h.tuning.Sizes[r.Trial.Size])+": "+r.Reason)
+			}
+		}
+	}
+	if count > named {
+		warnings = append(warnings, fmt.Sprintf("%s%d more settings; --format csv lists them, and --where can leave them out", wrongWarning, count-named))
+	}
+	h.record.Warnings = warnings
+}
+
+func (h *history) findEffects() {
+	var sizes []int
+	var points [][]int
+	var times []float64
+	for _, p := range h.tuning.Parameters {
+		sizes = append(sizes, len(p.Values))
+	}
+	for _, e := range h.entries {
+		if time := e.timeAt(allSizes); h.isCandidate(e) && !math.IsNaN(time) {
+			points, times = append(points, e.point), append(times, time)
+		}
+	}
+	for i, effect := range search.Effects(sizes, points, times) {
+		p := &h.tuning.Parameters[i]
+		p.Effect, p.BestUS = effect.Share, nil
+		for _, time := range effect.Best {
+			p.BestUS = append(p.BestUS, record.Finite(time))
+		}
+	}
+}
+
+// benchCommand is the search's own command, with one value for each parameter.
+func (h *history) benchCommand(e *entry) []string {
+	chosen, said := map[string]string{}, map[string]bool{}
+	for i, value := range h.valuesAt(e.point) {
+		chosen[h.tuning.Parameters[i].Flag] = value
+	}
+	command, rest := []string{"bench"}, h.record.Command[min(1, len(h.record.Command)):]
+	for len(rest) > 0 {
+		flag := rest[0]
+		if rest = rest[1:]; flag == "--resume" || flag == "--quiet" {
+			continue
+		}
+		if !strings.HasPrefix(flag, "--") || flag == "--equal-nan" || strings.Contains(flag, "=") || len(rest) == 0 {
+			command = append(command, flag)
+			continue
+		}
+		value := rest[0]
+		if rest = rest[1:]; slices.Contains([]string{"--budget", "--top", "--shard", "--size-arg", "--tune-arg", "--save", "--format"}, flag) {
+			continue
+		}
+		flag = cmp.Or(map[string]string{"--define": "-D", "--include": "-I"}[flag], flag)
+		key, prefix := flag, ""
+		if name, _, _ := strings.Cut(value, "="); flag == "-D" || flag == "--arg" {
+			key, prefix = flag+" "+strings.TrimSpace(name), name+"="
+		}
+		if own, isTuned := chosen[key]; isTuned {
+			value = prefix + own
+		}
+		if !said[key] && (flag != "--where" || len(h.tuning.Sizes) > 1) {
+			command, said[key] = append(command, flag, value), chosen[key] != ""
+		}
+	}
+	return command
+}
+
+func (h *history) disagreement(size int) error {
+	at := ""
+	if name := h.tuning.Sizes[size]; name != "" {
+		at = " at " + name
+	}
+	return failure.Wrong.Errorf("the settings give different results%s, and none is clearly that of most; say which is right with --reference or --expect, "+
+		"mark a buffer that may differ with --arg NAME=scratch, or an argument that changes the problem with --size-arg NAME", at)
+}
+
+// lackOfWinner is nil if some setting won, at any size.
+func (h *history) lackOfWinner() error {
+	t := h.tuning
+	if size := h.undecidedSize(); size >= 0 {
+		return h.disagreement(size)
+	}
+	if slices.ContainsFunc(t.BestBySize, func(i *int) bool { return i != nil }) || h.record.Shard != nil && len(h.entries) == 0 {
+		return nil
+	}
+	kind := cmp.Or(failure.KindOf(h.firstErr), failure.Input)
+	if t.PassedOver[record.CauseWrong]+t.PassedOver[record.CauseFault]+t.PassedOver[record.CauseOutvoted] > 0 {
+		kind = failure.Wrong
+	}
+	for _, e := range h.entries {
+		if r := e.failure(); r != nil && r.Status == record.Failed && (kind != failure.Wrong || e.isWrong()) {
+			return kind.Errorf("no setting worked; with %s: %s", h.label(e), r.Reason)
+		}
+	}
+	return failure.Input.Errorf("no setting that meets --where was found; loosen it, or give the flags other values")
+}

@@ -1,0 +1,154 @@
+package measure
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+
+	"cudakit/internal/base/failure"
+	"cudakit/internal/engine/verify"
+	"cudakit/internal/engine/workload"
+	"cudakit/internal/launch"
+	"cudakit/internal/result/record"
+)
+
+// Group is cases that are timed interleaved, to be compared with the first. They share the buffers
+// that they declare alike.
+type Group struct {
+	Target *Target
+	Cases  []*workload.Case
+	// Reference is verify.Group's Function, and Leader and SavedAs are its fields of those names.
+	Reference       verify.Function
+	Leader, SavedAs string
+	Export          Export // may be nil
+	// OldApart keeps the old versions of a user's kernels from being compared with the new.
+	OldApart bool
+}
+
+// Export is given each case that has passed, while its output is still in place.
+type Export func(context.Context, *workload.Workspace, *workload.Case) error
+
+// Engine runs groups one after another. The zero Engine with Options set is ready. It waits for ever
+// on a kernel that hangs, so a command runs it in a worker.
+type Engine struct {
+	Options Options
+	Watcher workload.Watcher // may be nil
+	// OnFailure, if not nil, hears of a case as soon as it fails.
+	OnFailure func(*workload.Case, record.Result, error)
+	// Warnings gathers those that concern no one result.
+	Warnings []string
+
+	groups int
+	// halted is why nothing more can run: an interrupt or a dead context.
+	halted error
+}
+
+// Halted returns the error that keeps the engine from running anything more, or nil.
+func (e *Engine) Halted() error { return e.halted }
+
+// Run returns a result for every case of the group, whatever happens. The error is the worst among
+// them. Once the engine has halted, cases are marked as not run.
+func (e *Engine) Run(ctx context.Context, group Group) ([]record.Result, error) {
+	g := e.newGroupRun(group)
+	for _, c := range group.Cases {
+		g.add(ctx, c)
+	}
+	if len(g.pending()) > 0 {
+		g.measure(ctx)
+	}
+	releaseErr := g.release()
+	results, err := g.results()
+	return results, failure.Worst(err, releaseErr)
+}
+
+func (e *Engine) newGroupRun(group Group) *groupRun {
+	g := &groupRun{Engine: e, target: group.Target, export: group.Export}
+	g.workspace = workload.NewWorkspace(g.target.Device, e.Options.GuardBytes, e.Watcher)
+	g.verifier = &verify.Group{Options: e.Options.Verify, Workspace: g.workspace, Function: group.Reference, Leader: group.Leader, SavedAs: group.SavedAs}
+	g.verify = (*verify.Group).Check
+	g.verifier.Timed = !e.Options.CheckOnly
+	if g.oldVerifier = g.verifier; group.OldApart {
+		g.oldVerifier = &verify.Group{Options: g.verifier.Options, Workspace: g.workspace, Function: group.Reference}
+	}
+	e.groups++
+	return g
+}
+
+// add makes a case a member, and checks it.
+func (g *groupRun) add(ctx context.Context, c *workload.Case) *member {
+	m := &member{Case: c, result: g.Options.Describe(g.target.Device.Properties().Index, c)}
+	m.result.Group, g.members = g.groups-1, append(g.members, m)
+	if g.halted == nil {
+		g.check(ctx, m)
+	}
+	return m
+}
+
+// Describe returns the result of a case that has not run.
+func (o Options) Describe(device int, c *workload.Case) record.Result {
+	r := record.Result{
+		Experiment: c.Experiment, Kernel: c.Kernel, Variant: c.Variant, Params: c.Params, Device: device, Cache: "cold", Bytes: c.Bytes,
+		Status: record.NotRun, Verified: record.VerifiedNone,
+		Metrics: maps.Clone(c.Metrics), Notes: slices.Clone(c.Notes), Warnings: slices.Clone(c.Warnings),
+	}
+	if o.Hot || c.Hot {
+		r.Cache = "hot"
+	}
+	if c.User != nil && c.User.Source != (record.Source{}) {
+		r.Source = new(c.User.Source)
+	}
+	r.Old = c.IsOld()
+	if step, launches := c.MainLaunch(); launches {
+		r.Instantiation, r.Specialized = step.Kernel.Instantiation, step.Kernel.Specialized()
+		r.Grid, r.Block = step.Geometry.Grid, step.Geometry.Block
+	}
+	return r
+}
+
+func (e *Engine) warnOnce(warning string) {
+	if !slices.Contains(e.Warnings, warning) {
+		e.Warnings = append(e.Warnings, warning)
+	}
+}
+
+func (e *Engine) failOn(m *member, err error) {
+	if err != nil {
+		e.fail(m, err)
+	}
+}
+
+// fail ends a member with an error, and halts the engine if nothing could run after it.
+func (e *Engine) fail(m *member, err error) {
+	interrupted := failure.KindOf(err) == failure.Interrupted
+	if m.done = true; interrupted || launch.KillsContext(err) {
+		e.halted = err
+	}
+	if interrupted || errors.As(err, &workload.SubstituteFault{}) {
+		return // the case has not failed
+	}
+	m.err = err
+	if MarkFailed(&m.result, err); e.OnFailure != nil {
+		e.OnFailure(m.Case, m.result, err)
+	}
+}
+
+// MarkFailed makes a result say that its case failed.
+func MarkFailed(r *record.Result, err error) {
+	r.Status, r.Reason, r.Verified = record.Failed, err.Error(), record.VerifiedNone
+	r.Error, r.Unchecked, r.Fingerprints = nil, nil, nil
+	if failure.KindOf(err) == failure.Wrong {
+		r.Verified = record.VerifiedFailed
+	}
+	if wrong, is := errors.AsType[*workload.WrongResult](err); is {
+		r.Mismatch = wrong.Mismatch
+	}
+}
+
+// NotRunReason says why cases were left when an error ended the work.
+func NotRunReason(halted error) string {
+	if failure.KindOf(halted) == failure.Interrupted {
+		return "interrupted"
+	}
+	return "the work ended at an earlier error"
+}

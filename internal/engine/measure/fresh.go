@@ -1,0 +1,138 @@
+package measure
+
+import (
+	"context"
+	"math"
+	"slices"
+
+	"cudakit/internal/base/failure"
+	"cudakit/internal/engine/workload"
+	"cudakit/internal/launch"
+)
+
+// A round launches a kernel on buffers that it has used before. One that skips finished work, sorts in
+// place or remembers its inputs is faster there than it would be in a program.
+
+// retimeOnFreshBuffers times the group again if a user's kernel is faster on used buffers, and gives that
+// kernel fresh ones for every launch.
+func (g *groupRun) retimeOnFreshBuffers(ctx context.Context) {
+	g.forEachPending(ctx, func(ctx context.Context, m *member) error {
+		if m.User == nil {
+			return nil
+		}
+		ratio, err := g.freshOverUsed(ctx, m)
+		if m.fresh = ratio > 0; m.fresh {
+			m.warn("it runs %.2g times as fast on its own output or on inputs that it has seen, so this is its time on fresh ones", ratio)
+		}
+		return err
+	})
+	if slices.ContainsFunc(g.pending(), func(m *member) bool { return m.fresh }) {
+		g.time(ctx, true)
+	}
+}
+
+// freshOverUsed returns how many times longer a launch takes on fresh buffers than as the rounds made
+// it, or 0 unless the least times of several tries show a clear difference.
+func (g *groupRun) freshOverUsed(ctx context.Context, m *member) (ratio float64, err error) {
+	const (
+		mostTries = 5
+		noise     = 1 // µs, in the time of one launch
+		// Other inputs may rightly take another time, so against those the difference must be greater.
+		onSameInputs, onGivenInputs = 1.05, 1.25
+	)
+	if !g.target.Device.Table().OnGPU() && g.target.Probe == nil {
+		return 0, nil // the CPU's times vary more than this
+	}
+	eviction, err := g.eviction()
+	if failure.KindOf(err) == failure.Machine && !launch.KillsContext(err) {
+		m.warn("no room to see whether it is faster on buffers that it has used; free device memory")
+		return 0, nil
+	} else if err != nil {
+		return 0, err
+	}
+	at := g.workspace.Addresses(m.Buffers, 0)
+	sampler, err := g.target.Device.NewSampler(append(m.SetupSteps(at), eviction), m.Steps(at), g.target.timer(m.Timer))
+	if err != nil {
+		return 0, err
+	}
+	defer sampler.Close()
+	// Whatever disturbs a launch makes it longer, so the least times are the truest.
+	given, fresh, used := math.Inf(1), math.Inf(1), math.Inf(1)
+	least, shared := onSameInputs, g.wasShared()
+	if shared {
+		least = onGivenInputs // another program makes even the least times vary
+	}
+	for try := range mostTries {
+		_, onGiven, err := g.firstAndLater(ctx, m, sampler, 0)
+		if err != nil {
+			return 0, err
+		}
+		first, later, err := g.firstAndLater(ctx, m, sampler, g.nextDraw())
+		if err != nil {
+			return 0, err
+		}
+		given, fresh, used = min(given, onGiven), min(fresh, first), min(used, later)
+		if ratio = fresh / min(used, given); fresh < used*least+noise && fresh < given*onGivenInputs+noise {
+			// One try settles it, unless the launches on used buffers may be the disturbed ones.
+			if ratio = 0; !shared && (try > 0 || min(used, given) < slices.Min(m.series.rounds)*onSameInputs+noise) {
+				break
+			}
+		}
+	}
+	return ratio, nil
+}
+
+// firstAndLater times a launch on one draw of the inputs, and a later one on them as a round would make it.
+func (g *groupRun) firstAndLater(ctx context.Context, m *member, sampler launch.Sampler, draw uint64) (first, later float64, err error) {
+	const mostUses = 4
+	uses := min(m.layout.launches/m.layout.sets, mostUses)
+	if err := g.refresh(ctx, m, 1, draw); err != nil {
+		return 0, 0, err
+	}
+	for use := range max(uses, 2) {
+		for _, b := range m.Buffers {
+			if use > 0 && uses == 1 && b.Role == workload.InOut && err == nil {
+				err = g.workspace.Refill(ctx, b, redrawn(b, draw), 0)
+			}
+		}
+		var timing launch.Timing
+		if err == nil {
+			g.workspace.Watcher.Begin(m.Case, workload.Activity{})
+			timing, err = sampler.Sample()
+		}
+		if later = timing.Microseconds; use == 0 {
+			first = later
+		}
+	}
+	return first, later, err
+}
+
+// nextDraw starts past the draws that package verify uses.
+func (g *groupRun) nextDraw() uint64 {
+	g.draws++
+	return 16 + g.draws
+}
+
+func redrawn(b workload.Buffer, draw uint64) workload.Content {
+	if r, isRandom := b.Content.(workload.Random); isRandom && !b.Fixed {
+		return r.Redrawn(draw)
+	}
+	return b.Content
+}
+
+// refresh gives some sets of a member's buffers poisoned outputs and a draw of the random inputs, of
+// which 0 is the case's own.
+func (g *groupRun) refresh(ctx context.Context, m *member, sets int, draw uint64) error {
+	for set := range sets {
+		for _, b := range m.Buffers {
+			content := redrawn(b, draw+uint64(set)<<20)
+			if b.Role == workload.Written && b.Type.IsFloat() {
+				content = workload.Poison
+			}
+			if err := g.workspace.Refill(ctx, b, content, set); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}

@@ -1,0 +1,206 @@
+package measure
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"cudakit/internal/base/failure"
+	"cudakit/internal/engine/verify"
+	"cudakit/internal/engine/workload"
+	"cudakit/internal/launch"
+	"cudakit/internal/result/record"
+)
+
+// member is a case of a group, with what has been found out about it.
+type member struct {
+	*workload.Case
+	outcome verify.Outcome
+	result  record.Result
+	err     error
+	done    bool // nothing more is to be done for it
+	// fresh means that each timed launch gets new inputs and poisoned outputs.
+	fresh bool
+
+	layout  layout
+	sampler launch.Sampler
+	series  series
+}
+
+// groupRun holds the buffers and results of cases that are timed together.
+type groupRun struct {
+	*Engine
+	target    *Target
+	export    Export
+	workspace *workload.Workspace
+	verifier  *verify.Group
+	verify    func(*verify.Group, context.Context, *workload.Case) (verify.Outcome, error)
+	members   []*member
+	// oldVerifier checks the old versions of a user's kernels. It may be verifier itself.
+	oldVerifier *verify.Group
+
+	evictionBuffer launch.Address
+	draws          uint64 // of random inputs so far
+}
+
+// pending returns the members that are still to be timed.
+func (g *groupRun) pending() []*member {
+	if g.halted != nil {
+		return nil
+	}
+	return slices.DeleteFunc(slices.Clone(g.members), func(m *member) bool { return m.done })
+}
+
+func (g *groupRun) verifierOf(m *member) *verify.Group {
+	if m.IsOld() {
+		return g.oldVerifier
+	}
+	return g.verifier
+}
+
+func (m *member) closeSampler() {
+	if m.sampler != nil {
+		m.sampler.Close()
+		m.sampler = nil
+	}
+}
+
+func (g *groupRun) release() error {
+	for _, m := range g.members {
+		m.closeSampler()
+	}
+	// After a fault every free fails with that same fault, which is already reported.
+	if err := g.workspace.Close(); g.halted == nil {
+		return err
+	}
+	return nil
+}
+
+// check takes a member as far as its verdict.
+func (g *groupRun) check(ctx context.Context, m *member) {
+	if reason := m.SkipReason(); reason != "" {
+		m.done, m.result.Status, m.result.Reason = true, record.Skipped, reason
+		return
+	}
+	g.workspace.Watcher.Begin(m.Case, workload.Activity{Kind: workload.Preparing})
+	err := cmp.Or(ctx.Err(), m.Err)
+	if err == nil {
+		err = g.load(ctx, m)
+	}
+	if err == nil {
+		var outcome verify.Outcome
+		outcome, err = g.verify(g.verifierOf(m), ctx, m.Case)
+		m.setOutcome(outcome)
+	}
+	if err == nil && g.export != nil {
+		err = g.export(ctx, g.workspace, m.Case)
+	}
+	switch {
+	case m.Incomplete:
+		g.expectIncomplete(m, err)
+	case err != nil:
+		g.fail(m, err)
+	case g.Options.CheckOnly, m.Untimed:
+		m.done, m.result.Status = true, record.OK
+	}
+}
+
+func (g *groupRun) load(ctx context.Context, m *member) (err error) {
+	if m.User != nil {
+		loaded, err := m.User.Load(ctx, g.workspace)
+		if err != nil {
+			return err
+		}
+		loaded.ID, loaded.Timer, loaded.Untimed, m.Case = m.ID, m.Timer, m.Untimed, loaded
+	}
+	if m.result.Resources, err = g.resources(m.Case); err != nil {
+		return err
+	}
+	return g.workspace.Add(m.Buffers)
+}
+
+// setOutcome gives the member the roles that verifying found, and its result the rest.
+func (m *member) setOutcome(o verify.Outcome) {
+	r, c := &m.result, *m.Case
+	c.Buffers, c.Bytes = o.Buffers, o.Bytes
+	r.Notes, r.Warnings = append(r.Notes, o.Notes[len(m.outcome.Notes):]...), append(r.Warnings, o.Warnings[len(m.outcome.Warnings):]...)
+	if s := o.Summary; s != nil && s.NonFinite > 0 && m.outcome.Summary == nil {
+		m.warn("%s holds infinities or NaNs (%d of the %d elements read); check the inputs and the range of its type", s.Buffer, s.NonFinite, s.Count)
+	}
+	m.Case, m.outcome = &c, o
+	r.Bytes, r.BytesAtMost, r.Verified, r.Unchecked = o.Bytes, o.BytesAtMost, o.Verdict, o.Unchecked
+	r.Error, r.Output, r.Fingerprints = o.Error, o.Summary, o.Fingerprints
+	for name, value := range o.Metrics {
+		m.setMetric(name, value)
+	}
+}
+
+// verifyAgain checks one more launch of each user's kernel. If one fails, it may have spoiled the
+// buffers on which the others were timed.
+func (g *groupRun) verifyAgain(ctx context.Context) {
+	timed := g.pending()
+	for _, m := range timed {
+		if g.halted == nil {
+			g.workspace.Watcher.Begin(m.Case, workload.Activity{Kind: workload.Preparing})
+			outcome, err := g.verifierOf(m).Recheck(ctx, m.outcome)
+			m.setOutcome(outcome)
+			g.failOn(m, err)
+		}
+	}
+	if len(g.pending()) < len(timed) {
+		g.time(ctx, true)
+	}
+}
+
+// UndoneMetric is the share of its output, in percent, that an incomplete case left unwritten.
+const UndoneMetric = "undone_percent"
+
+func (g *groupRun) expectIncomplete(m *member, err error) {
+	var wrong *workload.WrongResult
+	switch output, _ := m.Result(); {
+	case err == nil:
+		g.fail(m, failure.Wrong.Errorf("%s was meant to leave work undone, and did not", m.Variant))
+	case errors.As(err, &wrong) && wrong.Unwritten > 0:
+		m.done, m.result.Status, m.result.Reason = true, record.ExpectedIncomplete, wrong.Reason
+		m.setMetric(UndoneMetric, 100*float64(wrong.Unwritten)/float64(output.Count()))
+	default:
+		g.fail(m, err)
+	}
+}
+
+func (m *member) setMetric(name string, value float64) {
+	if m.result.Metrics == nil {
+		m.result.Metrics = map[string]float64{}
+	}
+	m.result.Metrics[name] = value
+}
+
+func (m *member) warn(format string, args ...any) {
+	m.result.Warnings = append(m.result.Warnings, fmt.Sprintf(format, args...))
+}
+
+// results gives each member its speed-up over the first that has a time.
+func (g *groupRun) results() (results []record.Result, worst error) {
+	var baseline []float64
+	for _, m := range g.members {
+		if m.result.Status == record.NotRun {
+			m.result.Reason = NotRunReason(g.halted)
+		}
+		if baseline == nil {
+			baseline = m.result.RoundsUS
+		} else {
+			g.Options.SetSpeedup(&m.result, baseline)
+		}
+		results, worst = append(results, m.result), failure.Worst(worst, m.err)
+	}
+	return results, failure.Worst(worst, g.halted)
+}
+
+// SetSpeedup compares a result with a baseline's rounds, unless it has not shown that it does the same work.
+func (o Options) SetSpeedup(r *record.Result, baseline []float64) {
+	if len(r.RoundsUS) > 0 && (r.Verified != record.VerifiedNone || o.Verify.Depth == verify.Off) {
+		r.Speedup = new(record.RatioOf(baseline, r.RoundsUS))
+	}
+}

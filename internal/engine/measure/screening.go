@@ -1,0 +1,90 @@
+package measure
+
+import (
+	"cmp"
+	"context"
+	"math"
+	"slices"
+	"time"
+
+	"cudakit/internal/engine/verify"
+	"cudakit/internal/engine/workload"
+	"cudakit/internal/launch"
+	"cudakit/internal/result/record"
+)
+
+// Screening checks and times many settings of one kernel quickly, one at a time, on the same buffers.
+// Its times only choose which settings are worth a proper measurement.
+type Screening struct {
+	run       *groupRun
+	lastRound time.Time
+}
+
+// NewScreening takes a group with no cases.
+func (e *Engine) NewScreening(group Group) *Screening {
+	g := e.newGroupRun(group)
+	g.verify = (*verify.Group).Screen
+	return &Screening{run: g}
+}
+
+// Close frees the buffers, and the code of all the settings.
+func (s *Screening) Close() error { return s.run.release() }
+
+// Run returns one setting's result, which has no verdict. The engine's OnFailure hears of an error.
+// bestUS is the time to beat, or 0.
+func (s *Screening) Run(ctx context.Context, c *workload.Case, bestUS float64) record.Result {
+	g := s.run
+	g.members = nil
+	m := g.add(ctx, c)
+	defer m.closeSampler()
+	g.prepareRounds(ctx, false)
+	if len(g.pending()) > 0 && s.sample(ctx, m, cmp.Or(bestUS, math.Inf(1))) {
+		g.conclude(m, func(time.Time, time.Time) record.Conditions { return record.Conditions{} })
+		m.result.Conditions = nil
+	}
+	m.result.Notes, m.result.Warnings = nil, nil // the leaders get theirs when they are timed again
+	return m.result
+}
+
+// sample takes fewer rounds the further a setting is behind, and reports whether all went well.
+func (s *Screening) sample(ctx context.Context, m *member, bestUS float64) bool {
+	const idle = 200 * time.Millisecond // after which the clocks may have dropped
+	warmFrom := time.Time{}
+	if time.Since(s.lastRound) > idle {
+		warmFrom = time.Now().Add(minWarmup)
+	}
+	all := &m.series
+	*all = series{launches: m.layout.launches, stoppedBy: stoppedByScreening}
+	if rough := m.layout.roughUS; rough >= roundMicroseconds && warmFrom.IsZero() { // and so as good as a round
+		s.lastRound = time.Now()
+		all.rounds, all.timings, all.spans = []float64{rough}, []launch.Timing{{}}, [][2]time.Time{{s.lastRound, s.lastRound}}
+	}
+	for len(all.rounds) == 0 || len(all.rounds) < roundsFor(slices.Min(all.rounds)/bestUS) {
+		start := time.Now()
+		timing, err := s.run.takeRound(ctx, m)
+		for retry := 0; err == nil && timing.HoldBroken && retry < holdRetries; retry++ {
+			timing, err = s.run.takeRound(ctx, m)
+		}
+		if s.lastRound = time.Now(); err != nil {
+			return false
+		}
+		if microseconds := timing.Microseconds / float64(all.launches); s.lastRound.Before(warmFrom) {
+			all.warmups = append(all.warmups, microseconds)
+		} else {
+			all.rounds, all.timings = append(all.rounds, microseconds), append(all.timings, timing)
+			all.spans = append(all.spans, [2]time.Time{start, s.lastRound})
+		}
+	}
+	return true
+}
+
+// roundsFor takes a setting's time over the best.
+func roundsFor(slowdown float64) int {
+	switch {
+	case slowdown > 1.3:
+		return 1
+	case slowdown > 1.1:
+		return 2
+	}
+	return 3
+}

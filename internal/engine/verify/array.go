@@ -1,0 +1,105 @@
+package verify
+
+import (
+	"context"
+	"math"
+	"slices"
+
+	"cudakit/internal/base/dtype"
+	"cudakit/internal/engine/workload"
+	"cudakit/internal/launch"
+)
+
+// array is an output or what is expected of one. Its Content is on the device wherever there is room.
+type array struct {
+	workload.Buffer
+	owned bool // its memory is ours to free
+	scale *float64
+}
+
+// arrays are one launch's outputs, by peer.
+type arrays map[string]*array
+
+func (a *array) upload(ctx context.Context, w *workload.Workspace) error {
+	snapshot, err := w.Upload(ctx, a.Buffer)
+	if err == nil {
+		a.Content, a.owned = snapshot, true
+	}
+	return err
+}
+
+// address is 0 for an array that is not on the device.
+func (a *array) address() launch.Address {
+	snapshot, _ := a.Content.(workload.Snapshot)
+	return snapshot.Address
+}
+
+func (a *array) native() workload.AnyArray { return workload.AnyArrayAt(a.address(), a.Type) }
+
+// release ignores errors: a free fails only after a fault, which is reported where it happened.
+func (all arrays) release(w *workload.Workspace) {
+	for _, a := range all {
+		if a.owned {
+			a.owned = false
+			_ = w.Release(a.address())
+		}
+	}
+}
+
+// digest is Digest in csrc/kernels/compare.cuh.
+type digest struct {
+	Hash                   uint64
+	NonFinite, UnlikeFirst int64
+}
+
+func digestOf(w *workload.Workspace, b workload.Buffer, address launch.Address) (d digest, err error) {
+	err = w.Reduce(&d, "digest", b.Count(), workload.AnyArrayAt(address, b.Type), b.Count())
+	return d, err
+}
+
+// magnitudes returns the distinct magnitudes in a sample of an array, in order, without zero and what
+// is not finite. A mask or a sentinel repeats one value, and so counts once however common it is.
+func magnitudes(content workload.Content, t dtype.Type, count int64) ([]float64, error) {
+	const windows, windowElements = 8, 256
+	var all []float64
+	for first := int64(0); first < count; first += max(windowElements, count/windows+1) {
+		values, err := workload.ReadValues(content, t, first, min(windowElements, count-first))
+		if err != nil {
+			return nil, err
+		}
+		for _, v := range values {
+			if v = math.Abs(v); v > 0 && v <= math.MaxFloat64 {
+				all = append(all, v)
+			}
+		}
+	}
+	slices.Sort(all)
+	return slices.Compact(all), nil
+}
+
+// typicalSize is the root mean square of the array's magnitudes, without the few largest.
+func (a *array) typicalSize() (float64, error) {
+	if a.scale == nil {
+		all, err := magnitudes(a.Content, a.Type, a.Count())
+		if err != nil {
+			return 0, err
+		}
+		all = all[:len(all)-min(len(all)/2, 1+len(all)/100)]
+		var rms float64
+		for _, v := range all {
+			rms = math.Hypot(rms, v/math.Sqrt(float64(len(all))))
+		}
+		a.scale = &rms
+	}
+	return *a.scale, nil
+}
+
+// window is a Content from one of its elements on.
+type window struct {
+	workload.Content
+	first int64
+}
+
+func (w window) ReadAs(t dtype.Type, first int64, raw []byte) error {
+	return w.Content.ReadAs(t, w.first+first, raw)
+}

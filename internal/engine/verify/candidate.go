@@ -1,0 +1,195 @@
+package verify
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"cudakit/internal/base/failure"
+	"cudakit/internal/engine/workload"
+	"cudakit/internal/launch"
+	"cudakit/internal/result/record"
+)
+
+// candidate is a user's kernel or function while it is being checked.
+type candidate struct {
+	*Group
+	w *workload.Workspace
+	// c is our own copy of the case, in which the buffers get their roles.
+	c     *workload.Case
+	found Outcome
+	// self is the candidate as a reference: for later kernels, and for its own later launches.
+	self *reference
+
+	// probed means that there was room and leave for more than one launch.
+	probed  bool
+	took    time.Duration     // by a launch, at the least
+	hashes  map[string]uint64 // of the const buffers, by input set and name
+	written map[string]int64  // elements, by buffer name
+	// unstable means that identical launches gave different results.
+	unstable bool
+	compared map[string]*expected // on the given inputs, by buffer name
+	// varies means that some reference output that was compared is not one repeated value.
+	varies bool
+	// tooSmall has the buffers that the reference updates by less than the tolerance.
+	tooSmall   map[string]bool
+	inputScale *float64
+}
+
+func newCandidate(g *Group, c *workload.Case) *candidate {
+	own := *c
+	own.Buffers = slices.Clone(c.Buffers)
+	k := &candidate{
+		Group: g, w: g.Workspace, c: &own, found: Outcome{Bytes: c.Bytes, Verdict: record.VerifiedNone},
+		hashes: map[string]uint64{}, written: map[string]int64{}, compared: map[string]*expected{}, tooSmall: map[string]bool{},
+	}
+	k.self = newReference(k.w, c.User.Label, k.runAsReference)
+	k.self.kernel = k
+	return k
+}
+
+func (k *candidate) note(format string, args ...any) {
+	k.found.Notes = appendNew(k.found.Notes, fmt.Sprintf(format, args...))
+}
+
+func (k *candidate) warn(format string, args ...any) {
+	k.found.Warnings = appendNew(k.found.Warnings, fmt.Sprintf(format, args...))
+}
+
+func appendNew(list []string, item string) []string {
+	if slices.Contains(list, item) {
+		return list
+	}
+	return append(list, item)
+}
+
+// results returns the buffers that may hold a result.
+func (k *candidate) results() []workload.Buffer {
+	return slices.DeleteFunc(slices.Clone(k.c.Buffers), func(b workload.Buffer) bool { return b.Const || b.Scratch })
+}
+
+// first returns the outputs of the first launch.
+func (k *candidate) first() arrays { return k.self.outputs[given.name] }
+
+// launch runs the candidate on an input set, and fails it if it writes where it must not. alter, if
+// not nil, may change the buffers that are not const just before the launch.
+func (k *candidate) launch(ctx context.Context, set inputSet, a workload.Activity, alter func() error) error {
+	if err := k.fill(ctx, set); err != nil {
+		return err
+	}
+	if err := k.checkConst(set); err != nil { // the first time, this only takes the hashes
+		return err
+	}
+	if err := k.run(ctx, a, alter); err != nil {
+		return err
+	}
+	if err := k.w.CheckGuards(k.c.Buffers); err != nil {
+		return err
+	}
+	return k.checkConst(set)
+}
+
+func (k *candidate) run(ctx context.Context, a workload.Activity, alter func() error) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	if alter != nil {
+		if err := alter(); err != nil {
+			return err
+		}
+	}
+	start := time.Now()
+	err := k.w.Launch(k.c, a)
+	if took := time.Since(start); a.Substitute == "" && (k.took == 0 || took < k.took) {
+		k.took = took
+	}
+	return err
+}
+
+func (k *candidate) checkConst(set inputSet) error {
+	for _, b := range k.c.Buffers {
+		if !b.Const {
+			continue
+		}
+		d, err := digestOf(k.w, b, k.w.Address(b))
+		if err != nil {
+			return err
+		}
+		key := set.name + " " + b.Name
+		if before, known := k.hashes[key]; known && before != d.Hash {
+			return &workload.WrongResult{Reason: fmt.Sprintf(
+				"changed its input %s, which is const; look for a cast or a stray index, or drop the const if that is meant", b.Name)}
+		}
+		k.hashes[key] = d.Hash
+	}
+	return nil
+}
+
+// substitute is the activity of a launch on contents that the user never chose. It gets a short time
+// limit, as those may keep a loop from ending.
+func (k *candidate) substitute(name string) workload.Activity {
+	return workload.Activity{Substitute: name, Limit: 2*time.Second + 50*k.took}
+}
+
+// try launches the candidate on the given inputs as alter leaves them, and checks nothing. It reports
+// whether that went well: trouble with such contents is no fault of the kernel's.
+func (k *candidate) try(ctx context.Context, name string, alter func() error) (ran bool, err error) {
+	if k.w.Watcher.Avoids(k.c, name) {
+		return false, nil
+	}
+	if err = k.fill(ctx, given); err == nil {
+		err = k.run(ctx, k.substitute(name), alter)
+	}
+	return err == nil, unlessRefused(err)
+}
+
+// unlessRefused drops an error by which the user's code refused its inputs, and keeps one that ends
+// the work.
+func unlessRefused(err error) error {
+	kind := failure.KindOf(err)
+	if (kind == failure.Wrong || kind == failure.Input) && !errors.As(err, &workload.SubstituteFault{}) {
+		return nil
+	}
+	return err
+}
+
+// keepResults copies what the results hold now. Without room for that it returns the buffers themselves.
+func (k *candidate) keepResults(ctx context.Context) (arrays, error) {
+	kept := arrays{}
+	for _, b := range k.results() {
+		a := &array{Buffer: b}
+		a.Content = k.w.Current(b)
+		if k.probed || hasRoom(k.w, 2*b.Bytes()) {
+			if err := a.upload(ctx, k.w); err != nil {
+				kept.release(k.w)
+				return nil, err
+			}
+		}
+		kept[b.Peer] = a
+	}
+	return kept, nil
+}
+
+// hasRoom reports whether that much more can be allocated. Allocations are rounded up.
+func hasRoom(w *workload.Workspace, bytes int64) bool {
+	free, err := w.Device.FreeBytes()
+	return err == nil && bytes+bytes/16 <= free
+}
+
+// restoreFirstLaunch puts back the inputs and outputs of the first launch.
+func (k *candidate) restoreFirstLaunch(ctx context.Context) error {
+	for _, b := range k.c.Buffers {
+		var err error
+		if a := k.first()[b.Peer]; a != nil && a.owned {
+			err = k.w.Device.Run(launch.Copy(k.w.Address(b), a.address(), b.Bytes()))
+		} else if b.Const && k.probed {
+			err = k.w.Refill(ctx, b, b.Content, 0)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,101 @@
+package verify
+
+import (
+	"context"
+	"math"
+
+	"cudakit/internal/engine/workload"
+	"cudakit/internal/launch"
+)
+
+// This file launches compare, in csrc/kernels/compare.cuh, and its types mirror those there.
+
+// tolerance allows element i an error of Absolute + Relative*|expected| + PerSensitivity*Sensitivity[i].
+type tolerance struct {
+	Absolute, Relative, PerSensitivity float64
+	Sensitivity                        workload.AnyArray
+}
+
+type comparison struct {
+	Actual, Expected    workload.AnyArray
+	Tolerance           tolerance
+	Only                launch.Address
+	Count, Offset, Cols int64
+	Largest             float64
+	EqualNaN            int64
+}
+
+// tally is what a comparison found.
+type tally struct {
+	Wrong, Unwritten                     int64
+	NotFirst, Last, NotFirstCol, LastCol int64
+	Absolute, Relative, Share            float64
+}
+
+func (t tally) first() int64    { return ^t.NotFirst }
+func (t tally) firstCol() int64 { return ^t.NotFirstCol }
+
+// add merges the tally of a later stretch.
+func (t *tally) add(later tally) {
+	if later.Wrong > 0 {
+		if t.Wrong == 0 {
+			t.NotFirst, t.NotFirstCol = later.NotFirst, later.NotFirstCol
+		}
+		t.Last, t.NotFirstCol, t.LastCol = later.Last, max(t.NotFirstCol, later.NotFirstCol), max(t.LastCol, later.LastCol)
+	}
+	t.Wrong, t.Unwritten = t.Wrong+later.Wrong, t.Unwritten+later.Unwritten
+	t.Absolute, t.Relative, t.Share = max(t.Absolute, later.Absolute), max(t.Relative, later.Relative), max(t.Share, later.Share)
+}
+
+// rule is how two arrays are compared.
+type rule struct {
+	tolerance
+	equalNaN bool
+	// only, if not 0, has a byte for each element, which is set for those to compare.
+	only launch.Address
+}
+
+// compare judges every element of actual, which must be on the device.
+func compare(ctx context.Context, w *workload.Workspace, actual, expected *array, r rule) (total tally, err error) {
+	c := comparison{
+		Actual: actual.native(), Expected: expected.native(), Tolerance: r.tolerance, Only: r.only,
+		Count: actual.Count(), Cols: columnsOf(actual.Buffer), Largest: math.Inf(1),
+	}
+	if actual.Type.Max() < expected.Type.Max() {
+		c.Largest = actual.Type.Max()
+	}
+	if r.equalNaN {
+		c.EqualNaN = 1
+	}
+	if expected.address() != 0 {
+		err = w.Reduce(&total, "compare", c.Count, c)
+		return total, err
+	}
+	// There was no room for the expected values, so they come a stretch at a time.
+	const stretch = 1 << 22
+	for ; c.Offset < actual.Count(); c.Offset += stretch {
+		c.Count = min(stretch, actual.Count()-c.Offset)
+		part := &array{Buffer: workload.Buffer{Name: expected.Name, Type: expected.Type, Shape: []int64{c.Count}, Content: window{expected.Content, c.Offset}}}
+		var found tally
+		if err = part.upload(ctx, w); err == nil {
+			c.Actual.Data, c.Expected = actual.address().Offset(c.Offset*int64(c.Actual.Size)), part.native()
+			if s := r.Sensitivity; s.Data != 0 {
+				c.Tolerance.Sensitivity.Data = s.Data.Offset(c.Offset * int64(s.Size))
+			}
+			err = w.Reduce(&found, "compare", c.Count, c)
+		}
+		if (arrays{"": part}).release(w); err != nil {
+			return total, err
+		}
+		total.add(found)
+	}
+	return total, nil
+}
+
+// columnsOf is the length of a row. A flat array is one row.
+func columnsOf(b workload.Buffer) int64 {
+	if len(b.Shape) == 0 {
+		return 1
+	}
+	return b.Shape[len(b.Shape)-1]
+}

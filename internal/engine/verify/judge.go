@@ -1,0 +1,262 @@
+package verify
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"cudakit/internal/engine/workload"
+	"cudakit/internal/result/record"
+)
+
+// repeatLaunches is how often the first launch is repeated, in search of one that goes wrong.
+const repeatLaunches = 3
+
+// judgeGiven compares the first launch and its repeats with the reference. What has no reference is
+// compared with the first launch.
+func (k *candidate) judgeGiven(ctx context.Context) error {
+	if err := k.judge(ctx, given, k.first()); err != nil || !k.probed {
+		return err
+	}
+	for range repeatLaunches {
+		err := k.withLaunch(ctx, given, nil, func(outputs arrays) error {
+			if err := k.judge(ctx, given, outputs); err != nil {
+				return prefixed("in a later launch, though the first was right: ", err)
+			}
+			wrong, err := k.differenceFromFirst(ctx, outputs)
+			if wrong != nil && !k.unstable {
+				k.warnOfRace(wrong)
+			}
+			return err
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (k *candidate) warnOfRace(wrong *workload.WrongResult) {
+	m := wrong.Mismatch
+	k.unstable = true
+	k.warn("possible race: %s[%d] was %s and then %s in identical launches; look for a missing __syncthreads or atomic, or raise --rtol",
+		m.Buffer, m.Index, m.Expected, m.Actual)
+}
+
+// judgeSigned compares a launch on signed inputs, which show what positive ones hide: a lost sign, or
+// a few terms missing from a long sum.
+func (k *candidate) judgeSigned(ctx context.Context) error {
+	usable, err := k.canCompareOn(ctx, signed)
+	if !usable {
+		for _, r := range k.references() {
+			if why := r.dropped[signed.name]; why != "" {
+				k.note("signed inputs were dropped from the check, as %s %s", r.label, why)
+			}
+		}
+		return err
+	}
+	k.note("also compared on signed inputs, with floats from random(-1,1)")
+	return k.judgeOn(ctx, signed)
+}
+
+func (k *candidate) judgeOn(ctx context.Context, set inputSet) error {
+	return prefixed(set.describe(), k.withLaunch(ctx, set, nil, func(outputs arrays) error { return k.judge(ctx, set, outputs) }))
+}
+
+// canCompareOn reports whether every reference in use has outputs for an input set.
+func (k *candidate) canCompareOn(ctx context.Context, set inputSet) (bool, error) {
+	if !k.probed || len(k.compared) == 0 || !set.changes(k.c.Buffers) {
+		return false, nil
+	}
+	for _, e := range k.compared {
+		if e.from == nil || set == fresh && e.from.slow {
+			return false, nil
+		}
+	}
+	for _, r := range k.references() {
+		inUse := false
+		for _, e := range k.compared {
+			inUse = inUse || e.from == r
+		}
+		if !inUse {
+			continue
+		}
+		if outputs, err := r.outputsOn(ctx, set); outputs == nil {
+			return false, err
+		}
+	}
+	return true, nil
+}
+
+// withLaunch launches the candidate, and calls use with a copy of its outputs.
+func (k *candidate) withLaunch(ctx context.Context, set inputSet, alter func() error, use func(arrays) error) error {
+	if err := k.launch(ctx, set, workload.Activity{}, alter); err != nil {
+		return err
+	}
+	outputs, err := k.keepResults(ctx)
+	if err != nil {
+		return err
+	}
+	defer outputs.release(k.w)
+	return use(outputs)
+}
+
+// judge compares one launch's outputs with the reference's.
+func (k *candidate) judge(ctx context.Context, set inputSet, outputs arrays) error {
+	for _, b := range k.results() {
+		e, err := k.expectedOf(ctx, set, b)
+		if err != nil {
+			return err
+		}
+		if e == nil {
+			continue
+		}
+		r := rule{equalNaN: k.EqualNaN || !b.IsWritten() || k.choseInputsOf(e)}
+		if r.tolerance, err = k.toleranceFor(b.Type, e); err != nil {
+			return err
+		}
+		found, err := k.measure(ctx, set, outputs[b.Peer], e, r)
+		if err == nil && found.Wrong > 0 && isQuantised(b.Type) {
+			found, err = k.compareQuantised(ctx, outputs[b.Peer], e, found)
+		}
+		if err != nil {
+			return err
+		}
+		if found.Wrong > 0 {
+			return k.mismatch(outputs[b.Peer], e, found, r.tolerance)
+		}
+		if err := k.checkUpdateSize(ctx, set, b, e, r); err != nil {
+			return err
+		}
+		if b.IsWritten() || b.Expected != nil {
+			if err := k.recordPass(set, b, e, found, r.tolerance); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// choseInputsOf reports whether NaNs in a reference's output may come of inputs that cudakit chose.
+// They are then no fault of the kernel's.
+func (k *candidate) choseInputsOf(e *expected) bool {
+	return e.from != nil && slices.ContainsFunc(k.c.Buffers, func(b workload.Buffer) bool { return takesSigns(b) && b.Role != workload.Written })
+}
+
+func (k *candidate) recordPass(set inputSet, b workload.Buffer, e *expected, found tally, tol tolerance) error {
+	worst := record.WorstError{}
+	if k.found.Error != nil {
+		worst = *k.found.Error
+	}
+	const most = 1e300 // JSON has no infinity
+	k.found.Error = &record.WorstError{
+		Absolute: min(most, max(worst.Absolute, found.Absolute)), Relative: min(most, max(worst.Relative, found.Relative)),
+		ShareOfTolerance: max(worst.ShareOfTolerance, found.Share),
+	}
+	if set == given {
+		how := "exactly"
+		if b.Type.IsFloat() {
+			how = fmt.Sprintf("within --rtol %g", tol.Relative)
+		} else if isQuantised(b.Type) && valueOr(k.ATol, 0) >= 1 {
+			how = fmt.Sprintf("within --atol %g", *k.ATol)
+		}
+		k.compared[b.Name] = e
+		k.note("%s is compared with %s, %s", b.Name, e.label, how)
+	}
+	if k.varies = k.varies || e.Count() == 1 || e.address() == 0; k.varies {
+		return nil
+	}
+	d, err := digestOf(k.w, e.Buffer, e.address())
+	k.varies = d.UnlikeFirst > 0
+	return err
+}
+
+// differenceFromFirst compares the outputs that have no reference with those of the first launch.
+func (k *candidate) differenceFromFirst(ctx context.Context, outputs arrays) (*workload.WrongResult, error) {
+	for _, b := range k.results() {
+		if k.compared[b.Name] != nil || k.first() == nil {
+			continue
+		}
+		e := &expected{array: k.first()[b.Peer], label: "its first launch", from: k.self}
+		tol, err := k.toleranceFor(b.Type, e)
+		if err != nil {
+			return nil, err
+		}
+		found, err := k.measure(ctx, given, outputs[b.Peer], e, rule{tolerance: k.betweenLaunches(tol), equalNaN: true})
+		if err == nil && found.Wrong > 0 {
+			err = k.mismatch(outputs[b.Peer], e, found, tolerance{})
+		}
+		if wrong, is := errors.AsType[*workload.WrongResult](err); is {
+			return wrong, nil
+		} else if err != nil {
+			return nil, err
+		}
+	}
+	return nil, nil
+}
+
+// judgeAfterTiming catches a kernel whose later launches do less than its first.
+func (k *candidate) judgeAfterTiming(ctx context.Context) error {
+	const when = "after timing, though its first launches were right: "
+	if len(k.compared) > 0 {
+		set := given
+		if usable, err := k.canCompareOn(ctx, fresh); err != nil {
+			return err
+		} else if usable {
+			set = fresh
+		}
+		judge := func(outputs arrays) error { return k.judge(ctx, set, outputs) }
+		err := k.withLaunch(ctx, set, func() error { return k.poisonOutputs(ctx) }, judge)
+		// On other inputs a kernel may rightly skip an element, which the reference then skips too.
+		if wrong, is := errors.AsType[*workload.WrongResult](err); is && set == fresh && wrong.Unwritten > 0 && wrong.Unwritten == wrong.Mismatch.Count {
+			err = k.withLaunch(ctx, set, nil, judge)
+		}
+		if err != nil {
+			return prefixed(when+set.describe(), err)
+		}
+	}
+	if !k.probed || len(k.uncompared()) == 0 {
+		return nil
+	}
+	return k.withLaunch(ctx, given, func() error { return k.poisonOutputs(ctx) }, func(outputs arrays) error {
+		wrong, err := k.differenceFromFirst(ctx, outputs)
+		switch {
+		case wrong == nil:
+		case wrong.Unwritten > 0, !k.unstable && outputs.isFloat(wrong.Mismatch.Buffer) && 2*wrong.Mismatch.Count > k.written[wrong.Mismatch.Buffer]:
+			return prefixed("after timing: ", wrong)
+		case !k.unstable: // such as the order of a list that atomics fill
+			k.warnOfRace(wrong)
+			k.found.Fingerprints = nil
+		}
+		return err
+	})
+}
+
+func (all arrays) isFloat(name string) bool {
+	for _, a := range all {
+		if a.Name == name {
+			return a.Type.IsFloat()
+		}
+	}
+	return false
+}
+
+// poisonOutputs fills the float buffers that are written whole and never read.
+func (k *candidate) poisonOutputs(ctx context.Context) error {
+	for _, b := range k.results() {
+		if b.Role == workload.Written && b.Type.IsFloat() && k.written[b.Name] == b.Count() {
+			if err := k.w.Refill(ctx, b, workload.Poison, 0); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func prefixed(prefix string, err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("%s%w", prefix, err)
+}

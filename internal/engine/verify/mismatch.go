@@ -1,0 +1,99 @@
+package verify
+
+import (
+	"bytes"
+	"fmt"
+	"strings"
+
+	"cudakit/internal/base/dtype"
+	"cudakit/internal/engine/workload"
+	"cudakit/internal/result/record"
+)
+
+// mismatch describes a comparison that failed.
+func (k *candidate) mismatch(actual *array, e *expected, found tally, tol tolerance) error {
+	is, err := elementText(actual, found.first())
+	if err != nil {
+		return err
+	}
+	want, err := elementText(e.array, found.first())
+	if err != nil {
+		return err
+	}
+	m := &record.Mismatch{Buffer: actual.Name, Index: found.first(), Expected: want, Actual: is, Count: found.Wrong, Where: where(actual.Buffer, found)}
+	m.FromOld = e.from != nil && e.from != k.self && e.from.kernel != nil && e.from.kernel.c.User.Old
+	reason := fmt.Sprintf("wrong result: %s[%d] is %s, expected %s as in %s", m.Buffer, m.Index, is, want, e.label)
+	if found.Wrong > 1 {
+		reason += fmt.Sprintf("; %d of its %d elements are wrong, %s", found.Wrong, actual.Count(), m.Where)
+	} else if actual.Count() > 1 {
+		reason += fmt.Sprintf("; that is 1 of its %d elements", actual.Count())
+	}
+	if strings.EqualFold(is, "nan") && strings.EqualFold(want, "nan") {
+		reason += "; --equal-nan lets NaNs agree"
+	} else if isQuantised(actual.Type) && found.Absolute == 1 {
+		reason += "; none is off by more than 1, which --atol 1 would allow"
+	} else if precision := lowerPrecision(actual.Buffer, found, tol); precision != "" {
+		reason += "; the error has the size of " + precision + ", which a wider --rtol and --atol would allow"
+	}
+	return &workload.WrongResult{Reason: reason, Mismatch: m, Unwritten: found.Unwritten}
+}
+
+func elementText(a *array, index int64) (string, error) {
+	raw := make([]byte, a.Type.Size())
+	if err := a.Content.ReadAs(a.Type, index, raw); err != nil {
+		return "", err
+	}
+	if a.Type.IsFloat() && bytes.Count(raw, []byte{byte(workload.Poison)}) == len(raw) {
+		return workload.Unwritten, nil
+	}
+	return string(a.Type.AppendText(nil, raw)), nil
+}
+
+// where says how the wrong elements lie, which often names the bug.
+func where(b workload.Buffer, found tally) string {
+	first, last, count, cols := found.first(), found.Last, b.Count(), columnsOf(b)
+	span, margin, isMatrix := last-first+1, count/20, cols < count && cols > 4
+	dense := 2*found.Wrong >= span
+	switch {
+	case found.Wrong == 1:
+		return fmt.Sprint("at index ", first)
+	case isMatrix && first/cols == last/cols:
+		return fmt.Sprint("all in row ", first/cols)
+	case isMatrix && found.firstCol() == found.LastCol:
+		return fmt.Sprint("all in column ", found.LastCol)
+	case isMatrix && 4*(found.LastCol-found.firstCol()) < cols:
+		return fmt.Sprintf("all in columns %d to %d", found.firstCol(), found.LastCol)
+	case isMatrix && 4*span <= count:
+		return fmt.Sprintf("all in rows %d to %d", first/cols, last/cols)
+	case dense && last >= count-1-span/20 && first > margin:
+		return fmt.Sprint("in the tail, from index ", first)
+	case dense && first <= span/20 && last < count-1-margin:
+		return fmt.Sprint("at the start, up to index ", last)
+	case !dense && found.Wrong > 3 && (last-first)%(found.Wrong-1) == 0:
+		return fmt.Sprintf("one in every %d from index %d to %d", (last-first)/(found.Wrong-1), first, last)
+	case first <= margin && last >= count-1-margin && found.Wrong > 3:
+		return "everywhere"
+	}
+	return fmt.Sprintf("between index %d and %d", first, last)
+}
+
+// lowerPrecision names the precision whose rounding would explain a failure, if one would. Rounding
+// spoils many elements a little, where a bug spoils some a lot.
+func lowerPrecision(b workload.Buffer, found tally, tol tolerance) string {
+	onOwnScale := found.Share * tol.Relative
+	if tol.PerSensitivity == 0 || found.Share <= 1 || found.Unwritten > 0 || b.Type.Size() == 1 ||
+		b.Count() > 1 && (found.Wrong < max(4, b.Count()/200) || 2*(found.Last-found.first()) < b.Count()) {
+		return ""
+	}
+	switch {
+	case tol.Relative <= defaultRTol(dtype.F64) && onOwnScale < 1e-5:
+		return "float's rounding"
+	case tol.Relative <= defaultRTol(dtype.F32) && onOwnScale < 8e-3:
+		return "the rounding of TF32 or half"
+	case tol.Relative <= defaultRTol(dtype.F32) && onOwnScale < 3e-2:
+		return "bfloat16's rounding"
+	case tol.Relative > defaultRTol(dtype.F32) && found.Share < 3:
+		return "a sum that is kept in 16 bits"
+	}
+	return ""
+}

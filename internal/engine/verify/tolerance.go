@@ -1,0 +1,136 @@
+package verify
+
+import (
+	"context"
+	"math"
+
+	"cudakit/internal/base/dtype"
+	"cudakit/internal/engine/workload"
+)
+
+// By default element i may be off by rtol * (|expected| + sensitivity + floor). A sum that cancels is
+// off by a share of its terms and not of itself, which the sensitivity measures. The floor is for a
+// result that cancels against a constant in the code, as 1 - cos x does.
+
+// defaultRTol allows for another order of summation, and for fused or approximate arithmetic. The
+// 8-bit floats are only ever storage, so theirs is that of the narrowest type that kernels compute in.
+func defaultRTol(t dtype.Type) float64 {
+	return map[dtype.Type]float64{
+		dtype.F64: 1e-9, dtype.F32: 1e-4, dtype.F16: 4e-3, dtype.BF16: 3e-2, dtype.F8E4M3: 3e-2, dtype.F8E5M2: 3e-2,
+	}[t]
+}
+
+// narrowestRTol is the default for the narrowest float that the candidate reads or writes: tensor
+// cores that sum halves into floats do not reach a float's precision.
+func (k *candidate) narrowestRTol() (rtol float64) {
+	for _, b := range k.c.Buffers {
+		if !b.Scratch && b.Role != workload.Unused {
+			rtol = max(rtol, defaultRTol(b.Type))
+		}
+	}
+	return rtol
+}
+
+// typicalInput is the least of the float inputs' median magnitudes, or infinity if there are none.
+func (k *candidate) typicalInput() (float64, error) {
+	if k.inputScale == nil {
+		least := math.Inf(1)
+		for _, b := range k.c.Buffers {
+			if !b.IsRead() || !b.Type.IsFloat() {
+				continue
+			}
+			all, err := magnitudes(b.Content, b.Type, b.Count())
+			if err != nil {
+				return 0, err
+			}
+			if len(all) > 0 {
+				least = min(least, all[(len(all)-1)/2])
+			}
+		}
+		k.inputScale = &least
+	}
+	return *k.inputScale, nil
+}
+
+// toleranceFor is the tolerance of a buffer against what is expected of it, without the sensitivities.
+func (k *candidate) toleranceFor(t dtype.Type, e *expected) (tolerance, error) {
+	if !t.IsFloat() {
+		return tolerance{}, nil
+	}
+	ownTypes := max(defaultRTol(t), defaultRTol(e.Type), e.sourceRTol)
+	if k.ATol != nil {
+		return tolerance{Absolute: *k.ATol, Relative: valueOr(k.RTol, ownTypes+rounding(t, e.Type))}, nil
+	}
+	output, err := e.typicalSize()
+	if err != nil {
+		return tolerance{}, err
+	}
+	input, err := k.typicalInput()
+	usual := max(ownTypes, k.narrowestRTol())
+	relative := valueOr(k.RTol, usual+rounding(t, e.Type))
+	// A wider --rtol widens only the relative part.
+	tol := tolerance{Relative: relative, PerSensitivity: min(relative, usual)}
+	if tol.Absolute = tol.PerSensitivity * min(output, input) / 10; relative > 0 {
+		tol.Absolute += max(underflow(t), underflow(e.Type))
+	}
+	return tol, err
+}
+
+// rounding is one step of an 8-bit float, which the least difference before rounding may come to.
+func rounding(types ...dtype.Type) (step float64) {
+	for _, t := range types {
+		if t.Size() == 1 {
+			step = max(step, t.ULP(1))
+		}
+	}
+	return step
+}
+
+// underflow is the error of a value too small for its type. Fast arithmetic flushes the subnormals
+// of the wide types to zero.
+func underflow(t dtype.Type) float64 {
+	if t.Max() > math.MaxUint32 {
+		return t.MinNormal()
+	}
+	return t.ULP(0)
+}
+
+// betweenLaunches widens a tolerance for two launches of one kernel, since millions of float atomics
+// on one element come out differently each time. One that the user gave is kept.
+func (k *candidate) betweenLaunches(tol tolerance) tolerance {
+	if k.RTol != nil || k.ATol != nil || tol.Relative == 0 {
+		return tol
+	}
+	factor := max(1, min(10, 0.1/tol.Relative))
+	return tolerance{Absolute: 10 * factor * tol.Absolute, Relative: factor * tol.Relative, PerSensitivity: factor * tol.PerSensitivity}
+}
+
+func valueOr(given *float64, otherwise float64) float64 {
+	if given != nil {
+		return *given
+	}
+	return otherwise
+}
+
+// measure compares an output with what is expected of it. The sensitivities take several launches to
+// find, so they are left out when the output is well within the tolerance without them.
+func (k *candidate) measure(ctx context.Context, set inputSet, actual *array, e *expected, r rule) (tally, error) {
+	const comfortableShare = 0.25
+	found, err := compare(ctx, k.w, actual, e.array, r)
+	if err != nil || r.PerSensitivity == 0 || found.Share <= comfortableShare || !actual.owned || k.Once && found.Wrong == 0 {
+		return found, err
+	}
+	// The reference's own are best, as an erratic kernel would widen its tolerance.
+	source, peer := e.from, e.Peer
+	if source == nil || source.run == nil || source.slow {
+		source, peer = k.self, actual.Peer
+	}
+	all, err := source.sensitivitiesOn(ctx, set, sensitivityDraws)
+	if s := all[peer]; s != nil && err == nil {
+		r.Sensitivity = s.native()
+		if found, err = compare(ctx, k.w, actual, e.array, r); err == nil {
+			return k.allowSingular(ctx, set, actual, e, r, found)
+		}
+	}
+	return found, err
+}

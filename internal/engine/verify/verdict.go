@@ -1,0 +1,121 @@
+package verify
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"cudakit/internal/engine/workload"
+	"cudakit/internal/result/record"
+)
+
+func join(names []string) string { return strings.Join(names, ", ") }
+
+// uncompared names the buffers that the candidate writes and no reference covers.
+func (k *candidate) uncompared() (names []string) {
+	for _, b := range k.results() {
+		if b.IsWritten() && k.compared[b.Name] == nil {
+			names = append(names, b.Name)
+		}
+	}
+	return names
+}
+
+// lacking names the buffers that the first kernel writes and the candidate has no place for.
+func (k *candidate) lacking() (names []string) {
+	if k.firstKernel == nil {
+		return nil
+	}
+	for _, theirs := range k.firstKernel.kernel.results() {
+		isOurs := func(b workload.Buffer) bool { return b.Peer == theirs.Peer && !b.Const }
+		if theirs.IsWritten() && !slices.ContainsFunc(k.c.Buffers, isOurs) {
+			names = append(names, theirs.Name)
+		}
+	}
+	return names
+}
+
+// conclude gives the verdict of a candidate that has passed every comparison.
+func (k *candidate) conclude(ctx context.Context) error {
+	k.warnOfOtherReference()
+	if unset := k.c.User.Unset; len(unset) > 0 {
+		k.warn("not verified: the kernel reads %s, which nothing has set and which holds zeros; give --arg %s=random, or --setup with the function that fills it",
+			join(unset), unset[0])
+		return nil
+	}
+	small := k.smallUpdates()
+	if len(small) > 0 {
+		k.warn("%s is not verified: the reference changes it by less than the tolerance, so a kernel that did nothing would pass; "+
+			"make the update larger, as with a higher learning rate, or lower --rtol", join(small))
+	}
+	if !slices.ContainsFunc(k.results(), func(b workload.Buffer) bool { return k.compared[b.Name] != nil && !k.tooSmall[b.Name] }) {
+		k.found.Error = nil
+		if k.Function != nil && len(k.uncompared()) > 0 {
+			k.warn("not verified: %s gives nothing for %s", k.Function.Name(), join(k.uncompared()))
+		}
+		return nil
+	}
+	why, err := k.whyNoCheck(ctx)
+	if why != "" {
+		k.warn("not verified: %s", why)
+		return err
+	}
+	k.found.Verdict, k.found.Unchecked = record.VerifiedFull, slices.Concat(k.uncompared(), k.lacking())
+	if lacking := k.lacking(); len(lacking) > 0 {
+		k.warn("%s also writes %s, which this kernel lacks; mark what is no result with --arg NAME=scratch", k.firstKernel.label, join(lacking))
+	}
+	if len(k.found.Unchecked) > 0 {
+		k.note("nothing says what %s should hold; use --expect, or mark what is no result with --arg NAME=scratch", join(k.found.Unchecked))
+	}
+	if k.found.Unchecked = append(k.found.Unchecked, small...); len(k.found.Unchecked) > 0 {
+		k.found.Verdict = record.VerifiedPartial
+	}
+	return err
+}
+
+// whyNoCheck says why the comparison could hardly have failed, or is empty.
+func (k *candidate) whyNoCheck(ctx context.Context) (string, error) {
+	const remedy = "; check the arguments, or give other inputs with --arg"
+	var unused []string
+	for _, b := range k.c.Buffers {
+		if b.Role == workload.Unused && !b.Scratch {
+			unused = append(unused, b.Name)
+		}
+	}
+	readsSomething := slices.ContainsFunc(k.c.Buffers, func(b workload.Buffer) bool { return b.IsRead() && !b.Scratch })
+	for _, b := range k.results() {
+		e := k.compared[b.Name]
+		switch {
+		case e == nil:
+			continue
+		case !k.varies:
+			return "the reference, " + e.label + ", is the same in every element" + remedy, nil
+		case e.from != nil && len(unused) > 0 && !readsSomething:
+			return "the result does not depend on " + join(unused) + remedy, nil
+		case e.from != nil && e.from.kernel != nil && len(e.from.kernel.c.User.Unset) > 0:
+			return e.label + " reads " + join(e.from.kernel.c.User.Unset) + ", which nothing has set; give it with --arg", nil
+		case k.EqualNaN || !k.choseInputsOf(e) || !e.Type.IsFloat():
+			continue
+		}
+		// With NaNs unequal, an array differs from itself exactly where it has them.
+		if found, err := compare(ctx, k.w, e.array, e.array, rule{}); err != nil || found.Wrong > 0 {
+			return e.label + " gives NaNs on the guessed inputs; give others with --arg, or use --equal-nan", err
+		}
+	}
+	return "", nil
+}
+
+// warnOfOtherReference says when the kernel that the user put first is not the reference.
+func (k *candidate) warnOfOtherReference() {
+	if k.Leader == "" || k.Leader == k.self.label {
+		return
+	}
+	if k.firstKernel == nil && len(k.compared) == 0 {
+		k.warn("%s failed, so this kernel was compared with nothing; fix that one, or use --expect or --reference", k.Leader)
+	}
+	for _, e := range k.compared {
+		if e.from != nil && e.from == k.firstKernel && e.label != k.Leader {
+			k.warn("%s failed, so this kernel was compared with %s; fix the first, or use --expect or --reference", k.Leader, e.label)
+		}
+	}
+}

@@ -1,0 +1,143 @@
+// Package verify decides whether a case's result is right. docs/verdicts.md says what each verdict
+// proves.
+//
+// One of our own kernels declares its buffers' roles and its reference, and Builtin applies them. A
+// user's kernel declares neither, so Group.Check takes it through these stages:
+//
+//  1. Launch it once, and keep its outputs (candidate.go).
+//  2. Infer what it reads and writes, by launching it on other contents (roles.go).
+//  3. Look for reads outside its buffers (guards.go).
+//  4. Get the reference's outputs: from a file, a function or the group's first kernel (reference.go).
+//  5. Compare several launches with them, and one on signed inputs (judge.go, tolerance.go). A reduction
+//     gets two more sets of inputs (reduction.go).
+//  6. Give the verdict, unless the comparison could not have failed (verdict.go, update.go).
+//
+// After timing, Group.Recheck launches it once more.
+package verify
+
+import (
+	"context"
+	"slices"
+
+	"cudakit/internal/engine/workload"
+	"cudakit/internal/result/record"
+)
+
+// Options say how cases are judged.
+type Options struct {
+	Depth Depth
+	// RTol and ATol are nil for their defaults.
+	RTol, ATol *float64
+	EqualNaN   bool
+	// Once launches a user's kernel only once, as a profiler needs.
+	Once bool
+	// Timed means that the bytes moved will be shown as a bandwidth, and so are worth finding out.
+	Timed bool
+	// ForSearch leaves out the launches that only serve a fingerprint or an exact count of the bytes.
+	ForSearch bool
+}
+
+// Outcome is what checking a case found.
+type Outcome struct {
+	// Buffers are the case's, with their roles.
+	Buffers     []workload.Buffer
+	Bytes       int64
+	BytesAtMost bool
+
+	Verdict      record.Verdict
+	Unchecked    []string
+	Error        *record.WorstError
+	Summary      *record.Summary
+	Metrics      map[string]float64
+	Fingerprints []record.Fingerprint
+
+	Notes, Warnings []string
+
+	candidate *candidate
+}
+
+// Group checks the cases that share their inputs, one after another. The first of a user's kernels
+// to pass becomes the reference for what no file or function covers.
+type Group struct {
+	Options
+	Workspace *workload.Workspace
+	// Function is the user's --reference, or nil.
+	Function Function
+	// Leader is the label of the kernel that the user put first, which may have failed earlier.
+	Leader string
+	// SavedAs, if not empty, starts the names of files that keep a slow Function's outputs on these
+	// inputs, for other groups and other workers.
+	SavedAs string
+
+	screened              *screenMemory // nil until Screen is used
+	function, firstKernel *reference
+	files                 map[fileKey]*array
+}
+
+// Check returns what it has found even with an error, which is a *workload.WrongResult for a kernel
+// that is wrong. After a pass the buffers hold the inputs and outputs of the case's first launch.
+func (g *Group) Check(ctx context.Context, c *workload.Case) (Outcome, error) {
+	if c.User == nil {
+		depth := g.Depth
+		if c.Incomplete && depth == Off {
+			depth = Sample // the check is its whole point
+		}
+		return Builtin(ctx, g.Workspace, c, depth)
+	}
+	k := newCandidate(g, c)
+	err := k.check(ctx)
+	if err == nil && g.firstKernel == nil && g.Depth != Off {
+		g.firstKernel = k.self
+	} else {
+		k.self.release()
+	}
+	return k.outcome(), err
+}
+
+func (k *candidate) check(ctx context.Context) error {
+	if err := k.inferRoles(ctx); err != nil {
+		return err
+	}
+	if k.Depth != Off {
+		for _, stage := range []func(context.Context) error{k.findStrayReads, k.judgeGiven, k.judgeSigned, k.judgeExtremes, k.conclude, k.fingerprint} {
+			if err := stage(ctx); err != nil {
+				return err
+			}
+		}
+	}
+	if err := k.findPartialReads(ctx); err != nil {
+		return err
+	}
+	if err := k.restoreFirstLaunch(ctx); err != nil {
+		return err
+	}
+	var err error
+	k.found.Summary, err = summarise(ctx, k.w, k.c, k.Depth == Full)
+	return err
+}
+
+func (k *candidate) outcome() Outcome {
+	o := k.found
+	o.Buffers, o.Notes, o.Warnings, o.candidate = k.c.Buffers, slices.Clip(o.Notes), slices.Clip(o.Warnings), k
+	if o.Verdict == record.VerifiedNone {
+		o.Error = nil // a comparison that proves nothing has no error worth showing
+	}
+	return o
+}
+
+// Recheck launches a user's kernel once more after it was timed, on poisoned output and, if the
+// reference can follow, on new inputs. It returns the outcome brought up to date.
+func (g *Group) Recheck(ctx context.Context, o Outcome) (Outcome, error) {
+	k := o.candidate
+	if k == nil || g.Depth == Off {
+		return o, nil
+	}
+	err := k.judgeAfterTiming(ctx)
+	switch {
+	case k.self != g.firstKernel:
+		k.self.release()
+	case err != nil:
+		k.self.run = nil // what it gave before still stands, but it can be asked for no more
+	}
+	return k.outcome(), err
+}

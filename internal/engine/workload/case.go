@@ -1,0 +1,236 @@
+// Package workload describes work for a device, whatever its origin, and keeps its buffers.
+// A built-in kernel, an experiment's variant and a user's kernel each become a Case.
+package workload
+
+import (
+	"context"
+
+	"cudakit/internal/base/dtype"
+	"cudakit/internal/engine/peaks"
+	"cudakit/internal/launch"
+	"cudakit/internal/result/record"
+)
+
+// MaxElements is the most elements in a buffer. It keeps every byte count far from overflow.
+const MaxElements = 1 << 48
+
+// Case is one thing to check and time.
+type Case struct {
+	// ID is how the runner knows the case, in every copy of it.
+	ID                          string
+	Experiment, Kernel, Variant string
+	Params                      record.Params
+
+	Buffers []Buffer
+	// Steps is the work. It is called for each set of buffers, and with none to learn the launch.
+	Steps func(Addresses) []launch.Step
+	// Setup, if not nil, runs before the check and before each round, untimed.
+	Setup  func(Addresses) []launch.Step
+	Checks []Check
+
+	// Bytes and Flops are per launch. A zero Bytes leaves the bandwidth unknown.
+	Bytes, Flops int64
+	// Unit does most of the Flops. It is empty if that is not known before the case has run.
+	Unit  peaks.Unit
+	Timer launch.Timer
+	// Repeats fixes how often a round runs Steps. With 0 the engine chooses.
+	Repeats int
+	// Hot keeps the case on one set of buffers whatever --cache says, where L2 is beside the point.
+	Hot bool
+
+	// OnChip means that Bytes come from a cache or shared memory, to which the memory's peak does not apply.
+	OnChip bool
+
+	// Skip, if not empty, is why the case cannot run here.
+	Skip string
+	// Incomplete marks a deliberate example that must leave output unwritten. It is never timed.
+	Incomplete bool
+
+	// Untimed marks a case that is there only as the reference of the others.
+	Untimed bool
+
+	// Err, if not nil, is why the case has failed before it starts: its setting does not compile, or
+	// cannot be launched.
+	Err error
+	// User is nil for our own kernels, whose roles and Checks are known beforehand.
+	User *UserCode
+
+	Notes, Warnings []string
+	Metrics         map[string]float64
+}
+
+// UserCode is what is known of a user's kernel or function before it has run.
+type UserCode struct {
+	// Label names it among the others of its group.
+	Label  string
+	Size   int64 // n, or 0
+	Source record.Source
+	// Scalars are the values of its numeric parameters, for a reference: int64, uint64, float64 or bool.
+	Scalars map[string]any
+	// BytesGiven means that Case.Bytes is the user's figure.
+	BytesGiven bool
+	// Units has, for a host function, the unit of each kernel in its file, by name.
+	Units map[string]peaks.Unit
+	// Code is where its machine code is.
+	Code Code
+	// Load puts the code on the device, and returns the case ready to launch.
+	Load func(ctx context.Context, w *Workspace) (*Case, error)
+	// Unset names the variables that the code reads and nothing has set. Load fills it in.
+	Unset []string
+	// Old means that it is an earlier version of another case of its group.
+	Old bool
+}
+
+// IsOld reports whether the case is an earlier version of another.
+func (c *Case) IsOld() bool { return c.User != nil && c.User.Old }
+
+// Code is a user's compiled code.
+type Code struct {
+	Path   string // of a cubin, or of a library that has several
+	Symbol string // empty for a host function
+	// Spills has the bytes that each kernel of the file spills from its registers, by symbol.
+	Spills map[string]int64
+}
+
+// Pointer is what a user's signature and flags say of a buffer.
+type Pointer struct {
+	// Peer is the same for the buffers that mean the same in all the kernels compared.
+	Peer           string
+	Const, Scratch bool
+	// Fixed means that no other contents will do: its elements are not numbers of one type, or a
+	// --setup function has seen them.
+	Fixed bool
+	// Guessed means that the user said nothing of its contents, and DefaultRange that its random
+	// values lie in a range that cudakit chose.
+	Guessed, DefaultRange bool
+	Expected              *Expected
+}
+
+// Expected is an --expect file.
+type Expected struct {
+	Content Content
+	Type    dtype.Type
+	Path    string
+}
+
+// Addresses gives the address of each buffer by its name.
+type Addresses map[string]launch.Address
+
+// Role is what a kernel does to a buffer.
+type Role int
+
+// The roles.
+const (
+	Input   Role = iota
+	Output       // starts poisoned, and every element must be written
+	InOut        // read and written, so it is restored before each round
+	Written      // written, perhaps in part, and never read
+	Unused
+)
+
+// Buffer is an array that a case works on.
+type Buffer struct {
+	Name    string
+	Type    dtype.Type
+	Shape   []int64
+	Role    Role
+	Content Content // what it holds at the start; nil is Poison
+	Memory  launch.Memory
+	Pointer // zero for our own kernels
+}
+
+// Count is the number of elements.
+func (b Buffer) Count() int64 {
+	count := int64(1)
+	for _, extent := range b.Shape {
+		count *= extent
+	}
+	return count
+}
+
+// Bytes is the buffer's size.
+func (b Buffer) Bytes() int64 { return b.Count() * int64(b.Type.Size()) }
+
+// IsWritten reports whether the kernel changes the buffer.
+func (b Buffer) IsWritten() bool { return b.Role == Output || b.Role == InOut || b.Role == Written }
+
+// IsRead reports whether the result depends on what the buffer holds.
+func (b Buffer) IsRead() bool { return b.Role == Input || b.Role == InOut }
+
+func (b Buffer) content() Content {
+	if b.Content == nil {
+		return Poison
+	}
+	return b.Content
+}
+
+// BytesMoved is the least traffic that the roles imply: every buffer read once and written once.
+func BytesMoved(buffers []Buffer) int64 {
+	var total int64
+	for _, b := range buffers {
+		if b.IsRead() {
+			total += b.Bytes()
+		}
+		if b.IsWritten() {
+			total += b.Bytes()
+		}
+	}
+	return total
+}
+
+// Buffer returns the case's buffer of that name.
+func (c *Case) Buffer(name string) (Buffer, bool) {
+	for _, b := range c.Buffers {
+		if b.Name == name {
+			return b, true
+		}
+	}
+	return Buffer{}, false
+}
+
+// Result returns the buffer that stands for the case's output: the first checked, else the first
+// written.
+func (c *Case) Result() (Buffer, bool) {
+	if len(c.Checks) > 0 {
+		return c.Buffer(c.Checks[0].Buffer)
+	}
+	for _, b := range c.Buffers {
+		if b.IsWritten() && b.Expected != nil {
+			return b, true
+		}
+	}
+	for _, b := range c.Buffers {
+		if b.IsWritten() && !b.Scratch {
+			return b, true
+		}
+	}
+	return Buffer{}, false
+}
+
+// MainLaunch returns the case's first launch, if it has one.
+func (c *Case) MainLaunch() (launch.Step, bool) {
+	if c.Steps != nil {
+		for _, step := range c.Steps(nil) {
+			if step.Kernel != nil {
+				return step, true
+			}
+		}
+	}
+	return launch.Step{}, false
+}
+
+// SetupSteps returns Setup's steps, if any.
+func (c *Case) SetupSteps(at Addresses) []launch.Step {
+	if c.Setup == nil {
+		return nil
+	}
+	return c.Setup(at)
+}
+
+// SkipReason says why the case cannot run on the executor that it was planned for, or is empty.
+func (c *Case) SkipReason() string {
+	if step, launches := c.MainLaunch(); c.Skip == "" && launches && step.Kernel.Needs != "" {
+		return "needs " + step.Kernel.Needs + ", which the CPU executor lacks"
+	}
+	return c.Skip
+}

@@ -1,0 +1,234 @@
+package workload
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"cudakit/internal/base/dtype"
+	"cudakit/internal/base/failure"
+	"cudakit/internal/base/quantity"
+	"cudakit/internal/launch"
+)
+
+// alignment keeps every buffer as aligned as cudaMalloc would.
+const alignment = 256
+
+// Workspace owns the memory of the cases that are timed together.
+type Workspace struct {
+	Device  launch.Device
+	guard   int64
+	Watcher Watcher
+	modules map[string]launch.Module
+	regions map[regionKey]*region
+	owned   []allocation
+	totals  launch.Address
+}
+
+type allocation struct {
+	memory  launch.Memory
+	address launch.Address
+}
+
+type regionKey struct {
+	name    string
+	dtype   dtype.Type
+	count   int64
+	memory  launch.Memory
+	content any
+}
+
+// region is a buffer's place. The first of its sets lies between guard bands.
+type region struct {
+	id     uint64
+	sets   []launch.Address
+	guards []byte // the patterns of its two guard bands
+	// pristine is a copy of the first contents, kept for those that the device cannot make itself.
+	pristine launch.Address
+}
+
+func keyOf(b Buffer) regionKey {
+	key := regionKey{b.Name, b.Type, b.Count(), b.Memory, b.content()}
+	if other := any(b.content()); key.content != other {
+		key.content = fmt.Sprintf("%#v", other) // it holds a NaN, and so could never be looked up
+	}
+	return key
+}
+
+func roundUp(n int64) int64 { return (n + alignment - 1) / alignment * alignment }
+
+// NewWorkspace returns an empty workspace whose buffers get guard bands of that many bytes. The
+// watcher may be nil.
+func NewWorkspace(device launch.Device, guardBytes int64, watcher Watcher) *Workspace {
+	if watcher == nil {
+		watcher = noWatcher{}
+	}
+	return &Workspace{Device: device, Watcher: watcher, guard: guardBytes, regions: map[regionKey]*region{}, modules: map[string]launch.Module{}}
+}
+
+// Module loads a cubin, which stays until Close.
+func (w *Workspace) Module(cubinPath string) (launch.Module, error) {
+	if w.modules[cubinPath] == nil {
+		module, err := w.Device.Load(cubinPath)
+		if err != nil {
+			return nil, err
+		}
+		w.modules[cubinPath] = module
+	}
+	return w.modules[cubinPath], nil
+}
+
+// Alloc returns memory that lasts until Release or Close.
+func (w *Workspace) Alloc(memory launch.Memory, bytes int64) (launch.Address, error) {
+	if err := w.checkRoom(memory, bytes); err != nil {
+		return 0, err
+	}
+	address, err := w.Device.Alloc(memory, bytes)
+	if err == nil {
+		w.owned = append(w.owned, allocation{memory, address})
+	}
+	return address, err
+}
+
+// Release frees early what Alloc returned.
+func (w *Workspace) Release(address launch.Address) error {
+	i := slices.IndexFunc(w.owned, func(a allocation) bool { return a.address == address })
+	memory := w.owned[i].memory
+	w.owned = slices.Delete(w.owned, i, i+1)
+	return w.Device.Free(memory, address)
+}
+
+// Close frees everything.
+func (w *Workspace) Close() error {
+	var errs []error
+	for _, a := range w.owned {
+		errs = append(errs, w.Device.Free(a.memory, a.address))
+	}
+	for _, module := range w.modules {
+		errs = append(errs, module.Unload())
+	}
+	w.owned, w.modules = nil, nil
+	return errors.Join(errs...)
+}
+
+// checkRoom asks first, since host memory is promised freely and then the process is killed.
+func (w *Workspace) checkRoom(memory launch.Memory, bytes int64) error {
+	const notWorthAsking = 16 << 20
+	if bytes < notWorthAsking {
+		return nil
+	}
+	free, where, err := int64(0), "the host", error(nil)
+	if memory == launch.Pageable || memory == launch.Pinned {
+		free = launch.HostFreeBytes()
+	} else if free, err = w.Device.FreeBytes(); err != nil {
+		return err
+	} else if w.Device.Properties().GPU {
+		where = w.Device.Properties().Name
+	}
+	if bytes > free {
+		return failure.Machine.Errorf("out of memory: this needs %s and %s has %s free; use a smaller size or dtype",
+			quantity.FormatBytes(bytes), where, quantity.FormatBytes(free))
+	}
+	return nil
+}
+
+// Add allocates those of the buffers that the workspace does not have yet.
+func (w *Workspace) Add(buffers []Buffer) error {
+	missing := slices.DeleteFunc(slices.Clone(buffers), func(b Buffer) bool { return w.regions[keyOf(b)] != nil })
+	needed := map[launch.Memory]int64{}
+	for _, b := range missing {
+		needed[b.Memory] += b.Bytes()
+	}
+	for memory, bytes := range needed {
+		if err := w.checkRoom(memory, bytes); err != nil {
+			return err
+		}
+	}
+	for _, b := range missing {
+		base, err := w.Alloc(b.Memory, roundUp(w.guard)+b.Bytes()+w.guard)
+		if err != nil {
+			return err
+		}
+		w.regions[keyOf(b)] = &region{id: uint64(len(w.regions)), sets: []launch.Address{base.Offset(roundUp(w.guard))}}
+	}
+	return nil
+}
+
+// Address returns the place of a buffer that was added, in the set that is checked.
+func (w *Workspace) Address(b Buffer) launch.Address { return w.regions[keyOf(b)].sets[0] }
+
+// Addresses returns the addresses of one set of the buffers. A buffer with fewer sets repeats them.
+func (w *Workspace) Addresses(buffers []Buffer, set int) Addresses {
+	at := make(Addresses, len(buffers))
+	for _, b := range buffers {
+		sets := w.regions[keyOf(b)].sets
+		at[b.Name] = sets[set%len(sets)]
+	}
+	return at
+}
+
+// Reset gives the buffers their first contents and fresh guard bands.
+func (w *Workspace) Reset(ctx context.Context, buffers []Buffer) error {
+	for _, b := range buffers {
+		if err := w.Refill(ctx, b, b.content(), 0); err != nil {
+			return err
+		}
+		if err := w.writeGuards(b); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Refill gives one set of a buffer any contents.
+func (w *Workspace) Refill(ctx context.Context, b Buffer, content Content, set int) error {
+	r := w.regions[keyOf(b)]
+	if r.pristine != 0 && content == b.content() {
+		content = Snapshot{w.Device, r.pristine}
+	}
+	b.Content = content
+	if err := w.Write(ctx, b, r.sets[set%len(r.sets)]); err != nil {
+		return fmt.Errorf("filling %s: %w", b.Name, err)
+	}
+	return nil
+}
+
+// Stage keeps a buffer's first contents on the device, unless the device can make them itself, so
+// that a file is read only once.
+func (w *Workspace) Stage(ctx context.Context, b Buffer) error {
+	r := w.regions[keyOf(b)]
+	if _, onDevice := w.fillStep(b, 0); onDevice || r.pristine != 0 {
+		return nil
+	}
+	staged, err := w.Upload(ctx, b)
+	if err == nil {
+		r.pristine = staged.Address
+	}
+	return err
+}
+
+// Upload returns a new array on the device with a buffer's Content. Release takes its address.
+func (w *Workspace) Upload(ctx context.Context, b Buffer) (Snapshot, error) {
+	address, err := w.Alloc(launch.DeviceMemory, b.Bytes())
+	if err == nil {
+		b.Memory = launch.DeviceMemory
+		err = w.Write(ctx, b, address)
+	}
+	return Snapshot{w.Device, address}, err
+}
+
+// Write puts a buffer's Content at an address.
+func (w *Workspace) Write(ctx context.Context, b Buffer, address launch.Address) error {
+	if step, can := w.fillStep(b, address); can {
+		return w.Device.Run(step)
+	}
+	size := int64(b.Type.Size())
+	return w.inParallel(ctx, "loading "+b.Name, wholeArray(b.Count()), func(s *Chunk, _ int, part span) error {
+		raw := s.bytes(part.count * size)
+		if err := b.content().ReadAs(b.Type, part.first, raw); err != nil {
+			return err
+		}
+		return w.Device.Upload(address.Offset(part.first*size), raw)
+	})
+}

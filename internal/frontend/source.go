@@ -1,0 +1,39 @@
+package frontend
+
+// Build says what to compile.
+type Build struct {
+	Files   []string `json:"files"`
+	Kernels []string `json:"kernel,omitempty"`
+	Calls   []string `json:"call,omitempty"`
+	// CallsFirst puts the functions before the kernels, as they were given.
+	CallsFirst bool     `json:"calls_first,omitempty"`
+	Includes   []string `json:"include,omitempty"`
+	Defines    []string `json:"define,omitempty"`
+	NVCCFlags  []string `json:"nvcc_flag,omitempty"`
+	With       []string `json:"with,omitempty"`
+	Links      []string `json:"link,omitempty"`
+	Arch       string   `json:"arch,omitempty"`
+	Std        string   `json:"std,omitempty"`
+}
+
+// Source describes the user's own code: how to build it, call it and judge it.
+type Source struct {
+	Build
+	Setups  []string `json:"setup,omitempty"`
+	Where   []string `json:"where,omitempty"`
+	Sizes   []string `json:"n,omitempty"`
+	Seeds   []string `json:"seed,omitempty"`
+	Args    []string `json:"arg,omitempty"`
+	Blocks  []string `json:"block,omitempty"`
+	Grids   []string `json:"grid,omitempty"`
+	Shareds []string `json:"shared,omitempty"`
+	Bytes   string   `json:"bytes,omitempty"`
+	Flops   string   `json:"flops,omitempty"`
+
+	Expect           []string `json:"expect,omitempty"`
+	Reference        string   `json:"reference,omitempty"`
+	ReferenceTimeout string   `json:"reference_timeout,omitempty"`
+	RTol             string   `json:"rtol,omitempty"`
+	ATol             string   `json:"atol,omitempty"`
+	EqualNaN         bool     `json:"equal_nan,omitempty"`
+}

@@ -1,0 +1,127 @@
+package source
+
+import (
+	"cmp"
+	"encoding/binary"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"cudakit/internal/base/quantity"
+	"cudakit/internal/engine/peaks"
+	"cudakit/internal/engine/workload"
+	"cudakit/internal/launch"
+	"cudakit/internal/result/record"
+)
+
+// newCase returns the binding's case, which can be described but not yet launched.
+func (b *binding) newCase() *workload.Case {
+	c := &workload.Case{
+		Kernel: b.compiled, Variant: b.unit.Label, Params: b.params, Err: b.err,
+		User: &workload.UserCode{Label: b.label(), Size: b.size, BytesGiven: b.sweep.Bytes != "", Scalars: b.scalars(), Load: b.load},
+	}
+	if c.User.Old = b.isOld; b.unit.Module != nil {
+		c.User.Source = record.Source{SHA256: b.unit.SourceSHA256, NVCC: b.unit.NVCC}
+		c.User.Code = b.code()
+		c.Unit = peaks.UnitOfCode(b.kernel.Arithmetic)
+	}
+	if b.unit.Module != nil && b.function != nil {
+		c.User.Units = map[string]peaks.Unit{}
+		for _, k := range b.unit.AllKernels {
+			c.User.Units[k.Name] = cmp.Or(c.User.Units[k.Name], peaks.UnitOfCode(k.Arithmetic))
+		}
+	}
+	if b.err == nil {
+		c.Buffers, c.Steps, c.Bytes, c.Flops, c.Notes = b.buffers(), b.steps(b.step()), b.bytes, b.flops, b.notes
+	}
+	return c
+}
+
+func (b *binding) code() workload.Code {
+	code := workload.Code{Path: b.unit.CubinPath, Symbol: b.kernel.Symbol, Spills: map[string]int64{}}
+	if b.unit.Library != nil && len(b.unit.Request.With) > 0 {
+		code.Path = b.unit.Library.Path
+	}
+	for _, k := range b.unit.AllKernels {
+		code.Spills[k.Symbol] = k.SpillStoreBytes
+	}
+	return code
+}
+
+func (b *binding) buffers() []workload.Buffer {
+	buffers := make([]workload.Buffer, len(b.arrays))
+	for i, a := range b.arrays {
+		_, isRandom := a.Content.(workload.Random)
+		p := workload.Pointer{
+			Peer: a.Name, Const: a.slot.isConst(), Scratch: a.spec.fill == scratch, Guessed: a.spec.fill == guessed,
+			Fixed: a.untyped || b.setup != nil && slices.ContainsFunc(b.setup.arrays, func(other *array) bool { return other.Name == a.Name }),
+		}
+		if p.DefaultRange = isRandom && len(a.spec.numbers) == 0 && !p.Fixed && !a.isText(); a.slot.variable == nil && a.slot.peer < len(b.runnable[0].slots) {
+			p.Peer = fmt.Sprint("#", a.slot.peer)
+		}
+		if a.expected != nil {
+			p.Expected = &workload.Expected{Content: a.expected, Type: a.expected.Type, Path: a.expected.Path}
+		}
+		buffers[i] = a.Buffer
+		buffers[i].Pointer = p
+	}
+	return buffers
+}
+
+// step is the launch or the call, still without its arguments and its code.
+func (b *binding) step() launch.Step {
+	kernel := &launch.Kernel{Key: launch.Key{Kernel: b.compiled}, Instantiation: b.compiled, Cooperative: b.kernel.Cooperative}
+	if b.function != nil {
+		return launch.Step{Kind: launch.CallFunction, Kernel: kernel}
+	}
+	for _, param := range b.kernel.Params {
+		kernel.ParameterSizes = append(kernel.ParameterSizes, int(param.Type.Size))
+	}
+	return launch.Step{Kind: launch.LaunchKernel, Kernel: kernel, Geometry: b.geometry}
+}
+
+// steps gives a step its arguments, for any set of the buffers.
+func (b *binding) steps(step launch.Step) func(workload.Addresses) []launch.Step {
+	return func(at workload.Addresses) []launch.Step {
+		step := step
+		for _, value := range b.values {
+			step.Args = append(step.Args, slices.Clone(value))
+		}
+		for _, a := range b.arrays {
+			if a.slot.variable == nil {
+				binary.LittleEndian.PutUint64(step.Args[a.slot.param][a.slot.offset:], uint64(at[a.Name]))
+			}
+		}
+		return []launch.Step{step}
+	}
+}
+
+// scalars returns the numbers that a Python reference may take by name.
+func (b *binding) scalars() map[string]any {
+	all := map[string]any{}
+	for _, arg := range b.args {
+		if value, err := quantity.Float(arg.text); err == nil {
+			all[arg.name] = value
+		}
+	}
+	for name, value := range b.vars {
+		all[name] = value
+	}
+	for name, value := range b.floats {
+		all[name] = value
+	}
+	maps.DeleteFunc(all, func(name string, _ any) bool { return strings.ContainsAny(name, ".[") })
+	return all
+}
+
+// label names the case among the others of its group.
+func (b *binding) label() string {
+	label := b.compiled + " in " + b.unit.Label
+	for _, name := range []string{"block", "grid", "shared"} {
+		if value, given := b.params[name]; given {
+			label += fmt.Sprintf(" %s=%v", name, value)
+		}
+	}
+	return label
+}

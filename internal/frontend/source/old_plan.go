@@ -1,0 +1,113 @@
+package source
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"cudakit/internal/base/failure"
+	"cudakit/internal/engine/workload"
+)
+
+// join returns a group's cases, each beside its old version if it has one. The old comes first if it is
+// to be the reference.
+func (o *Old) join(present *plan, inputs problem, group Group) (all []*workload.Case) {
+	old, err := o.cases(present, inputs, group.first)
+	partners := pairVersions(group.Cases, old)
+	for _, c := range group.Cases {
+		partner := partners[c]
+		if err != nil {
+			partner = &workload.Case{Err: err, User: &workload.UserCode{Label: OldPrefix + c.Variant, Old: true}}
+		}
+		if partner == nil {
+			all = append(all, c)
+			continue
+		}
+		if partner.Err == nil && launchKey(partner) != launchKey(c) {
+			partner.Notes = append(partner.Notes, ComparedWith+partner.User.Label)
+		}
+		if partner.Err != nil { // the snapshot's folder means nothing to the user
+			partner.Err = failure.KindOf(partner.Err).Errorf("%s", strings.ReplaceAll(partner.Err.Error(), o.version.Snapshot+"/", ""))
+		}
+		partner.Kernel, partner.Variant, partner.Params = c.Kernel, OldPrefix+c.Variant, c.Params
+		if all = append(all, partner, c); o.version.Apart {
+			slices.Reverse(all[len(all)-2:])
+		}
+	}
+	if first := slices.IndexFunc(all, func(c *workload.Case) bool { return c.IsOld() && c.Err == nil }); first > 0 && !o.version.Apart {
+		all = slices.Concat(all[first:first+2], all[:first], all[first+2:])
+	}
+	return all
+}
+
+// ComparedWith starts the note of an old case that had another name, file, macro or geometry.
+const ComparedWith = "compared with "
+
+// cases binds the old kernels to the present inputs, with the guesses of the present first kernel.
+func (o *Old) cases(present *plan, inputs problem, first *binding) ([]*workload.Case, error) {
+	if o.err != nil {
+		return nil, o.err
+	}
+	candidates, err := o.sweep.candidatesOf(o.units)
+	if err != nil {
+		return nil, err
+	}
+	p := &plan{Planner: present.Planner, sweep: o.sweep, candidates: candidates, runnable: present.runnable, isOld: true}
+	p.setupFunctions, _ = helpersOf(o.units)
+	leader := *present.runnable[0]
+	leader.slots = slices.Clone(leader.slots) // matching would give them the old names too
+	matchSlots(append([]*candidate{&leader}, candidates...), nil, slices.Collect(maps.Values(p.setupFunctions)))
+	group, err := p.group(o.inputsFor(inputs, candidates), first)
+	return group.Cases, err
+}
+
+// inputsFor adds the arguments that only the old version had. One that was renamed keeps the present value.
+func (o *Old) inputsFor(inputs problem, candidates []*candidate) problem {
+	given, before := inputs.args, o.sweep.problems[0]
+	inputs.args, inputs.size = slices.Clone(given), cmp.Or(inputs.size, before.size)
+	for _, arg := range before.args {
+		if slices.ContainsFunc(given, func(other argument) bool { return other.name == arg.name && (other.who == "" || other.who == arg.who) }) {
+			continue
+		}
+		for _, c := range candidates {
+			for _, s := range c.slots {
+				if renamed, found := s.find(given); found && s.name == arg.name && renamed.who == "" {
+					arg.text = renamed.text
+				}
+			}
+		}
+		inputs.args = append(inputs.args, arg)
+	}
+	return inputs
+}
+
+func launchKey(c *workload.Case) string {
+	return fmt.Sprintln(c.Kernel, strings.TrimPrefix(c.Variant, OldPrefix), c.Params["block"], c.Params["grid"], c.Params["shared"])
+}
+
+// pairVersions pairs the cases that are built and launched alike. The rest were edited, and are paired in
+// order where as many are left on each side: first those of one kernel, and then any.
+func pairVersions(present, old []*workload.Case) map[*workload.Case]*workload.Case {
+	partners, taken := map[*workload.Case]*workload.Case{}, map[*workload.Case]bool{}
+	byKernel, anyCase := func(c *workload.Case) string { return c.Kernel }, func(*workload.Case) string { return "" }
+	for _, key := range []func(*workload.Case) string{launchKey, byKernel, anyCase} {
+		left := func(cases []*workload.Case) map[string][]*workload.Case {
+			byKey := map[string][]*workload.Case{}
+			for _, c := range cases {
+				if !taken[c] {
+					byKey[key(c)] = append(byKey[key(c)], c)
+				}
+			}
+			return byKey
+		}
+		theirs := left(old)
+		for k, ours := range left(present) {
+			for i := 0; i < len(ours) && len(ours) == len(theirs[k]); i++ {
+				partners[ours[i]], taken[ours[i]], taken[theirs[k][i]] = theirs[k][i], true, true
+			}
+		}
+	}
+	return partners
+}

@@ -1,0 +1,38 @@
+package report
+
+import (
+	"slices"
+	"testing"
+
+	"cudakit/internal/result/record"
+)
+
+func notedRecord(command string, notes ...[]string) *record.Record {
+	r := exampleRecord(command)
+	for i, own := range notes {
+		r.Results = append(r.Results, timed("k", "k.cu", record.Params{"n": i}, 8, 5))
+		r.Results[i].Notes = own
+	}
+	return r
+}
+
+func TestNotesOfOneKindShareALine(t *testing.T) {
+	notes := []string{
+		"guessed: block 256", "x.npy holds f64", "guessed: grid covers n",
+		"out is compared with ref, within --rtol 0.1", "mean is compared with ref, within --rtol 0.1", "index is compared with ref, exactly",
+		"also compared on signed inputs", "also compared on negative inputs",
+	}
+	for _, command := range []string{"run", "bench", "check"} {
+		r := notedRecord(command, notes, notes)
+		wantText(t, render(t, Table, r), "guessed: block 256; grid covers n note: x.npy holds f64 "+
+			"note: out, mean are compared with ref, within --rtol 0.1 note: index is compared with ref, exactly "+
+			"note: also compared on signed inputs; on negative inputs", "!note: guessed")
+		wantText(t, render(t, JSON, r), `"guessed: block 256",`)
+	}
+}
+
+func TestAGuessOfSomeRowsIsNotSaidOfAll(t *testing.T) {
+	shared := []string{"guessed: grid covers n", "guessed: n elements in x"}
+	r := notedRecord("bench", slices.Concat(shared, []string{"guessed: block 256"}), slices.Concat(shared, []string{"guessed: block 64"}))
+	wantText(t, render(t, Table, r), "guessed: grid covers n; n elements in x (1) guessed: block 256 (2) guessed: block 64")
+}

@@ -1,0 +1,243 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"cudakit/internal/result/record"
+)
+
+// suiteRow is a result with its comparison. A case that is missing has only the comparison.
+type suiteRow struct {
+	record.Result
+	compared *record.ComparedCase // nil without --against
+	// setting tells it from the other rows of its case.
+	setting string
+}
+
+func suiteRows(r *record.Record) []suiteRow {
+	compared := map[string]*record.ComparedCase{}
+	cases := cmp.Or(r.Comparison, &record.Comparison{}).Cases
+	for i := range cases {
+		compared[cases[i].Key()] = &cases[i]
+	}
+	rows := mapped(resultsOf(r), func(result record.Result) suiteRow {
+		return suiteRow{Result: result, compared: compared[result.Key()]}
+	})
+	for _, row := range rows {
+		delete(compared, row.Key())
+	}
+	for i, c := range cases {
+		if compared[c.Key()] != nil {
+			result := record.Result{Case: c.Case, Kernel: c.Kernel, Variant: c.Variant, Params: c.Params, Cache: c.Cache, Device: c.Device, Status: record.Skipped}
+			rows = append(rows, suiteRow{Result: result, compared: &cases[i]})
+		}
+	}
+	return rows
+}
+
+func (r suiteRow) fails() bool {
+	return statusOf(r.Result) == record.Failed || isNotRun(r.Result) || r.compared != nil && r.compared.Fails
+}
+
+// outcome is the comparison's verdict, where that says more than the status.
+func (r suiteRow) outcome() cell {
+	switch c := r.compared; {
+	case c == nil, statusOf(r.Result) == record.Failed, isNotRun(r.Result), c.Verdict == record.ChangeSkipped && !c.Fails:
+		return statusCell(r.Result)
+	case c.OutputChanged && c.Fails:
+		return cell{text: "changed (fails)", tone: bad}
+	default:
+		return changeCell(*c)
+	}
+}
+
+func (r suiteRow) checked() cell {
+	switch {
+	case !isOK(r.Result):
+		return cell{}
+	case r.compared != nil && r.compared.OldIsReference && r.Verified == record.VerifiedFull:
+		return cell{text: "as old"}
+	case r.Verified == record.VerifiedNone, r.Verified == "", r.Verified == record.VerifiedPartial:
+		return cell{text: string(cmp.Or(r.Verified, record.VerifiedNone)), tone: caution}
+	}
+	return cell{text: string(r.Verified)}
+}
+
+// footnotes leave out the guesses of a row that passed, of which a suite has too many to read.
+func (r suiteRow) footnotes() []footnote {
+	result := r.Result
+	if statusOf(result) != record.Failed {
+		result.Notes = nil
+	}
+	all := resultFootnotes(result)
+	if c := r.compared; c != nil {
+		if c.Reason != r.Reason && (c.Verdict != record.ChangeSame || c.Ratio != nil) {
+			all = append(footnotes(string(c.Verdict), changeCell(*c).tone, c.Reason), all...)
+		}
+		all = append(all, footnotes("warning", caution, c.Warnings...)...)
+	}
+	return all
+}
+
+// suite is the view of `test`: the failures, and then the rest.
+func (d *document) suite(r *record.Record, format Format) {
+	var rows []suiteRow
+	for _, same := range grouped(suiteRows(r), func(row suiteRow) string { return row.Case }) {
+		rows = append(rows, withSettings(same)...)
+	}
+	if !d.forTerminal { // a page is read from the top, and a terminal from the bottom
+		d.suiteOutcome(r, rows)
+	}
+	if c := r.Comparison; c != nil {
+		against := around("", r.Suite.Against, around(" (", r.Suite.Commit[:min(12, len(r.Suite.Commit))], "), in turns with the present code"))
+		if r.Suite.Commit == "" {
+			against = joined(": ", against, originText(c.Old))
+		}
+		d.note("against", faint, against)
+		d.note("note", caution, c.Notes...)
+		d.warn(c.Warnings...)
+	}
+	shown := slices.Clone(rows)
+	if format == Markdown && len(rows) > commentRows {
+		slices.SortStableFunc(shown, func(a, b suiteRow) int { return a.rank() - b.rank() })
+		shown = shown[:commentRows]
+		d.add(textBlock, plain, fmt.Sprintf("These are %d of %d results, failing and changed ones first; --format html has them all.", len(shown), len(rows)))
+	}
+	failures, rest := filtered(shown, suiteRow.fails), filtered(shown, func(row suiteRow) bool { return !row.fails() })
+	if len(failures) > 0 {
+		d.add(headingBlock, plain, "Failures")
+		d.suiteTable(failures)
+		if len(rest) > 0 {
+			d.add(headingBlock, plain, "The rest")
+		}
+	}
+	d.suiteTable(rest)
+	if format == Markdown {
+		d.shortenNotes()
+	}
+	if d.forTerminal {
+		d.suiteOutcome(r, rows)
+	}
+}
+
+func (r suiteRow) rank() int {
+	if r.fails() {
+		return 0
+	} else if text := r.outcome().text; text != string(record.OK) && text != string(record.ChangeSame) {
+		return 1
+	}
+	return 2
+}
+
+// shortenNotes keeps a comment within GitHub's limit, however much a compiler had to say.
+func (d *document) shortenNotes() {
+	const most, least = 30_000, 100
+	notes := filtered(d.blocks, func(b block) bool { return b.kind == noteBlock })
+	share := max(least, most/max(1, len(notes)))
+	for i, b := range d.blocks {
+		if b.kind == noteBlock && len(b.text) > share {
+			d.blocks[i].text = strings.ToValidUTF8(b.text[:share], "") + "…"
+		}
+	}
+}
+
+// withSettings names each row of a case by what varies within it, or else by its kernel and size.
+func withSettings(rows []suiteRow) []suiteRow {
+	attributes := attributesOf(mapped(rows, func(row suiteRow) record.Result { return row.Result }))
+	if differing := varying(attributes); len(differing) > 0 {
+		// Where n follows from the arguments, they say it better.
+		attributes = filtered(differing, func(a attribute) bool { return a.header != "n" })
+		if len(distinct(mapped(indexes(rows), func(i int) string { return phrases(attributes, i) }))) < len(rows) {
+			attributes = differing
+		}
+	} else {
+		attributes = filtered(attributes, func(a attribute) bool { return slices.Contains([]string{"kernel", "n", "rows", "cols"}, a.header) })
+	}
+	for i := range rows {
+		if rows[i].setting = phrases(attributes, i); rows[i].setting == rows[i].Case {
+			rows[i].setting = rows[i].Variant
+		}
+	}
+	return rows
+}
+
+func (d *document) suiteTable(rows []suiteRow) {
+	if len(rows) == 0 {
+		return
+	}
+	compared := func(header string, text func(record.ComparedCase) string) column {
+		return numberColumn(header, rows, func(r suiteRow) string { return ifKnown(r.compared, text) })
+	}
+	t := table{optional: []string{"GB/s", "interval", "old µs"}}
+	t.add(textColumn("case", rows, func(r suiteRow) string { return r.Case }), textColumn("setting", rows, func(r suiteRow) string { return r.setting }))
+	t.keys = len(t.columns)
+	t.add(column{header: "outcome", cells: mapped(rows, suiteRow.outcome)}, column{header: "checked", cells: mapped(rows, suiteRow.checked)},
+		numberColumn("time µs", rows, func(r suiteRow) string { return ifKnown(r.TimeUS, figure) }),
+		numberColumn("GB/s", rows, func(r suiteRow) string { return around(atMost(r.Result, "≤"), ifKnown(r.GBPerS, figure), "") }),
+		compared("old µs", func(c record.ComparedCase) string { return ifKnown(c.OldUS, figure) }),
+		compared("change", func(c record.ComparedCase) string { return ifKnown(c.Ratio, changeText) }),
+		compared("interval", func(c record.ComparedCase) string {
+			return ifKnown(c.Interval, func(i record.Interval) string { return changeText(i.Low) + " to " + changeText(i.High) })
+		}))
+	d.addWithFootnotes(t, mapped(rows, suiteRow.footnotes))
+}
+
+// changeText is a ratio of times as a change, so that + is slower.
+func changeText(ratio float64) string {
+	if ratio >= 10 {
+		return figure(ratio) + "x"
+	}
+	return strings.Replace(fmt.Sprintf("%+.1f%%", 100*(ratio-1)), "-0.0", "+0.0", 1)
+}
+
+func (d *document) suiteOutcome(r *record.Record, rows []suiteRow) {
+	ranked := slices.SortedStableFunc(slices.Values(rows), func(a, b suiteRow) int { return a.rank() - b.rank() })
+	tally := strings.Join(mapped(grouped(ranked, func(row suiteRow) string { return row.outcome().text }), func(same []suiteRow) string {
+		return thousands(int64(len(same))) + " " + same[0].outcome().text
+	}), ", ")
+	cases := counted(len(grouped(rows, func(row suiteRow) string { return row.Case })), "case")
+	tally = joined(" in ", cmp.Or(tally, "no result"), cases) + ifKnown(r.Shard, func(s record.Shard) string { return " of shard " + s.String() })
+	var gaps []string
+	if count := len(filtered(rows, func(row suiteRow) bool { return row.checked().tone == caution })); count > 0 {
+		gaps = append(gaps, counted(count, "result")+" not fully checked")
+	}
+	if c := r.Comparison; c != nil && !c.Judged && len(rows) > 0 {
+		gaps = append(gaps, "nothing compared")
+	} else if count := len(filtered(rows, func(row suiteRow) bool { return row.outcome().text == string(record.ChangeInconclusive) })); count > 0 {
+		gaps = append(gaps, counted(count, "result")+" not judged")
+	}
+	switch {
+	case slices.ContainsFunc(rows, suiteRow.fails):
+		d.add(findingBlock, bad, "FAILED: "+tally)
+	case len(r.MissingShards) > 0:
+		d.add(findingBlock, bad, fmt.Sprintf("INCOMPLETE, with %s missing: %s", counted(len(r.MissingShards), "shard"), tally))
+	case r.Suite.Against != "" && r.Comparison == nil:
+		d.add(findingBlock, bad, "NOT COMPARED: "+tally)
+	case len(gaps) > 0:
+		d.add(findingBlock, caution, "PASSED, but with "+strings.Join(gaps, " and ")+": "+tally)
+	default:
+		d.add(findingBlock, good, "PASSED: "+tally)
+	}
+}
+
+// junitCase fails a result that passed if the gate does.
+func (r suiteRow) junitCase() junitCase {
+	c, compared := resultCase(r.Result), r.compared
+	if compared == nil || c.Failure != nil || c.Error != nil {
+		return c
+	}
+	c.Warnings = warningLines(slices.Concat(r.Warnings, compared.Warnings)...)
+	change := joined(": ", joined(" ", string(compared.Verdict), ifKnown(compared.Ratio, changeText)), compared.Reason)
+	switch {
+	case compared.Fails:
+		c.Failure, c.Skipped = message(joined(": ", string(compared.Verdict), compared.Reason)), nil
+	case compared.Verdict == record.ChangeMissing:
+		c.Skipped = message(change)
+	case c.Skipped == nil:
+		c.Output = joined(", ", c.Output, printable(change))
+	}
+	return c
+}

@@ -1,0 +1,179 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"cudakit/internal/result/record"
+)
+
+// statusOf is Failed for a wrong result, even if its record says ok.
+func statusOf(r record.Result) record.Status {
+	if r.Wrong() {
+		return record.Failed
+	}
+	return r.Status
+}
+
+func isOK(r record.Result) bool { return statusOf(r) == record.OK }
+
+func statusCell(r record.Result) cell {
+	status := statusOf(r)
+	tones := map[record.Status]tone{record.OK: good, record.Failed: bad, record.NotRun: caution}
+	return cell{text: string(status), tone: cmp.Or(tones[status], faint)}
+}
+
+const notVerified = "not verified"
+
+func verification(v record.Verdict) string {
+	ways := map[record.Verdict]string{
+		record.VerifiedFull: "in full", record.VerifiedPartial: "in part",
+		record.VerifiedSample: "on a sample", record.VerifiedStatistical: "statistically",
+	}
+	return cmp.Or(around("verified ", ways[v], ""), notVerified)
+}
+
+// verifications sums up the results that are ok, as in "verified in full or on a sample".
+func verifications(results []record.Result) string {
+	var ways []string
+	var unverified string
+	for _, text := range distinct(mapped(filtered(results, isOK), func(r record.Result) string { return verification(r.Verified) })) {
+		if way, verified := strings.CutPrefix(text, "verified "); verified {
+			ways = append(ways, way)
+		} else {
+			unverified = text
+		}
+	}
+	return joined(", or ", around("verified ", joined(" or ", ways...), ""), unverified)
+}
+
+// verdictCell says how an ok result was verified, and gives the status of any other.
+func verdictCell(r record.Result) cell {
+	verdict := statusCell(r)
+	if isOK(r) {
+		verdict.text = verification(r.Verified)
+		if verdict.text == notVerified || r.Verified == record.VerifiedPartial {
+			verdict.tone = caution
+		}
+	}
+	return verdict
+}
+
+func errorFigure(v float64) string {
+	if record.Finite(v) == nil {
+		return "unknown"
+	}
+	return strconv.FormatFloat(v, 'g', 2, 64)
+}
+
+func toleranceShare(e record.WorstError) string {
+	return cmp.Or(percent(100*e.ShareOfTolerance), "an unknown share")
+}
+
+func errorText(e record.WorstError) string {
+	if e.Absolute == 0 {
+		return "0"
+	}
+	return fmt.Sprintf("%s (relative %s), %s of the tolerance", errorFigure(e.Absolute), errorFigure(e.Relative), toleranceShare(e))
+}
+
+// worstErrorText is the error of the result that came closest to its tolerance.
+func worstErrorText(results ...record.Result) string {
+	results = filtered(results, func(r record.Result) bool { return r.Error != nil })
+	if len(results) == 0 {
+		return ""
+	}
+	worst := slices.MaxFunc(results, func(a, b record.Result) int { return cmp.Compare(a.Error.ShareOfTolerance, b.Error.ShareOfTolerance) })
+	return "worst error " + errorText(*worst.Error)
+}
+
+func errorColumns(results []record.Result) []column {
+	return []column{
+		numberColumn("worst error", results, func(r record.Result) string {
+			return ifKnown(r.Error, func(e record.WorstError) string { return errorFigure(e.Absolute) })
+		}),
+		numberColumn("of tolerance", results, func(r record.Result) string { return ifKnown(r.Error, toleranceShare) }),
+	}
+}
+
+func uncheckedText(r record.Result) string {
+	return around("not compared: ", strings.Join(r.Unchecked, ", "), "")
+}
+
+func mismatchText(m record.Mismatch) string {
+	return fmt.Sprintf("%s[%d] is %s, expected %s", m.Buffer, m.Index, m.Actual, m.Expected)
+}
+
+// mismatchExtent says how many elements are wrong and where they lie.
+func mismatchExtent(m record.Mismatch) string {
+	return joined(", ", ifKnown(nilIfZero(int(m.Count)), func(count int) string { return counted(count, "wrong element") }), m.Where)
+}
+
+// reasonOf says why a result is not ok, adding what the reason leaves out of its mismatch.
+func reasonOf(r record.Result) string {
+	reason, m := r.Reason, r.Mismatch
+	if m == nil {
+		return reason
+	}
+	if !strings.Contains(r.Reason, verbatim(m.Index)) || !strings.Contains(r.Reason, m.Expected) {
+		reason = joined("; ", reason, mismatchText(*m))
+	}
+	if !strings.Contains(r.Reason, cmp.Or(m.Where, thousands(m.Count))) {
+		reason = joined("; ", reason, mismatchExtent(*m))
+	}
+	return reason
+}
+
+// resultFootnotes are a result's footnotes in a table.
+func resultFootnotes(r record.Result) []footnote {
+	status := statusCell(r)
+	return slices.Concat(footnotes(status.text, status.tone, reasonOf(r)), footnotes("partial", caution, uncheckedText(r)),
+		footnotes("warning", caution, r.Warnings...), footnotes("note", faint, r.Notes...))
+}
+
+// hadNoReference is true if nothing is verified and no warning says why.
+func hadNoReference(results []record.Result) bool {
+	explains := func(warning string) bool { return strings.Contains(warning, notVerified) }
+	return len(results) > 0 && !slices.ContainsFunc(results, func(r record.Result) bool {
+		return !isOK(r) || verification(r.Verified) != notVerified || slices.ContainsFunc(r.Warnings, explains)
+	})
+}
+
+// verdicts is the view of `check`: a verdict for each case, and no times.
+func (d *document) verdicts(r *record.Record) {
+	all := resultsOf(r)
+	for _, part := range splitByKernel(all) {
+		d.results(part, d.verdictTable)
+	}
+	if hadNoReference(all) {
+		d.add(textBlock, faint, "To verify a result, give --reference, --expect or a second kernel to compare it with.")
+	}
+	cells := mapped(all, verdictCell)
+	tally := strings.Join(mapped(grouped(cells, func(c cell) string { return c.text }), func(same []cell) string {
+		return thousands(int64(len(same))) + " " + same[0].text
+	}), ", ")
+	has := func(t tone) bool { return slices.ContainsFunc(cells, func(c cell) bool { return c.tone == t }) }
+	switch {
+	case has(bad):
+		d.add(findingBlock, bad, "FAILED: "+tally)
+	case has(caution) || !has(good):
+		d.add(findingBlock, caution, "NOT FULLY CHECKED: "+tally)
+	default:
+		d.add(findingBlock, good, "PASSED: "+tally)
+	}
+}
+
+func (d *document) verdictTable(results []record.Result) {
+	t, caption := caseTable(mapped(results, func(r record.Result) record.Result {
+		r.Cache = "" // it matters only to a time
+		return r
+	}))
+	t.columns = slices.Insert(t.columns, 0, column{header: "verdict", cells: mapped(results, verdictCell)})
+	t.keys++
+	t.add(errorColumns(results)...)
+	d.add(captionBlock, faint, caption)
+	d.addWithFootnotes(t, mapped(results, resultFootnotes))
+}

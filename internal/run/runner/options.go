@@ -1,0 +1,85 @@
+package runner
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"math"
+	"time"
+
+	"cudakit/bench"
+	"cudakit/internal/base/expr"
+	"cudakit/internal/base/quantity"
+	"cudakit/internal/engine/measure"
+	"cudakit/internal/engine/verify"
+)
+
+// The defaults of the options that depend on what is run, and where.
+const (
+	// SourceTimeout is for a user's kernel, which unlike ours may never end.
+	SourceTimeout    = time.Minute
+	ReferenceTimeout = 5 * time.Minute
+	// cpuMaxTime is the budget on the CPU executor, whose times are not worth waiting for.
+	cpuMaxTime = 50 * time.Millisecond
+)
+
+// options are a request's, read and checked.
+type options struct {
+	measure.Options
+	referenceTimeout time.Duration
+}
+
+func readOptions(r Request, onGPU bool) (options, error) {
+	given, o := r.Job.Options, options{measure.DefaultOptions(), ReferenceTimeout}
+	if o.StretchForInterval = given.MaxTime == ""; !onGPU {
+		o.MaxTime = cpuMaxTime
+	}
+	o.Energy, o.CheckOnly, o.Verify.Once = given.Energy, r.CheckOnly || given.Profile, given.Profile
+	var cache string
+	var rounds int64
+	var sourceErr error
+	if s := r.Job.Source; s != nil {
+		tolerance := func(text string) (*float64, error) {
+			value, err := quantity.Within(quantity.Float, 0, math.MaxFloat64, "0 or more")(text)
+			return &value, err
+		}
+		o.Timeout, o.Verify.EqualNaN = SourceTimeout, s.EqualNaN
+		sourceErr = cmp.Or(
+			read("rtol", s.RTol, &o.Verify.RTol, tolerance),
+			read("atol", s.ATol, &o.Verify.ATol, tolerance),
+			read("reference-timeout", s.ReferenceTimeout, &o.referenceTimeout, quantity.Duration))
+	}
+	err := cmp.Or(sourceErr,
+		read("verify", given.Verify, &o.Verify.Depth, quantity.OneOf(verify.Full, verify.Sample, verify.Off)),
+		read("cache", given.Cache, &cache, quantity.OneOf("cold", "hot")),
+		read("max-time", given.MaxTime, &o.MaxTime, quantity.Within(quantity.Duration, 1, 24*time.Hour, "more than 0, up to 24h")),
+		read("precision", given.Precision, &o.Precision, quantity.Within(quantity.Fraction, math.SmallestNonzeroFloat64, 1, "more than 0%, up to 100%")),
+		read("rounds", given.Rounds, &rounds, quantity.Within(expr.Count, 1, measure.MaxRounds, fmt.Sprint("1 to ", measure.MaxRounds))),
+		read("timeout", given.Timeout, &o.Timeout, quantity.Duration),
+		read("guard", given.Guard, &o.GuardBytes, quantity.Within(quantity.Bytes, 0, 64<<20, "0 to 64MiB")))
+	if o.Hot, o.Rounds = cache == "hot", int(rounds); err == nil && given.Profile && given.Energy {
+		err = errors.New("--profile launches once and --energy needs a second of launches; give one of them")
+	}
+	return o, err
+}
+
+// read leaves the default in place if a flag was not given.
+func read[T any](flag, text string, target *T, parse func(string) (T, error)) error {
+	if text == "" {
+		return nil
+	}
+	value, err := parse(text)
+	if err != nil {
+		return fmt.Errorf("--%s: %w", flag, err)
+	}
+	*target = value
+	return nil
+}
+
+// forExperiment shortens the default budget for an experiment that has many cases. It may be nil.
+func (o options) forExperiment(e *bench.Experiment) measure.Options {
+	if e != nil && e.MaxTime != 0 && o.StretchForInterval {
+		o.MaxTime = min(o.MaxTime, e.MaxTime)
+	}
+	return o.Options
+}

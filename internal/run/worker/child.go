@@ -1,0 +1,91 @@
+package worker
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"os"
+	"sync"
+	"sync/atomic"
+	"syscall"
+	"time"
+
+	"cudakit/internal/base/failure"
+)
+
+// The child's descriptors. Standard output will not do for messages, because kernels print there.
+const (
+	requestsFD = 3 + iota
+	messagesFD
+	firstFileFD
+)
+
+// Parent is the child's line to the process that started it. Any goroutine may use it.
+type Parent[M any] struct {
+	mutex   sync.Mutex
+	encoder *json.Encoder
+}
+
+// Serve is the life of a child: for each request it calls work, and reports how that ended.
+func Serve[R, M any](ctx context.Context, work func(context.Context, R, *Parent[M]) error) error {
+	syscall.CloseOnExec(requestsFD)
+	syscall.CloseOnExec(messagesFD) // or a program that we start would hide our end from the parent
+	decoder := json.NewDecoder(os.NewFile(requestsFD, "the pipe from the parent"))
+	var request R
+	if decoder.Decode(&request) != nil {
+		return fmt.Errorf("%s is for cudakit's own use; see `cudakit --help`", Argument)
+	}
+	p := &Parent[M]{encoder: json.NewEncoder(os.NewFile(messagesFD, "the pipe to the parent"))}
+	for more := true; more && ctx.Err() == nil; {
+		var next R
+		var finished atomic.Bool
+		decoded := make(chan bool)
+		go func() {
+			// The pipe closes when the parent ends, however it does.
+			err := decoder.Decode(&next)
+			if err != nil && !finished.Load() {
+				os.Exit(failure.Interrupted.ExitCode())
+			}
+			decoded <- err == nil
+		}()
+		err := func() (err error) {
+			defer failure.Recover(&err)
+			return work(ctx, request, p)
+		}()
+		finished.Store(true)
+		if p.write(envelope[M]{Done: true, Err: failure.ReportOf(err)}); err != nil {
+			break
+		}
+		more = <-decoded
+		request = next
+	}
+	return nil //nolint:nilerr // the parent has been told
+}
+
+// File returns one of Task.Files.
+func File(index int, name string) *os.File { return os.NewFile(uintptr(firstFileFD+index), name) }
+
+// Begin announces the next step.
+func (p *Parent[M]) Begin(step Step) { p.write(envelope[M]{Step: &step}) }
+
+// Send gives the parent a message. It also starts the step's limit afresh.
+func (p *Parent[M]) Send(message M) { p.write(envelope[M]{Message: &message}) }
+
+func (p *Parent[M]) write(line envelope[M]) {
+	p.mutex.Lock()
+	defer p.mutex.Unlock()
+	if err := p.encoder.Encode(line); failure.KindOf(err) != failure.BrokenPipe && err != nil {
+		panic(err) // a message that JSON cannot hold is our bug
+	}
+}
+
+// DriverStep is for calls into the driver, which on a broken GPU may never return. A short timeout is
+// meant for kernels, so the driver always gets the time that a healthy one may need.
+func DriverStep(timeout time.Duration) Step {
+	const healthyStart = 10 * time.Second
+	if timeout == 0 {
+		return Step{}
+	}
+	limit := max(timeout, healthyStart)
+	return Step{Limit: limit, Overdue: fmt.Sprintf("the driver did not answer in %v; run `cudakit smoke`, and look for Xid lines in `dmesg`", limit)}
+}

@@ -1,0 +1,118 @@
+// Package hostcall loads the libraries that package nvcc builds, to call a user's host functions and
+// to trace what they run on the GPU.
+//
+// Each library has its own copy of the CUDA runtime, so this package links neither CUDA nor CUPTI. The
+// copies share the device's primary context, and with it memory. A function that calls exit or crashes
+// ends the process. A library stays loaded until the process ends.
+package hostcall
+
+/*
+#cgo LDFLAGS: -ldl
+#include <stdlib.h>
+
+// As in internal/toolkit/nvcc/cxx/runtime.cpp.
+typedef struct {
+  double microseconds;
+  unsigned long long value;
+  int code;
+  char message[2048];
+} outcome;
+
+static void run(void* entry, void* thunk, int device, int count, void* const* values,
+                const unsigned long* sizes, outcome* result) {
+  ((void (*)(void*, int, int, void* const*, const unsigned long*, outcome*))entry)(
+      thunk, device, count, values, sizes, result);
+}
+
+static void find(void* entry, const char* symbol, int device, outcome* result) {
+  ((void (*)(const char*, int, outcome*))entry)(symbol, device, result);
+}
+*/
+import "C"
+
+import "unsafe"
+
+// argumentAlignment suits any parameter. A CUtensorMap needs the most.
+const argumentAlignment = 128
+
+// Error is a failed call. Its message follows the function's name: "threw an exception: …".
+type Error struct {
+	Message string
+	Code    int // a cudaError_t, or 0 for an exception or another library's status
+}
+
+func (e *Error) Error() string { return e.Message }
+
+// Library is a loaded nvcc.Library. Calls to it must not overlap.
+type Library struct {
+	shared
+	run, kernel, variable unsafe.Pointer
+}
+
+// Open loads a library, which runs the constructors of its global variables. It makes no CUDA call.
+func Open(path string) (*Library, error) {
+	loaded, entries, err := load(path, "cudakit_run", "cudakit_kernel", "cudakit_variable")
+	if err != nil {
+		return nil, err
+	}
+	return &Library{loaded, entries[0], entries[1], entries[2]}, nil
+}
+
+// Call calls the function with an nvcc.Function's Symbol, and waits for the device. args are the bytes
+// of its first parameters, of which there must be at least Required; those of a stream or a cuBLAS
+// handle are ignored. With a negative device it makes no CUDA call, and those two are null.
+//
+// An exception, a returned status other than success, or a CUDA error left unchecked gives an *Error.
+func (l *Library) Call(symbol string, device int, args [][]byte) error {
+	_, err := l.TimedCall(symbol, device, args)
+	return err
+}
+
+// TimedCall is Call, and returns the host's time from the call until the device has finished. That of
+// a library's first call includes loading its code, and creating its stream and handle.
+func (l *Library) TimedCall(symbol string, device int, args [][]byte) (hostMicroseconds float64, err error) {
+	thunk, err := l.lookUp(symbol)
+	if err != nil {
+		return 0, err
+	}
+	// One spare element gives each slice an address.
+	values, sizes := make([]unsafe.Pointer, len(args)+1), make([]C.ulong, len(args)+1)
+	defer func() {
+		for _, value := range values {
+			C.free(value)
+		}
+	}()
+	for i, arg := range args {
+		values[i], sizes[i] = C.aligned_alloc(argumentAlignment, C.size_t(len(arg)/argumentAlignment+1)*argumentAlignment), C.ulong(len(arg))
+		copy(unsafe.Slice((*byte)(values[i]), len(arg)), arg)
+	}
+	var result C.outcome
+	C.run(l.run, thunk, C.int(device), C.int(len(args)), &values[0], &sizes[0], &result)
+	return float64(result.microseconds), errorIn(&result)
+}
+
+// Kernel returns the cudaKernel_t of one of the library's Kernels, which any runtime can launch. It
+// sees the same variables as the library's functions.
+func (l *Library) Kernel(symbol string, device int) (uint64, error) {
+	return find(l.kernel, symbol, device)
+}
+
+// Variable returns the address on the device of one of the library's Variables.
+func (l *Library) Variable(symbol string, device int) (address uint64, err error) {
+	return find(l.variable, symbol, device)
+}
+
+func find(entry unsafe.Pointer, symbol string, device int) (uint64, error) {
+	name := C.CString(symbol)
+	defer C.free(unsafe.Pointer(name))
+	var result C.outcome
+	C.find(entry, name, C.int(device), &result)
+	return uint64(result.value), errorIn(&result)
+}
+
+func errorIn(result *C.outcome) error {
+	if result.message[0] == 0 {
+		return nil
+	}
+	return &Error{C.GoString(&result.message[0]), int(result.code)}
+}

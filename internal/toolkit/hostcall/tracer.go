@@ -1,0 +1,97 @@
+package hostcall
+
+/*
+#include <stddef.h>
+#include <stdint.h>
+
+// As in internal/toolkit/nvcc/cxx/tracer.cpp.
+typedef struct {
+  const char* name;
+  uint64_t start, end;
+} activity;
+
+static const char* start_trace(void* entry) { return ((const char* (*)(void))entry)(); }
+
+static const char* stop_trace(void* entry, activity** activities, size_t* count, size_t* lost) {
+  return ((const char* (*)(activity**, size_t*, size_t*))entry)(activities, count, lost);
+}
+*/
+import "C"
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"unsafe"
+
+	"github.com/ianlancetaylor/demangle"
+
+	"cudakit/internal/base/failure"
+)
+
+// Activity is a piece of work that a GPU did.
+type Activity struct {
+	Name       string // a kernel's, demangled and without parameters, or "copy" or "fill"
+	Start, End uint64 // in nanoseconds
+}
+
+// Tracer records the work on every stream of the process, through CUPTI. A process can have only one
+// trace running, and a Tracer is not safe for concurrent use.
+type Tracer struct {
+	start, stop unsafe.Pointer
+	names       map[*C.char]string // demangled
+}
+
+// OpenTracer loads the library that nvcc's CompileTracer built. Nothing is traced until Start.
+func OpenTracer(path string) (*Tracer, error) {
+	_, entries, err := load(path, "cudakit_trace_start", "cudakit_trace_stop")
+	if err != nil {
+		return nil, err
+	}
+	return &Tracer{entries[0], entries[1], map[*C.char]string{}}, nil
+}
+
+// Start traces whatever is launched from now on.
+func (t *Tracer) Start() error { return cuptiError(C.start_trace(t.start)) }
+
+// Stop returns the activities since Start, by start time. Their work must have finished, as it has
+// after a Call. It fails rather than return only some of them.
+func (t *Tracer) Stop() ([]Activity, error) {
+	var first *C.activity
+	var count, lost C.size_t
+	if err := cuptiError(C.stop_trace(t.stop, &first, &count, &lost)); err != nil { //nolint:gocritic // it misreads what cgo generates
+		return nil, err
+	}
+	if lost > 0 {
+		return nil, failure.Machine.Errorf(
+			"CUPTI lost the times of %d kernels or copies; free some memory, or time a function that launches fewer", lost)
+	}
+	activities := make([]Activity, count)
+	for i, record := range unsafe.Slice(first, count) {
+		if _, known := t.names[record.name]; !known {
+			t.names[record.name] = kernelName(C.GoString(record.name))
+		}
+		activities[i] = Activity{t.names[record.name], uint64(record.start), uint64(record.end)}
+	}
+	slices.SortStableFunc(activities, func(x, y Activity) int { return cmp.Compare(x.Start, y.Start) })
+	return activities, nil
+}
+
+func kernelName(symbol string) string {
+	// In relocatable code, nvcc puts a prefix before the symbol of a static kernel.
+	if i := strings.LastIndex(symbol, "__Z"); i >= 0 && strings.HasPrefix(symbol, "__nv_static_") {
+		symbol = symbol[i+1:]
+	}
+	return strings.ReplaceAll(demangle.Filter(symbol, demangle.NoParams), "(anonymous namespace)::", "")
+}
+
+func cuptiError(name *C.char) error {
+	if name == nil {
+		return nil
+	}
+	cause, remedy := C.GoString(name), "check that the driver is as new as the CUDA toolkit"
+	if strings.Contains(cause, "MULTIPLE_SUBSCRIBERS") {
+		remedy = "a profiler or sanitizer already uses CUPTI, so run without it"
+	}
+	return failure.Machine.Errorf("cannot time a host function, as CUPTI gave %s; %s", cause, remedy)
+}

@@ -1,0 +1,212 @@
+package nvcc
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"cudakit/internal/base/failure"
+)
+
+// result is all that a build learns. Its exported fields are the manifest in the cache.
+type result struct {
+	Kernels            []Kernel          // every one in the cubin, sorted by name
+	LibraryKernels     []string          // symbols of the kernels that are not the user's own
+	Instances          map[string]string // the symbol of each template that was asked for
+	Variables          []Variable
+	Functions          []Function
+	Declarations       []declaration
+	Arch               string
+	NVCC, SourceSHA256 string
+	Warnings           []string
+	Inputs             inputs
+
+	cubin, library         []byte
+	ptx                    string
+	cubinPath, libraryPath string
+	started                time.Time
+}
+
+// builder runs the compiler for one job. It has its own copy of the job, to adjust when it retries.
+type builder struct {
+	job
+	workspace
+	nvcc    string
+	wrapper wrapper
+	units   []*unit // the source, and then those of Request.With
+	torch   string  // PyTorch's folder, once the source has asked for its headers
+	// signatures is nil unless they are shared. A build that leads reads its own, for the others.
+	signatures *Signatures
+	leads      bool
+}
+
+// The workspace's files. nvcc names what it keeps after the wrapper.
+const (
+	wrapperStem   = "cudakit"
+	releaseFolder = "release"
+	debugFolder   = "debug"
+	sourcesFolder = "sources"
+	responseName  = "options"
+)
+
+func (c *Compiler) build(ctx context.Context, j *job) (*result, error) {
+	space, err := newWorkspace()
+	if err != nil {
+		return nil, err
+	}
+	defer space.remove()
+	b := &builder{job: *j, workspace: space, nvcc: c.Path}
+	if j.Product == productCubin && j.embedded == nil && c.Signatures != nil {
+		if b.signatures, b.leads = c.Signatures, c.Signatures.claim(); b.leads {
+			defer b.signatures.announce()
+		}
+	}
+	if err := b.prepare(); err != nil {
+		return nil, workspaceError(err)
+	}
+	started := changeTime(b.path(sourcesFolder)) // by the coarse clock that stamps the sources
+
+	var built *result
+	if j.Product == productTracer {
+		built, err = b.buildTracer(ctx)
+	} else {
+		built, err = b.buildSource(ctx)
+	}
+	if err != nil {
+		return nil, err
+	}
+	built.started, built.Arch = started, b.Options.Arch
+	built.NVCC, err = b.version(ctx)
+	return built, err
+}
+
+func (b *builder) buildSource(ctx context.Context) (*result, error) {
+	output, err := b.compileWithRetries(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if output.failed {
+		return nil, b.compileError(ctx, output.log())
+	}
+	built, err := b.describe(ctx, output.log())
+	if ctx.Err() != nil {
+		return nil, ctx.Err()
+	} else if err != nil {
+		return nil, b.unreadable(err)
+	}
+	switch {
+	case b.Product == productLibrary:
+		err = b.finishLibrary(ctx, built)
+	case b.Product == productListing:
+		built.Functions, err = b.listFunctions()
+	case b.Options.Relocatable:
+		built.cubin, err = b.linkCubin(ctx)
+	}
+	return built, err
+}
+
+func (b *builder) unreadable(err error) error {
+	return failure.Machine.Errorf(
+		"cannot read what %s made of %s: %w; use CUDA 12.8 or later, without flags that change its output", b.nvcc, b.shownAs, err)
+}
+
+func workspaceError(err error) error {
+	return failure.Machine.Errorf("writing the compiler's files: %w; free some space, or set TMPDIR", err)
+}
+
+// version returns "13.0.88" for "Cuda compilation tools, release 13.0, V13.0.88".
+func (b *builder) version(ctx context.Context) (string, error) {
+	output, err := b.run(ctx, b.nvcc, []string{"--version"})
+	_, rest, _ := strings.Cut(output.stdout, ", V")
+	version, _, _ := strings.Cut(rest, "\n")
+	return version, err
+}
+
+func (b *builder) prepare() error {
+	b.wrapper = wrapper{source: b.Source, instances: slices.Clone(b.Instances), functions: slices.Clone(b.Functions)}
+	files := b.embedded
+	if files != nil {
+		b.wrapper.source = b.path(sourcesFolder, b.Source)
+		b.Options.Includes = slices.Concat([]string{b.path(sourcesFolder)}, b.Options.Includes)
+	} else {
+		files = supportFiles()
+	}
+	b.units = b.newUnits()
+	if err := b.allowNewGlibc(); err != nil {
+		return err
+	}
+	return os.CopyFS(b.path(sourcesFolder), files)
+}
+
+// compile runs all of a job's compiles at once, and returns the output of those that must succeed.
+func (b *builder) compile(ctx context.Context) (toolOutput, error) {
+	if err := os.WriteFile(b.path(responseName), []byte(b.Options.responseFile()), 0o600); err != nil {
+		return toolOutput{}, workspaceError(err)
+	}
+	debugCtx, stopDebug := context.WithCancel(ctx)
+	defer stopDebug()
+	var debug, units errgroup.Group
+	if b.embedded == nil && b.Product != productListing && b.units[0].language == languageCUDA && !b.borrowsSignatures() {
+		debug.Go(func() error { return b.compileDebug(debugCtx) })
+	}
+	outputs := make([]toolOutput, len(b.units)+1)
+	units.SetLimit(parallelCompiles)
+	for i, u := range b.units {
+		units.Go(func() (err error) {
+			outputs[i], err = b.compileUnit(ctx, u)
+			return err
+		})
+	}
+	if b.Product == productLibrary {
+		units.Go(func() (err error) {
+			outputs[len(b.units)], err = b.compileRuntime(ctx)
+			return err
+		})
+	}
+	err := units.Wait()
+	var all toolOutput
+	for _, output := range outputs {
+		all = toolOutput{all.stdout + output.stdout, all.stderr + output.stderr, all.failed || output.failed}
+	}
+	if err != nil || all.failed {
+		stopDebug()
+	}
+	// If only the debug compile fails, the parameters merely have no names.
+	if debugErr := debug.Wait(); err == nil && !errors.Is(debugErr, context.Canceled) {
+		err = debugErr
+	}
+	return all, cmp.Or(err, ctx.Err())
+}
+
+// compileDebug stops at PTX, which holds the debug information, so that unoptimised code cannot run out
+// of registers or shared memory.
+func (b *builder) compileDebug(ctx context.Context) error {
+	flags := []string{"-ptx", "-G", "-w", "-arch=" + b.Options.virtualArch()}
+	_, err := b.invoke(ctx, debugFolder, languageCUDA, b.wrapper.debugText(), ".ptx", flags)
+	return err
+}
+
+// invoke compiles text in a fresh folder of the workspace, where nvcc keeps its intermediate files.
+func (b *builder) invoke(ctx context.Context, folder string, in language, text, extension string, flags []string) (toolOutput, error) {
+	stem := b.path(folder, wrapperStem)
+	err := errors.Join(os.RemoveAll(b.path(folder)), os.Mkdir(b.path(folder), 0o700), os.WriteFile(stem+string(in), []byte(text), 0o600))
+	if err != nil {
+		return toolOutput{}, workspaceError(err)
+	}
+	return b.run(ctx, b.nvcc, slices.Concat([]string{
+		stem + string(in), "-o", stem + extension, "--keep", "--keep-dir", b.path(folder),
+		"-Xcompiler", "@" + b.path(responseName),
+	}, flags, b.Options.nvccFlags(in)))
+}
+
+// kept returns a file that nvcc left, or nothing if it did not get that far.
+func (b *builder) kept(folder, extension string) string {
+	text, _ := os.ReadFile(b.path(folder, wrapperStem+extension))
+	return string(text)
+}

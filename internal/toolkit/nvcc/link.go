@@ -1,0 +1,189 @@
+package nvcc
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"cudakit/internal/base/failure"
+)
+
+// keepAllKernels stops nvlink from dropping the kernels that no host code launches.
+var keepAllKernels = []string{"-Xnvlink", "--ignore-host-info"}
+
+// linkCubin joins relocatable code to the device runtime, without which the driver cannot load it.
+func (b *builder) linkCubin(ctx context.Context) ([]byte, error) {
+	stem := b.path(releaseFolder, wrapperStem)
+	output, err := b.run(ctx, b.nvcc, slices.Concat(
+		[]string{"-dlink", "-cubin", "-arch=" + b.Options.Arch, stem + ".cubin", "-o", stem + ".linked"}, keepAllKernels, b.Options.Flags))
+	if err == nil && output.failed {
+		err = b.compileError(ctx, output.log())
+	}
+	return []byte(b.kept(releaseFolder, ".linked")), err
+}
+
+// exports hides every other symbol. So libraries cannot clash, and the linker drops main and all else
+// that the requested functions do not use, with whatever undefined symbols that has.
+const exports = "{ global: cudakit_run; cudakit_kernel; cudakit_variable; cudakit_instance_*; local: *; };\n"
+
+const libraryName = "library.so"
+
+// linking is the libraries of one link.
+type linking struct {
+	names   []string // as for -l
+	folders []string // searched by the linker, and again when the library is loaded
+}
+
+var (
+	undefinedSymbol = regexp.MustCompile("undefined reference to [`'](.*)'|undefined (?:hidden )?symbol: (.*)")
+	missingLibrary  = regexp.MustCompile(`(?:cannot find|unable to find library) -l:?([^:\s]+)`)
+	torchSymbol     = regexp.MustCompile(`\b(c10|at|torch|caffe2)::`)
+	openMPSymbol    = regexp.MustCompile(`^(omp|GOMP)_`)
+)
+
+// linkLibrary links the objects, and again with more libraries while symbols are missing that known
+// ones have. It returns the archives and objects that went into the result.
+func (b *builder) linkLibrary(ctx context.Context) (linked []string, err error) {
+	libraries := b.requestedLibraries()
+	for {
+		output, err := b.link(ctx, libraries)
+		if err != nil {
+			return nil, err
+		}
+		if !output.failed {
+			return b.archivesIn(output.stdout), nil
+		}
+		var undefined []string
+		for _, match := range undefinedSymbol.FindAllStringSubmatch(output.stderr, -1) {
+			if symbol := match[1] + match[2]; !slices.Contains(undefined, symbol) {
+				undefined = append(undefined, symbol)
+			}
+		}
+		tried := slices.Clone(libraries.names)
+		for _, symbol := range undefined {
+			for _, name := range b.librariesFor(symbol, tried) {
+				b.addLibrary(name, &libraries)
+			}
+		}
+		if len(libraries.names) == len(tried) {
+			return nil, b.linkError(ctx, output.stderr, undefined)
+		}
+	}
+}
+
+func (b *builder) requestedLibraries() (libraries linking) {
+	for _, library := range b.Options.Link {
+		if filepath.IsAbs(library) {
+			libraries.folders = append(libraries.folders, filepath.Dir(library))
+			library = ":" + filepath.Base(library)
+		}
+		b.addLibrary(library, &libraries)
+	}
+	libraries.folders = append(libraries.folders, b.Options.LibraryFolders...)
+	return libraries
+}
+
+func (b *builder) addLibrary(name string, libraries *linking) {
+	if slices.Contains(libraries.names, name) {
+		return
+	}
+	libraries.names = append(libraries.names, name)
+	folders := toolkitFolders(b.nvcc, "lib64", "lib")
+	if b.torch != "" {
+		folders = append(folders, b.torch+"/lib")
+	}
+	// Beside the real file are the libraries that it needs, which in conda's case include libstdc++.
+	file := "lib" + name + ".so"
+	if folder := folderWith(folders, file); folder != "" {
+		if target, err := filepath.EvalSymlinks(filepath.Join(folder, file)); err == nil {
+			libraries.folders = append(libraries.folders, folder, filepath.Dir(target))
+		}
+	}
+}
+
+// librariesFor returns the libraries that may have a symbol which those tried so far lack.
+func (b *builder) librariesFor(symbol string, tried []string) []string {
+	part, isNVIDIAs := findComponent(symbol, func(c component) string { return c.symbols })
+	switch {
+	case isNVIDIAs && isIdentifier(symbol):
+		return []string{part.library}
+	case openMPSymbol.MatchString(symbol):
+		return []string{"gomp"}
+	case b.torch == "" || !torchSymbol.MatchString(symbol):
+		return nil
+	}
+	names := []string{"c10"} // small, and all that TORCH_CHECK needs
+	if slices.Contains(tried, "c10") {
+		names = []string{"torch_cpu", "c10_cuda", "torch_cuda"}
+	}
+	return slices.DeleteFunc(names, func(name string) bool { return folderWith([]string{b.torch + "/lib"}, "lib"+name+".so") == "" })
+}
+
+func (b *builder) link(ctx context.Context, libraries linking) (toolOutput, error) {
+	options := []string{
+		"-Wl,--version-script=" + b.path("exports"), "-Wl,--gc-sections,--no-undefined,--trace,-Bsymbolic",
+		"-Wl,--wrap=__cudaRegisterFunction,--wrap=__cudaRegisterVar,--wrap=__cudaRegisterManagedVar",
+	}
+	for _, folder := range slices.Compact(slices.Clone(libraries.folders)) {
+		options = append(options, "-L"+folder, "-Xlinker", "-rpath", "-Xlinker", folder)
+	}
+	// Of the driver there is only a stub to link with, which must not be found at run time.
+	for _, folder := range toolkitFolders(b.nvcc, "lib64/stubs", "lib/stubs") {
+		options = append(options, "-L"+folder)
+	}
+	if err := os.WriteFile(b.path("exports"), []byte(exports), 0o600); err != nil {
+		return toolOutput{}, workspaceError(err)
+	}
+	if err := b.writeArguments("link.options", options); err != nil {
+		return toolOutput{}, err
+	}
+	args := []string{"-shared", "-o", b.path(libraryName), b.Options.gencode(), "-Xcompiler", "@" + b.path("link.options"), b.path(runtimeObject)}
+	for _, u := range b.units {
+		args = append(args, b.path(u.folder, wrapperStem+".o"))
+	}
+	for _, name := range libraries.names {
+		args = append(args, "-l"+name)
+	}
+	if b.Options.Relocatable {
+		args = append(args, keepAllKernels...)
+	} else {
+		args = append(args, "--no-device-link")
+	}
+	return b.run(ctx, b.nvcc, append(args, b.Options.nvccFlags(languageCPP)...))
+}
+
+// archivesIn picks the user's own static code from the files that --trace lists. The cache must
+// notice when that changes.
+func (b *builder) archivesIn(trace string) (paths []string) {
+	for path := range strings.SplitSeq(trace, "\n") {
+		path, _, _ = strings.Cut(path, ".a(") // some linkers name the member
+		static := strings.HasSuffix(path, ".a") || strings.HasSuffix(path, ".o")
+		installed := strings.HasPrefix(path, "/usr/lib/gcc/") || strings.HasPrefix(filepath.Base(path), "libcuda")
+		if static && !installed && !strings.HasPrefix(path, b.path()) && !slices.Contains(paths, path) {
+			paths = append(paths, path)
+		}
+	}
+	return paths
+}
+
+func (b *builder) linkError(ctx context.Context, log string, undefined []string) error {
+	if missing := missingLibrary.FindStringSubmatch(log); missing != nil {
+		if i := slices.IndexFunc(components, func(c component) bool { return c.library == missing[1] }); i >= 0 {
+			return failure.Machine.Errorf("%s needs lib%s, which is not installed; run %s",
+				b.shownAs, missing[1], b.installCommand(ctx, components[i]))
+		}
+		return failure.Input.Errorf("the library %s was not found; give --link the path of its .so or .a file", missing[1])
+	}
+	if len(undefined) == 0 {
+		return b.compileError(ctx, log)
+	}
+	list := strings.Join(undefined[:min(3, len(undefined))], ", ")
+	if len(undefined) > 3 {
+		list += " and more"
+	}
+	return failure.Input.Errorf("%s uses %s, which it does not define; add the source with --with FILE, "+
+		"or the library with --link LIB", b.shownAs, list)
+}

@@ -1,0 +1,198 @@
+package nvcc
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"cudakit/internal/base/failure"
+)
+
+// shellCharacters are those that do not stay text when nvcc hands an argument to its shell.
+const shellCharacters = "$`\"'\\;&|<>()*?[]{}#~!\n\r\t"
+
+// notLibraries are nvcc's flags that start as -lNAME does.
+var notLibraries = []string{"-lineinfo", "-lib", "-link", "-ldir", "-lto", "-ltoir"}
+
+// options are the checked settings of a compile. Folders and macros reach the preprocessor through
+// a response file, past nvcc, which would split them at commas and let its shell expand them.
+type options struct {
+	Arch           string
+	Std            string   // "c++20", or empty for nvcc's default
+	Relocatable    bool     // -rdc=true
+	Includes       []string // absolute, as are all folders
+	SystemIncludes []string
+	Defines        []string
+	Flags          []string
+	Link           []string // names as for -l, and absolute paths
+	LibraryFolders []string
+}
+
+var standard = regexp.MustCompile(`^c\+\+\d\d$`)
+
+func newOptions(r Request) (options, error) {
+	o := options{Arch: r.Arch, Std: r.Std, Includes: slices.Clone(r.Includes), Defines: slices.Clone(r.Defines), Link: slices.Clone(r.Link)}
+	if err := o.addFlags(r.Flags); err != nil {
+		return o, err
+	}
+	if typed := o.Std; typed != "" {
+		if o.Std = "c++" + strings.TrimPrefix(typed, "c++"); !standard.MatchString(o.Std) {
+			return o, failure.Input.Errorf("%q is not a C++ standard; give --std one such as c++17 or c++20", typed)
+		}
+	}
+	if r.LineInfo {
+		o.Flags = append(o.Flags, "-lineinfo")
+	}
+	if !isArch(o.Arch) {
+		return o, failure.Input.Errorf("%q is not a GPU architecture; give one such as sm_90", o.Arch)
+	}
+	for _, folders := range [][]string{o.Includes, o.LibraryFolders} {
+		for i, dir := range folders {
+			if dir == "" || strings.ContainsAny(dir, "\n\r\x00") {
+				return o, failure.Input.Errorf("cannot search the folder %q; give -I or -L a path on one line", dir)
+			}
+			var err error
+			if folders[i], err = absolute(dir); err != nil {
+				return o, err
+			}
+		}
+	}
+	for i, library := range o.Link {
+		var err error
+		if o.Link[i], err = libraryArgument(library); err != nil {
+			return o, err
+		}
+	}
+	for _, define := range o.Defines {
+		name := define[:strings.IndexAny(define+"=", "=(")]
+		if !isIdentifier(name) || strings.ContainsAny(define, "\n\r\x00") {
+			return o, failure.Input.Errorf("cannot define %q; write NAME or NAME=VALUE, on one line", define)
+		}
+	}
+	return o, nil
+}
+
+// libraryArgument turns "-lm" into "m", and makes the path of a library absolute.
+func libraryArgument(typed string) (string, error) {
+	name := strings.TrimPrefix(typed, "-l")
+	if name == "" || strings.ContainsAny(filepath.Base(name), shellCharacters+" ,\x00") {
+		return "", failure.Input.Errorf("cannot link %q; give --link a name such as cublas, or the path of a .so or .a file", typed)
+	}
+	if !strings.Contains(name, "/") && !strings.Contains(name, ".so") && filepath.Ext(name) != ".a" && filepath.Ext(name) != ".o" {
+		return name, nil
+	}
+	if _, err := os.Stat(name); err != nil {
+		return "", failure.Input.Errorf("cannot link %s: %w; give --link a name such as cublas, or a file's path", name, errors.Unwrap(err))
+	}
+	return absolute(name)
+}
+
+// addFlags files the flags that options has a field for, and checks that nvcc will take the rest as text.
+func (o *options) addFlags(flags []string) error {
+	for i := 0; i < len(flags); i++ {
+		name, value, joined := strings.Cut(flags[i], "=")
+		if len(name) > 2 && slices.Contains([]string{"-I", "-D", "-L", "-l"}, name[:2]) && !slices.Contains(notLibraries, name) {
+			name, value, joined = name[:2], flags[i][2:], true
+		}
+		takeValue := func() string {
+			if !joined && i+1 < len(flags) {
+				i++
+				return flags[i]
+			}
+			return value
+		}
+		switch name {
+		case "-I", "--include-path":
+			o.Includes = append(o.Includes, takeValue())
+		case "-D", "--define-macro":
+			o.Defines = append(o.Defines, takeValue())
+		case "-arch", "--gpu-architecture":
+			o.Arch = takeValue()
+		case "-std", "--std":
+			o.Std = takeValue()
+		case "-rdc", "--relocatable-device-code":
+			o.Relocatable = takeValue() == "true"
+		case "-l", "--library":
+			o.Link = append(o.Link, strings.Split(takeValue(), ",")...)
+		case "-L", "--library-path":
+			o.LibraryFolders = append(o.LibraryFolders, takeValue())
+		case "-x", "--x": // the source shows its language
+			takeValue()
+		case "-o", "--output-file", "-c", "--compile", "-ptx", "--ptx", "-E", "--preprocess", "-fatbin", "--fatbin",
+			"-gencode", "--generate-code", "-code", "--gpu-code", "-keep-dir", "--keep-dir", "-odir",
+			"--output-directory", "-dryrun", "--dryrun", "-run", "--run", "-optf", "--options-file":
+			return failure.Input.Errorf(
+				"the nvcc flag %s would change what is built or where, which cudakit chooses; leave it out", name)
+		default:
+			if strings.ContainsAny(flags[i], shellCharacters) {
+				return failure.Input.Errorf("nvcc would let a shell interpret the flag %q; write it without "+
+					"quotes and other special characters (the values of -I and -D may have any)", flags[i])
+			}
+			o.Flags = append(o.Flags, flags[i])
+		}
+	}
+	return nil
+}
+
+// nvccFlags are the settings that go on nvcc's own command line.
+func (o options) nvccFlags(in language) []string {
+	flags := append(slices.Clone(o.Flags), "-Xcompiler=-fPIC") // last, to win over a Makefile's -fPIE
+	if o.Std != "" && in != languageC {
+		flags = append(flags, "-std="+o.Std)
+	}
+	if o.Relocatable {
+		flags = append(flags, "-rdc=true")
+	}
+	return flags
+}
+
+func (o options) virtualArch() string { return strings.Replace(o.Arch, "sm_", "compute_", 1) }
+
+// gencode asks for machine code alone, where -arch would add PTX, and for sm_90a also compile for sm_90.
+func (o options) gencode() string { return "-gencode=arch=" + o.virtualArch() + ",code=" + o.Arch }
+
+// responseFile is the folders and macros in the syntax of the host compiler's @file.
+func (o options) responseFile() string {
+	var args []string
+	for _, dir := range o.Includes {
+		args = append(args, "-I"+dir)
+	}
+	for _, define := range o.Defines {
+		args = append(args, "-D"+define)
+	}
+	return quoteArguments(append(args, systemIncludes(o.SystemIncludes)...))
+}
+
+func systemIncludes(folders []string) (args []string) {
+	for _, folder := range folders {
+		args = append(args, "-isystem", folder)
+	}
+	return args
+}
+
+func quoteArguments(args []string) string {
+	escape := strings.NewReplacer(`\`, `\\`, `"`, `\"`)
+	var text strings.Builder
+	for _, arg := range args {
+		text.WriteString(`"` + escape.Replace(arg) + "\"\n")
+	}
+	return text.String()
+}
+
+// searchFolders lists where the preprocessor looks for the headers of source, before the system's.
+func (o options) searchFolders(source string) []string {
+	folders := []string{folderOf(source)}
+	for _, dir := range o.Includes {
+		folders = append(folders, strings.TrimSuffix(dir, "/")+"/")
+	}
+	return folders
+}
+
+// isArch accepts "sm_90", and variants such as "sm_90a".
+func isArch(arch string) bool {
+	number, ok := strings.CutPrefix(strings.TrimRight(arch, "af"), "sm_")
+	return ok && len(number) >= 2 && strings.Trim(number, "0123456789") == ""
+}

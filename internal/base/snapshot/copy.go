@@ -122,7 +122,7 @@ func (s *Snapshot) write(ctx context.Context, root *os.Root, entries []entry) er
 	}
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
-	cmd := entries[0].repo.command(ctx, "cat-file", "--batch=%(objectsize)")
+	cmd := entries[0].repo.command("cat-file", "--batch=%(objectsize)").Prepare(ctx)
 	cmd.Stdin = strings.NewReader(objects.String())
 	pipe, err := cmd.StdoutPipe()
 	if err == nil {

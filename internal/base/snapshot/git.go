@@ -3,17 +3,15 @@
 package snapshot
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"os/exec"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"cudakit/internal/base/failure"
+	"cudakit/internal/base/tool"
 )
 
 // Snapshot is a commit's text files, in a folder of their own.
@@ -27,27 +25,23 @@ type Snapshot struct {
 // repository is a folder in a working tree.
 type repository string
 
-func (r repository) command(ctx context.Context, args ...string) *exec.Cmd {
-	cmd := exec.CommandContext(ctx, "git", args...)
-	// A hook's variables would point every command at one repository, and by a relative path.
-	cmd.Dir, cmd.Env = string(r), append(slices.DeleteFunc(os.Environ(), func(variable string) bool {
-		name, _, _ := strings.Cut(variable, "=")
-		return name == "GIT_DIR" || name == "GIT_WORK_TREE" || name == "GIT_INDEX_FILE"
-	}), "GIT_OPTIONAL_LOCKS=0", "LC_ALL=C")
-	return cmd
+func (r repository) command(args ...string) tool.Command {
+	return tool.Command{
+		Path: "git", Args: args, Dir: string(r), Env: []string{"GIT_OPTIONAL_LOCKS=0"},
+		// A hook's variables would point every command at one repository, and by a relative path.
+		Unset:     []string{"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE"},
+		MayPrompt: true, // a partial clone fetches what it lacks
+	}
 }
 
 // output returns what a command prints, or else the first line of its complaint.
 func (r repository) output(ctx context.Context, args ...string) (string, error) {
-	out, err := r.command(ctx, args...).Output()
-	if ctx.Err() != nil {
-		return "", ctx.Err()
+	out, err := r.command(args...).Run(ctx)
+	if err == nil && out.Failed {
+		line, _, _ := strings.Cut(out.Stderr, "\n")
+		err = fmt.Errorf("git %s: %s", args[0], strings.TrimPrefix(line, "fatal: "))
 	}
-	if exit, exited := errors.AsType[*exec.ExitError](err); exited {
-		line, _, _ := bytes.Cut(exit.Stderr, []byte("\n"))
-		err = fmt.Errorf("git %s: %s", args[0], bytes.TrimPrefix(line, []byte("fatal: ")))
-	}
-	return strings.TrimSuffix(string(out), "\n"), err
+	return strings.TrimSuffix(out.Stdout, "\n"), err
 }
 
 // fields splits the output of a command that was given -z.

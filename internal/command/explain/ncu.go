@@ -12,9 +12,9 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"syscall"
 	"time"
 
+	"cudakit/internal/base/tool"
 	"cudakit/internal/result/record"
 	"cudakit/internal/run/worker"
 	"cudakit/internal/toolkit/nvcc"
@@ -163,15 +163,15 @@ func collect(ctx context.Context, r *record.Result, s Subject, launch Launcher) 
 func printInstructions(ctx context.Context, ncu, report string) (string, error) {
 	ctx, cancel := context.WithTimeout(ctx, reportLimit)
 	defer cancel()
-	cmd := exec.CommandContext(ctx, ncu, slices.Concat([]string{"--import", report, "--page", "source", "--print-source", "sass"}, printing)...)
-	cmd.Env = append(os.Environ(), plainLocale)
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true} // ncu is a script that starts the real one
-	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
-	output, err := cmd.Output()
-	if err != nil {
-		return "", trouble(string(output), err)
+	args := slices.Concat([]string{"--import", report, "--page", "source", "--print-source", "sass"}, printing)
+	output, err := tool.Command{Path: ncu, Args: args}.Run(ctx)
+	if err == nil && output.Failed {
+		err = errors.New("its report could not be read")
 	}
-	return string(output), nil
+	if err != nil {
+		return "", trouble(output.Log(), err)
+	}
+	return output.Stdout, nil
 }
 
 // head keeps the start of what ncu prints. It is read only once the process has ended.

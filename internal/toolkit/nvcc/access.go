@@ -69,7 +69,7 @@ func (in instruction) accessTo(i int) access {
 
 // accesses says how one function, without its callees, may use the module's variables. It follows
 // each address from register to register, whatever the order of the instructions. An address that is
-// stored or passed to a function is lost from sight, and so counts as both read and written.
+// stored or passed to a function cannot be followed, and so counts as both read and written.
 func (m ptxModule) accesses(f ptxFunction) map[string]access {
 	code, registers := f.instructions()
 	derived := map[string][]string{} // for each name, the registers that are computed from it
@@ -135,7 +135,8 @@ func reachable(start string, next func(string) []string) []string {
 	for i := 0; i < len(names); i++ {
 		for _, name := range next(names[i]) {
 			if !seen[name] {
-				names, seen[name] = append(names, name), true
+				seen[name] = true
+				names = append(names, name)
 			}
 		}
 	}

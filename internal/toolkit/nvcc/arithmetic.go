@@ -12,7 +12,7 @@ var arithmeticOpcode = regexp.MustCompile(`^((add|sub|mul|mad|fma)\.[\w.]*f(16|3
 // arithmetic weighs the arithmetic instructions of a kernel and its callees, by opcode. How often a
 // loop runs is not known here, so an instruction counts 32 times more for each loop around it.
 func (m ptxModule) arithmetic(kernel string) map[string]float64 {
-	const turnsOfALoop, deepest = 32, 8
+	const assumedIterations, maxDepth = 32, 8
 	weights := map[string]float64{}
 	for _, name := range m.withCallees(kernel) {
 		opcodes, loops := readInstructions(m.functions[name].text)
@@ -23,8 +23,9 @@ func (m ptxModule) arithmetic(kernel string) map[string]float64 {
 		}
 		depth := 0
 		for i, opcode := range opcodes {
-			if depth += depthChange[i]; arithmeticOpcode.MatchString(opcode) {
-				weights[opcode] += math.Pow(turnsOfALoop, float64(min(depth, deepest)))
+			depth += depthChange[i]
+			if arithmeticOpcode.MatchString(opcode) {
+				weights[opcode] += math.Pow(assumedIterations, float64(min(depth, maxDepth)))
 			}
 		}
 	}
@@ -34,7 +35,8 @@ func (m ptxModule) arithmetic(kernel string) map[string]float64 {
 	return weights
 }
 
-// readInstructions returns a function's opcodes, and for the first index of each loop its last.
+// readInstructions returns a function's opcodes. loops maps the index at which a loop starts to that of
+// its backward branch.
 func readInstructions(function string) (opcodes []string, loops map[int]int) {
 	labels, loops := map[string]int{}, map[int]int{}
 	for line := range strings.Lines(function) {

@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"cudakit/internal/base/failure"
+	"cudakit/internal/base/tool"
 )
 
 // result is all that a build learns. Its exported fields are the manifest in the cache.
@@ -41,9 +42,10 @@ type builder struct {
 	wrapper wrapper
 	units   []*unit // the source, and then those of Request.With
 	torch   string  // PyTorch's folder, once the source has asked for its headers
-	// signatures is nil unless they are shared. A build that leads reads its own, for the others.
-	signatures *Signatures
-	leads      bool
+	// signatures is nil unless builds share them. The first build compiles with -G, and the rest reuse
+	// its signatures.
+	signatures   *Signatures
+	isFirstBuild bool
 }
 
 // The workspace's files. nvcc names what it keeps after the wrapper.
@@ -63,14 +65,16 @@ func (c *Compiler) build(ctx context.Context, j *job) (*result, error) {
 	defer space.remove()
 	b := &builder{job: *j, workspace: space, nvcc: c.Path}
 	if j.Product == productCubin && j.embedded == nil && c.Signatures != nil {
-		if b.signatures, b.leads = c.Signatures, c.Signatures.claim(); b.leads {
-			defer b.signatures.announce()
-		}
+		b.signatures = c.Signatures
+		b.isFirstBuild = !b.signatures.started.Swap(true)
+	}
+	if b.isFirstBuild {
+		defer close(b.signatures.firstDone)
 	}
 	if err := b.prepare(); err != nil {
 		return nil, workspaceError(err)
 	}
-	started := changeTime(b.path(sourcesFolder)) // by the coarse clock that stamps the sources
+	started := changeTime(b.path(sourcesFolder)) // file times come from a coarser clock than time.Now
 
 	var built *result
 	if j.Product == productTracer {
@@ -91,13 +95,14 @@ func (b *builder) buildSource(ctx context.Context) (*result, error) {
 	if err != nil {
 		return nil, err
 	}
-	if output.failed {
-		return nil, b.compileError(ctx, output.log())
+	if output.Failed {
+		return nil, b.compileError(ctx, output.Log())
 	}
-	built, err := b.describe(ctx, output.log())
+	built, err := b.describe(ctx, output.Log())
 	if ctx.Err() != nil {
 		return nil, ctx.Err()
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, b.unreadable(err)
 	}
 	switch {
@@ -123,7 +128,7 @@ func workspaceError(err error) error {
 // version returns "13.0.88" for "Cuda compilation tools, release 13.0, V13.0.88".
 func (b *builder) version(ctx context.Context) (string, error) {
 	output, err := b.run(ctx, b.nvcc, []string{"--version"})
-	_, rest, _ := strings.Cut(output.stdout, ", V")
+	_, rest, _ := strings.Cut(output.Stdout, ", V")
 	version, _, _ := strings.Cut(rest, "\n")
 	return version, err
 }
@@ -144,18 +149,18 @@ func (b *builder) prepare() error {
 	return os.CopyFS(b.path(sourcesFolder), files)
 }
 
-// compile runs all of a job's compiles at once, and returns the output of those that must succeed.
-func (b *builder) compile(ctx context.Context) (toolOutput, error) {
-	if err := os.WriteFile(b.path(responseName), []byte(b.Options.responseFile()), 0o600); err != nil {
-		return toolOutput{}, workspaceError(err)
+// compile runs all of a job's compiles at once, and returns their joined output, less that of the -G one.
+func (b *builder) compile(ctx context.Context) (tool.Output, error) {
+	if err := b.writeArguments(responseName, b.Options.preprocessorArguments()); err != nil {
+		return tool.Output{}, err
 	}
 	debugCtx, stopDebug := context.WithCancel(ctx)
 	defer stopDebug()
 	var debug, units errgroup.Group
-	if b.embedded == nil && b.Product != productListing && b.units[0].language == languageCUDA && !b.borrowsSignatures() {
+	if b.embedded == nil && b.Product != productListing && b.units[0].language == languageCUDA && !b.reusesSignatures() {
 		debug.Go(func() error { return b.compileDebug(debugCtx) })
 	}
-	outputs := make([]toolOutput, len(b.units)+1)
+	outputs := make([]tool.Output, len(b.units)+1)
 	units.SetLimit(parallelCompiles)
 	for i, u := range b.units {
 		units.Go(func() (err error) {
@@ -170,11 +175,13 @@ func (b *builder) compile(ctx context.Context) (toolOutput, error) {
 		})
 	}
 	err := units.Wait()
-	var all toolOutput
+	var all tool.Output
 	for _, output := range outputs {
-		all = toolOutput{all.stdout + output.stdout, all.stderr + output.stderr, all.failed || output.failed}
+		all.Stdout += output.Stdout
+		all.Stderr += output.Stderr
+		all.Failed = all.Failed || output.Failed
 	}
-	if err != nil || all.failed {
+	if err != nil || all.Failed {
 		stopDebug()
 	}
 	// If only the debug compile fails, the parameters merely have no names.
@@ -193,11 +200,11 @@ func (b *builder) compileDebug(ctx context.Context) error {
 }
 
 // invoke compiles text in a fresh folder of the workspace, where nvcc keeps its intermediate files.
-func (b *builder) invoke(ctx context.Context, folder string, in language, text, extension string, flags []string) (toolOutput, error) {
+func (b *builder) invoke(ctx context.Context, folder string, in language, text, extension string, flags []string) (tool.Output, error) {
 	stem := b.path(folder, wrapperStem)
 	err := errors.Join(os.RemoveAll(b.path(folder)), os.Mkdir(b.path(folder), 0o700), os.WriteFile(stem+string(in), []byte(text), 0o600))
 	if err != nil {
-		return toolOutput{}, workspaceError(err)
+		return tool.Output{}, workspaceError(err)
 	}
 	return b.run(ctx, b.nvcc, slices.Concat([]string{
 		stem + string(in), "-o", stem + extension, "--keep", "--keep-dir", b.path(folder),
@@ -205,7 +212,7 @@ func (b *builder) invoke(ctx context.Context, folder string, in language, text, 
 	}, flags, b.Options.nvccFlags(in)))
 }
 
-// kept returns a file that nvcc left, or nothing if it did not get that far.
+// kept returns the text of a file that nvcc's --keep left, or "" if nvcc did not get that far.
 func (b *builder) kept(folder, extension string) string {
 	text, _ := os.ReadFile(b.path(folder, wrapperStem+extension))
 	return string(text)

@@ -52,6 +52,12 @@ func openCache() (cache, error) {
 	return "", failure.Machine.Errorf("there is nowhere to keep compiled kernels; set %s to a writable folder", cacheVariable)
 }
 
+// CacheFolder returns the writable folder that holds the compile cache, for what should be kept beside it.
+func CacheFolder() (string, error) {
+	store, err := openCache()
+	return filepath.Dir(string(store)), err
+}
+
 func makeWritable(dir string) bool {
 	return os.MkdirAll(dir, 0o700) == nil && unix.Access(dir, unix.R_OK|unix.W_OK|unix.X_OK) == nil
 }
@@ -162,7 +168,8 @@ func (c cache) evict(limit int64) {
 			continue
 		}
 		if info, err := entry.Info(); err == nil {
-			files, total = append(files, info), total+info.Size()
+			files = append(files, info)
+			total += info.Size()
 		}
 	}
 	slices.SortFunc(files, func(a, b os.FileInfo) int { return a.ModTime().Compare(b.ModTime()) })

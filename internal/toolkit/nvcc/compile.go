@@ -79,16 +79,16 @@ func (c *Compiler) loadOrBuild(ctx context.Context, j *job) (built *result, cach
 		return nil, false, err
 	}
 	key := j.key()
-	if built = store.load(key); built != nil {
-		return built, true, nil
+	if found := store.load(key); found != nil {
+		return found, true, nil
 	}
 	unlock, err := store.lock(ctx, key)
 	if err != nil {
 		return nil, false, err
 	}
 	defer unlock()
-	if built = store.load(key); built != nil { // whoever held the lock built it
-		return built, true, nil
+	if found := store.load(key); found != nil { // whoever held the lock built it
+		return found, true, nil
 	}
 	if built, err = c.buildFromStableInputs(ctx, j); err != nil {
 		return nil, false, err

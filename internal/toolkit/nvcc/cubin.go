@@ -28,8 +28,9 @@ const (
 
 // readCubin returns the kernels of a cubin by symbol.
 func readCubin(cubin []byte) (map[string]cubinEntry, error) {
-	// CUDA 12 puts its own version where debug/elf insists on that of the format.
-	if cubin = bytes.Clone(cubin); len(cubin) >= elfVersionOffset+4 {
+	// CUDA 12 writes its own version in e_version, where debug/elf accepts only that of the ELF format.
+	cubin = bytes.Clone(cubin)
+	if len(cubin) >= elfVersionOffset+4 {
 		binary.LittleEndian.PutUint32(cubin[elfVersionOffset:], uint32(elf.EV_CURRENT))
 	}
 	file, err := elf.NewFile(bytes.NewReader(cubin))
@@ -62,14 +63,16 @@ func parseEntryInfo(info []byte) (cubinEntry, error) {
 	order := binary.LittleEndian
 	for len(info) >= 4 {
 		format, attribute, size := info[0], info[1], int(order.Uint16(info[2:]))
-		if info = info[4:]; format != sizedFormat {
+		info = info[4:]
+		if format != sizedFormat {
 			continue
 		}
 		if size > len(info) {
 			return entry, errors.New("a record is cut short")
 		}
 		value := info[:size]
-		if info = info[size:]; size < 12 {
+		info = info[size:]
+		if size < 12 { // each attribute below has three 32-bit words
 			continue
 		}
 		switch attribute {

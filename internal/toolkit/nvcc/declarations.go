@@ -16,8 +16,8 @@ const (
 )
 
 // declaration is a function in the user's own code. The compiler's output tells nothing of a template
-// that is never instantiated, nor of default arguments. The scan is no C++ parser, so the compiler
-// has the last word on every name.
+// that is never instantiated, nor of default arguments. The scan is not a C++ parser, so it only
+// suggests names, which the compiler then checks.
 type declaration struct {
 	Name           string   // qualified
 	TemplateParams string   // "<class T, int N>", or empty
@@ -95,9 +95,10 @@ func parseDeclaration(scope []string, text string) (d declaration, ok bool) {
 	if rest, found := strings.CutPrefix(strings.TrimPrefix(text, "extern "), "template"); found && wordEnd(rest) == 0 {
 		rest = strings.TrimSpace(rest)
 		end := bracketEnd(rest)
-		if d.TemplateParams, text = rest[:end], rest[end:]; end <= len("<>") {
+		if end <= len("<>") { // a specialisation or an instantiation
 			return d, false
 		}
+		d.TemplateParams, text = rest[:end], rest[end:]
 	}
 	head := functionHead.FindStringSubmatch(text)
 	if head == nil {
@@ -142,7 +143,8 @@ func declarationNames(declarations []declaration) []string {
 	seen := map[string]bool{}
 	for _, d := range declarations {
 		if !seen[d.Name] {
-			names, seen[d.Name] = append(names, d.Name+d.TemplateParams), true
+			seen[d.Name] = true
+			names = append(names, d.Name+d.TemplateParams)
 		}
 	}
 	return names

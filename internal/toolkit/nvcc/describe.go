@@ -42,7 +42,7 @@ func (b *builder) describeDeviceCode(ctx context.Context, built *result, own own
 
 	for symbol, entry := range entries {
 		kernel := usage[symbol]
-		kernel.Name, kernel.Symbol = displayName(symbol), symbol
+		kernel.Name, kernel.Symbol = KernelName(symbol), symbol
 		kernel.MaxThreads = entry.maxThreads
 		kernel.UsesDynamicShared = code.usesDynamicShared(symbol)
 		kernel.Cooperative, kernel.Cluster = code.syncsGrid(symbol), code.cluster(symbol)

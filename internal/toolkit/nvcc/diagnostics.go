@@ -11,7 +11,8 @@ import (
 
 var (
 	errorLine = regexp.MustCompile(`(?m)^\S.*: (\w+ )?error\b.*`)
-	// nameError matches a message about a name that was asked for, in nvcc's form or in GCC's.
+	// nameError matches nvcc's or GCC's message about a name from --kernel or --call. The wrapper's #line
+	// makes the compiler give the name as the file.
 	nameError   = regexp.MustCompile(`^((?:` + kernelLabel + `|` + functionLabel + `).*?)(?:\(\d\)|:\d:\d+): (.*)`)
 	headerError = regexp.MustCompile(`fatal error: '?([^\s':]+)(?:: No such file|' file not found)`)
 	// generatedFile matches the files of a unit's folder, without the workspace's path.
@@ -19,6 +20,7 @@ var (
 	forName       = regexp.MustCompile(`at line \d of (` + kernelLabel + `|` + functionLabel + `)`)
 )
 
+// blamesName reports whether an error is in a name from --kernel or --call, and not in the source.
 func blamesName(line string) bool {
 	return nameError.MatchString(line) || strings.HasPrefix(line, thunkLabel)
 }
@@ -49,7 +51,7 @@ func (b *builder) compileError(ctx context.Context, log string) error {
 		return slices.ContainsFunc(phrases, func(phrase string) bool { return strings.Contains(log, phrase) })
 	}
 	kind, cause, remedy := failure.Input, b.shownAs+" does not compile", ""
-	first := errorLine.FindString(message) // the file comes before the names, so if this is a name's it has no error
+	first := errorLine.FindString(message) // the source is compiled before the names, so its errors come first
 	switch {
 	case strings.HasPrefix(first, kernelLabel):
 		cause = "--kernel does not fit the template in " + b.shownAs
@@ -159,18 +161,18 @@ func folderOf(path string) string { return path[:strings.LastIndexByte(path, '/'
 // a chain of includes leads up to the one after it.
 func warningsIn(log string) []string {
 	var warnings []string
-	leadsOn := false
+	inIncludeChain := false
 	for line := range strings.SplitSeq(log, "\n") {
 		indented := strings.HasPrefix(line, " ")
 		switch last := len(warnings) - 1; {
 		case line == "":
-		case last >= 0 && (indented || leadsOn || strings.Contains(line, ": note: ")):
+		case last >= 0 && (indented || inIncludeChain || strings.Contains(line, ": note: ")):
 			warnings[last] += "\n" + line
 		default:
 			warnings = append(warnings, line)
 		}
 		if !indented {
-			leadsOn = strings.HasPrefix(line, "In file included from ")
+			inIncludeChain = strings.HasPrefix(line, "In file included from ")
 		}
 	}
 	// The host's and the device's compile both see the whole file.

@@ -27,7 +27,7 @@ func SASS(ctx context.Context, path, symbol, arch string) (string, error) {
 	code := cutSASS(dump, symbol, arch)
 	if code == "" {
 		return "", failure.Input.Errorf("%s has no %s for %s; choose a kernel and an architecture that it was built with",
-			path, strings.TrimSpace(arch+" machine code"), displayName(symbol))
+			path, strings.TrimSpace(arch+" machine code"), KernelName(symbol))
 	}
 	return code, nil
 }
@@ -47,13 +47,13 @@ func EmbeddedPTX(ctx context.Context, binaryPath, symbol string) (string, error)
 	}
 	if code == "" {
 		return "", failure.Input.Errorf("%s holds no PTX for %s; ask for its SASS, or build it with a compute_* target",
-			binaryPath, displayName(symbol))
+			binaryPath, KernelName(symbol))
 	}
 	return code, nil
 }
 
 func objectDump(ctx context.Context, path string, args []string, env ...string) (string, error) {
-	tool, err := FindTool("cuobjdump")
+	program, err := FindTool("cuobjdump")
 	if err != nil {
 		return "", err
 	}
@@ -71,12 +71,12 @@ func objectDump(ctx context.Context, path string, args []string, env ...string) 
 	if err := os.Symlink(target, link); err != nil {
 		return "", failure.Machine.Errorf("preparing for cuobjdump: %w; set TMPDIR to a local folder", err)
 	}
-	output, err := space.run(ctx, tool, append(args, link), env...)
-	if err == nil && output.failed {
+	output, err := space.run(ctx, program, append(args, link), env...)
+	if err == nil && output.Failed {
 		err = failure.Input.Errorf("cuobjdump cannot read %s (%s); give a CUDA binary no newer than that tool",
-			path, strings.ReplaceAll(strings.Join(strings.Fields(output.stderr), " "), link, path))
+			path, strings.ReplaceAll(strings.Join(strings.Fields(output.Stderr), " "), link, path))
 	}
-	return output.stdout, err
+	return output.Stdout, err
 }
 
 // cutSASS keeps one function of cuobjdump's listing, under the line that names its architecture.
@@ -96,7 +96,10 @@ func cutSASS(dump, symbol, arch string) string {
 				code.WriteString("\tcode for " + listed + "\n")
 			}
 		}
-		if inside = inside && !strings.HasPrefix(trimmed, "....."); inside {
+		if strings.HasPrefix(trimmed, ".....") { // the end of a function
+			inside = false
+		}
+		if inside {
 			code.WriteString(line)
 		}
 	}

@@ -14,13 +14,14 @@ import (
 // maxPointerDepth keeps a web of structs that point at each other from unfolding into a huge tree.
 const maxPointerDepth = 2
 
-// Stand-ins for names that are not worked out here. A parameter regains its own from the symbol.
+// Placeholder names of types. paramsForSizes replaces them with the real ones from the kernel's symbol.
 const (
 	someReference       = "reference"
 	someFunctionPointer = "function pointer"
 )
 
-// typeWalk is the way from a parameter to the type being converted.
+// typeWalk holds the structs and pointers passed between a parameter and the type being converted, to
+// end the recursion. nvcc mangles the name of a type that is nested or a template.
 type typeWalk struct {
 	structs  []*dwarf.StructType
 	pointers int
@@ -32,7 +33,7 @@ func (w typeWalk) convert(declared dwarf.Type) *abi.Type {
 		return qualified(w.convert(t.Type), t.Qual)
 	case *dwarf.TypedefType:
 		alias := w.convert(t.Type)
-		alias.Name = typeName(t.Name)
+		alias.Name = demangled(t.Name)
 		return alias
 	case *dwarf.PtrType:
 		if _, ok := t.Type.(*dwarf.FuncType); ok {
@@ -66,7 +67,7 @@ func (w typeWalk) convert(declared dwarf.Type) *abi.Type {
 }
 
 func (w typeWalk) convertStruct(t *dwarf.StructType) *abi.Type {
-	converted := namedType(typeName(t.StructName))
+	converted := namedType(demangled(t.StructName))
 	if converted.Kind == abi.Scalar { // __half and the like
 		return converted
 	}
@@ -109,7 +110,7 @@ func convertEnum(t *dwarf.EnumType) *abi.Type {
 	} else if large {
 		choices = []dtype.Type{dtype.U32, dtype.U64}
 	}
-	enum := &abi.Type{Kind: abi.Opaque, Name: typeName(t.EnumName), Size: max(0, t.ByteSize)}
+	enum := &abi.Type{Kind: abi.Opaque, Name: demangled(t.EnumName), Size: max(0, t.ByteSize)}
 	for _, scalar := range choices {
 		if int64(scalar.Size()) == enum.Size {
 			enum.Kind, enum.Scalar = abi.Scalar, scalar
@@ -117,6 +118,3 @@ func convertEnum(t *dwarf.EnumType) *abi.Type {
 	}
 	return enum
 }
-
-// typeName demangles the name of a type, which nvcc mangles when it is nested or a template.
-func typeName(name string) string { return demangled(name) }

@@ -56,7 +56,7 @@ func embeddedKernel(symbol string, usage []string) Kernel {
 		return n
 	}
 	k := Kernel{
-		Name: displayName(symbol), Symbol: symbol,
+		Name: KernelName(symbol), Symbol: symbol,
 		Registers: int(amount("REG:")), SharedBytes: amount("SHARED:"), LocalBytes: amount("STACK:") + amount("LOCAL:"),
 	}
 	for i, t := range mangledTypes(symbol) {

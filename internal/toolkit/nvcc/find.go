@@ -20,7 +20,7 @@ type Compiler struct {
 	Signatures *Signatures
 }
 
-// Find is FindFor when no GPU has to run the code.
+// Find locates an nvcc for code that no GPU has to run.
 func Find() (*Compiler, error) { return FindFor(GPU{}) }
 
 // FindFor locates an nvcc whose code the GPU can run, without running any. CUDAKIT_NVCC is obeyed.
@@ -32,7 +32,7 @@ func FindFor(gpu GPU) (*Compiler, error) {
 			return nil, failure.Machine.Errorf(
 				"%s is %q, which is not a program; point it at nvcc, or unset it", compilerVariable, chosen)
 		}
-		if why := gpu.refuses(path); why != "" {
+		if why := gpu.whyUnsuited(path); why != "" {
 			return nil, failure.Machine.Errorf("%s; unset %s, or point it at an nvcc of CUDA %s", why, compilerVariable, gpu.pinnedVersion())
 		}
 		return &Compiler{Path: path}, nil
@@ -43,7 +43,7 @@ func FindFor(gpu GPU) (*Compiler, error) {
 		if !ok {
 			continue
 		}
-		if why := gpu.refuses(path); why != "" {
+		if why := gpu.whyUnsuited(path); why != "" {
 			refused = cmp.Or(refused, why)
 		} else if version := toolkitVersion(path); version != 0 && version < leastToolkit {
 			old = cmp.Or(old, path)
@@ -58,7 +58,7 @@ func FindFor(gpu GPU) (*Compiler, error) {
 		cmp.Or(refused, "nvcc, the CUDA compiler, was not found"), compilerVariable, gpu.pinnedVersion(), toolchainCommand(gpu.pinnedVersion()))
 }
 
-// FindTool is FindToolFor a program that needs no GPU, such as cuobjdump.
+// FindTool locates a program of the toolkit that needs no GPU, such as cuobjdump.
 func FindTool(name string) (string, error) { return FindToolFor(name, GPU{}) }
 
 // FindToolFor locates another program of the toolkit, such as compute-sanitizer. The one beside nvcc
@@ -106,7 +106,9 @@ func toolkitsIn(folder string, gpu GPU) []string {
 		name, isCUDA := strings.CutPrefix(entry.Name(), "cuda-")
 		if version := ParseVersion(name); isCUDA && version != 0 {
 			root := filepath.Join(folder, entry.Name())
-			if roots, rank[root] = append(roots, root), -version; gpu.Driver != 0 && version > gpu.Driver {
+			roots = append(roots, root)
+			rank[root] = -version
+			if gpu.Driver != 0 && version > gpu.Driver {
 				rank[root] = version
 			}
 		}
@@ -126,8 +128,8 @@ func firstProgram(places []string) (string, bool) {
 		if target, err := filepath.EvalSymlinks(path); err == nil && filepath.Base(target) == filepath.Base(path) {
 			path = target
 		}
-		if path, err = filepath.Abs(path); err == nil {
-			return path, true
+		if full, err := filepath.Abs(path); err == nil {
+			return full, true
 		}
 	}
 	return "", false

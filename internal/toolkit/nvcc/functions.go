@@ -32,9 +32,11 @@ func (b *builder) describeFunctions(path string) ([]Function, error) {
 		if err != nil {
 			return nil, b.unreadable(err)
 		}
-		// The compiler knows with how few arguments the name can be called, but not that this would call
-		// the same overload. The scan knows of defaults, but not for certain whose they are.
-		required := max(int(code.symbols[fmt.Sprint(requiredPrefix, i)].Size)-1, len(params)-defaultCount(declarations, typed.Base, len(params)))
+		// Each count can be too low if the name is overloaded: the compiler's may be that of a shorter
+		// overload, and the scan's may use the defaults of another.
+		byCompiler := int(code.symbols[fmt.Sprint(requiredPrefix, i)].Size) - 1
+		byScan := len(params) - defaultCount(declarations, typed.Base, len(params))
+		required := max(byCompiler, byScan)
 		if functions[i], err = newFunction(cmp.Or(name, typed.Base+typed.Args), params, required); err != nil {
 			return nil, err
 		}

@@ -14,7 +14,7 @@ const tagParameterPack dwarf.Tag = 0x4108
 // hostParam is a parameter of a host function.
 type hostParam struct {
 	abi.Param
-	passable bool // bytes, or the address of a buffer, make a proper value for it
+	passable bool // cudakit can make a value for it: plain bytes, or the address of a buffer
 }
 
 func (c *hostCode) paramsOf(function *dwarf.Entry) (params []hostParam) {
@@ -72,7 +72,8 @@ func (c *hostCode) underlying(t *dwarf.Entry) *dwarf.Entry {
 // isPlain reports whether any bytes make a value of a type: it is complete, and neither it nor a part
 // of it has a destructor or virtual functions.
 func (c *hostCode) isPlain(t *dwarf.Entry) bool {
-	if t = c.underlying(t); t == nil {
+	t = c.underlying(t)
+	if t == nil {
 		return false
 	}
 	switch t.Tag { //nolint:exhaustive // functions, references and pointers to members are not plain
@@ -89,8 +90,9 @@ func (c *hostCode) isPlain(t *dwarf.Entry) bool {
 	return false
 }
 
-// hasPlainMembers also adds the base classes, which debug/dwarf leaves out, to that package's cached
-// description of the struct, under the name that nvcc gives them.
+// hasPlainMembers reports whether every member and base class of a struct is plain. As a side effect it
+// adds the base classes, which debug/dwarf leaves out, to that package's cached description of the
+// struct. They are named __b_, as nvcc names them.
 func (c *hostCode) hasPlainMembers(t *dwarf.Entry) bool {
 	const defaulted dwarf.Attr = 0x8b
 	var bases []*dwarf.StructField

@@ -85,7 +85,8 @@ func (c *Compiler) fileJob(r Request, wanted product) (*job, error) {
 	if err != nil {
 		return nil, err
 	}
-	if j.Source, j.Content, err = checkSource(r.Path); err != nil || wanted == productCubin {
+	j.Source, j.Content, err = checkSource(r.Path)
+	if err != nil || wanted == productCubin {
 		return j, err
 	}
 	j.NeedsKernels = len(r.Kernels) > 0 && languageOf(j.Source) != languageCUDA

@@ -77,7 +77,7 @@ func (c *Compiler) Functions(ctx context.Context, r Request) ([]Function, error)
 func (b *builder) finishLibrary(ctx context.Context, built *result) error {
 	archives, err := b.linkLibrary(ctx)
 	if err != nil {
-		// A parameter such as a torch::Tensor brings undefined symbols too, but is the better thing to report.
+		// A parameter such as a torch::Tensor also makes the link fail. Naming the parameter helps more.
 		if _, unfit := b.describeFunctions(b.path(releaseFolder, wrapperStem+".o")); isUnpassable(unfit) {
 			return unfit
 		}

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"cudakit/internal/base/failure"
+	"cudakit/internal/base/tool"
 )
 
 // keepAllKernels stops nvlink from dropping the kernels that no host code launches.
@@ -19,8 +20,8 @@ func (b *builder) linkCubin(ctx context.Context) ([]byte, error) {
 	stem := b.path(releaseFolder, wrapperStem)
 	output, err := b.run(ctx, b.nvcc, slices.Concat(
 		[]string{"-dlink", "-cubin", "-arch=" + b.Options.Arch, stem + ".cubin", "-o", stem + ".linked"}, keepAllKernels, b.Options.Flags))
-	if err == nil && output.failed {
-		err = b.compileError(ctx, output.log())
+	if err == nil && output.Failed {
+		err = b.compileError(ctx, output.Log())
 	}
 	return []byte(b.kept(releaseFolder, ".linked")), err
 }
@@ -31,8 +32,8 @@ const exports = "{ global: cudakit_run; cudakit_kernel; cudakit_variable; cudaki
 
 const libraryName = "library.so"
 
-// linking is the libraries of one link.
-type linking struct {
+// libraryList is the libraries of one link.
+type libraryList struct {
 	names   []string // as for -l
 	folders []string // searched by the linker, and again when the library is loaded
 }
@@ -53,11 +54,11 @@ func (b *builder) linkLibrary(ctx context.Context) (linked []string, err error) 
 		if err != nil {
 			return nil, err
 		}
-		if !output.failed {
-			return b.archivesIn(output.stdout), nil
+		if !output.Failed {
+			return b.archivesIn(output.Stdout), nil
 		}
 		var undefined []string
-		for _, match := range undefinedSymbol.FindAllStringSubmatch(output.stderr, -1) {
+		for _, match := range undefinedSymbol.FindAllStringSubmatch(output.Stderr, -1) {
 			if symbol := match[1] + match[2]; !slices.Contains(undefined, symbol) {
 				undefined = append(undefined, symbol)
 			}
@@ -69,12 +70,12 @@ func (b *builder) linkLibrary(ctx context.Context) (linked []string, err error) 
 			}
 		}
 		if len(libraries.names) == len(tried) {
-			return nil, b.linkError(ctx, output.stderr, undefined)
+			return nil, b.linkError(ctx, output.Stderr, undefined)
 		}
 	}
 }
 
-func (b *builder) requestedLibraries() (libraries linking) {
+func (b *builder) requestedLibraries() (libraries libraryList) {
 	for _, library := range b.Options.Link {
 		if filepath.IsAbs(library) {
 			libraries.folders = append(libraries.folders, filepath.Dir(library))
@@ -86,7 +87,7 @@ func (b *builder) requestedLibraries() (libraries linking) {
 	return libraries
 }
 
-func (b *builder) addLibrary(name string, libraries *linking) {
+func (b *builder) addLibrary(name string, libraries *libraryList) {
 	if slices.Contains(libraries.names, name) {
 		return
 	}
@@ -122,7 +123,7 @@ func (b *builder) librariesFor(symbol string, tried []string) []string {
 	return slices.DeleteFunc(names, func(name string) bool { return folderWith([]string{b.torch + "/lib"}, "lib"+name+".so") == "" })
 }
 
-func (b *builder) link(ctx context.Context, libraries linking) (toolOutput, error) {
+func (b *builder) link(ctx context.Context, libraries libraryList) (tool.Output, error) {
 	options := []string{
 		"-Wl,--version-script=" + b.path("exports"), "-Wl,--gc-sections,--no-undefined,--trace,-Bsymbolic",
 		"-Wl,--wrap=__cudaRegisterFunction,--wrap=__cudaRegisterVar,--wrap=__cudaRegisterManagedVar",
@@ -135,10 +136,10 @@ func (b *builder) link(ctx context.Context, libraries linking) (toolOutput, erro
 		options = append(options, "-L"+folder)
 	}
 	if err := os.WriteFile(b.path("exports"), []byte(exports), 0o600); err != nil {
-		return toolOutput{}, workspaceError(err)
+		return tool.Output{}, workspaceError(err)
 	}
 	if err := b.writeArguments("link.options", options); err != nil {
-		return toolOutput{}, err
+		return tool.Output{}, err
 	}
 	args := []string{"-shared", "-o", b.path(libraryName), b.Options.gencode(), "-Xcompiler", "@" + b.path("link.options"), b.path(runtimeObject)}
 	for _, u := range b.units {

@@ -9,6 +9,8 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+
+	"cudakit/internal/base/tool"
 )
 
 // Instruction is one machine instruction.
@@ -24,12 +26,9 @@ type Instruction struct {
 // Listing has the machine code of each kernel, by symbol.
 type Listing map[string][]Instruction
 
-// KernelName is a symbol's name in C++, without its parameters.
-func KernelName(symbol string) string { return displayName(symbol) }
-
 // Disassemble lists a cubin, or every cubin in a shared library.
 func Disassemble(ctx context.Context, path string) (Listing, error) {
-	tool, err := FindTool("nvdisasm")
+	program, err := FindTool("nvdisasm")
 	if err != nil {
 		return nil, err
 	}
@@ -46,25 +45,26 @@ func Disassemble(ctx context.Context, path string) (Listing, error) {
 	}
 	listing := Listing{}
 	for _, cubin := range cubins {
-		output, err := space.run(ctx, tool, []string{"--print-code", "--print-line-info-inline", cubin})
+		output, err := space.run(ctx, program, []string{"--print-code", "--print-line-info-inline", cubin})
 		if err != nil {
 			return nil, err
 		}
-		if output.failed {
-			return nil, fmt.Errorf("nvdisasm cannot read the compiled code (%s); use the one of nvcc's own toolkit", strings.TrimSpace(output.stderr))
+		if output.Failed {
+			return nil, fmt.Errorf("nvdisasm cannot read the compiled code (%s); use the one of nvcc's own toolkit", strings.TrimSpace(output.Stderr))
 		}
-		maps.Copy(listing, ParseListing(output.stdout, isUsersFile))
+		maps.Copy(listing, ParseListing(output.Stdout, isUsersFile))
 	}
 	return listing, nil
 }
 
 func (w workspace) extractCubins(ctx context.Context, library string) ([]string, error) {
-	tool, err := FindTool("cuobjdump")
+	program, err := FindTool("cuobjdump")
 	if err != nil {
 		return nil, err
 	}
 	// A library with no device code of its own fails here, and rightly gives no cubins.
-	if _, err := w.runIn(ctx, w.path(), tool, []string{"--extract-elf", "all", library}); err != nil {
+	extract := tool.Command{Path: program, Args: []string{"--extract-elf", "all", library}, Dir: w.path()}
+	if _, err := w.runCommand(ctx, extract); err != nil {
 		return nil, err
 	}
 	entries, err := os.ReadDir(w.path())
@@ -115,7 +115,8 @@ func ParseListing(text string, isOwn func(file string) bool) Listing {
 		if place != nil && !inComments || strings.HasPrefix(line, "$") {
 			next = Instruction{}
 		}
-		if inComments = place != nil; inComments && next.File == "" && own[place[1]] {
+		inComments = place != nil
+		if inComments && next.File == "" && own[place[1]] {
 			next.File = filepath.Clean(place[1])
 			next.Line, _ = strconv.Atoi(place[2])
 		} else if name, starts := strings.CutPrefix(line, ".text."); starts {

@@ -81,7 +81,7 @@ func qualified(t *abi.Type, qualifier string) *abi.Type {
 
 // mangledTypes reads the types of a kernel's parameters from its symbol. An extern "C" one has none.
 func mangledTypes(symbol string) []*abi.Type {
-	_, list, _ := strings.Cut(demangled(symbol), displayName(symbol)+"(")
+	_, list, _ := strings.Cut(demangled(symbol), KernelName(symbol)+"(")
 	var types []*abi.Type
 	for _, spelled := range splitList(strings.TrimSuffix(list, ")")) {
 		types = append(types, spelledType(spelled))

@@ -94,8 +94,8 @@ func isIdentifier(text string) bool {
 	return text != "" && wordEnd(text) == len(text) && (text[0] < '0' || text[0] > '9')
 }
 
-// Parts of a name that cannot be typed. nvcc adds the last two to static names, with a hash that
-// differs from build to build.
+// Parts of a name that a user cannot type. nvcc adds _INTERNAL_ and __nv_static_ to static names, with
+// a hash that differs from build to build.
 var (
 	hiddenNamespace = regexp.MustCompile(`\(anonymous namespace\)::|_INTERNAL_\w+::`)
 	staticPrefix    = regexp.MustCompile(`^__nv_static_(\d+)_`)
@@ -110,7 +110,8 @@ func demangled(symbol string, options ...demangle.Option) string {
 	return hiddenNamespace.ReplaceAllString(demangle.Filter(symbol, options...), "")
 }
 
-func displayName(symbol string) string { return demangled(symbol, demangle.NoParams) }
+// KernelName is a symbol's name in C++, without its parameters.
+func KernelName(symbol string) string { return demangled(symbol, demangle.NoParams) }
 
 // bestMatches returns the items that a typed name may mean. An exact name beats one with
 // namespaces left out, and then the file's own kernels beat a library's.

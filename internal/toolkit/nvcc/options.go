@@ -11,7 +11,7 @@ import (
 	"cudakit/internal/base/failure"
 )
 
-// shellCharacters are those that do not stay text when nvcc hands an argument to its shell.
+// shellCharacters have a meaning to the shell through which nvcc starts each of its phases.
 const shellCharacters = "$`\"'\\;&|<>()*?[]{}#~!\n\r\t"
 
 // notLibraries are nvcc's flags that start as -lNAME does.
@@ -39,7 +39,8 @@ func newOptions(r Request) (options, error) {
 		return o, err
 	}
 	if typed := o.Std; typed != "" {
-		if o.Std = "c++" + strings.TrimPrefix(typed, "c++"); !standard.MatchString(o.Std) {
+		o.Std = "c++" + strings.TrimPrefix(typed, "c++")
+		if !standard.MatchString(o.Std) {
 			return o, failure.Input.Errorf("%q is not a C++ standard; give --std one such as c++17 or c++20", typed)
 		}
 	}
@@ -90,7 +91,7 @@ func libraryArgument(typed string) (string, error) {
 	return absolute(name)
 }
 
-// addFlags files the flags that options has a field for, and checks that nvcc will take the rest as text.
+// addFlags moves -I, -D and the like into their fields, and checks that nvcc's shell will not change the rest.
 func (o *options) addFlags(flags []string) error {
 	for i := 0; i < len(flags); i++ {
 		name, value, joined := strings.Cut(flags[i], "=")
@@ -151,11 +152,11 @@ func (o options) nvccFlags(in language) []string {
 
 func (o options) virtualArch() string { return strings.Replace(o.Arch, "sm_", "compute_", 1) }
 
-// gencode asks for machine code alone, where -arch would add PTX, and for sm_90a also compile for sm_90.
+// gencode asks for machine code alone. -arch would add PTX, and for sm_90a would also compile for sm_90.
 func (o options) gencode() string { return "-gencode=arch=" + o.virtualArch() + ",code=" + o.Arch }
 
-// responseFile is the folders and macros in the syntax of the host compiler's @file.
-func (o options) responseFile() string {
+// preprocessorArguments are the folders and macros, for the host compiler's @file.
+func (o options) preprocessorArguments() []string {
 	var args []string
 	for _, dir := range o.Includes {
 		args = append(args, "-I"+dir)
@@ -163,7 +164,7 @@ func (o options) responseFile() string {
 	for _, define := range o.Defines {
 		args = append(args, "-D"+define)
 	}
-	return quoteArguments(append(args, systemIncludes(o.SystemIncludes)...))
+	return append(args, systemIncludes(o.SystemIncludes)...)
 }
 
 func systemIncludes(folders []string) (args []string) {

@@ -7,8 +7,8 @@ import (
 	"cudakit/internal/base/abi"
 )
 
-// paramsForSizes makes parameters that agree with the cubin's sizes, from the debug information where
-// that does, else from the types in the symbol, else as plain bytes.
+// paramsForSizes returns a kernel's parameters, given their sizes in the cubin. Each takes the first type
+// of the right size: that of the debug information, that in the symbol, or plain bytes.
 func paramsForSizes(declared []abi.Param, mangled []*abi.Type, sizes []int64) []abi.Param {
 	params := align(declared, sizes)
 	for i, size := range sizes {

@@ -59,7 +59,8 @@ func (p *preprocessed) add(other preprocessed) {
 	}
 	for _, path := range other.files {
 		if _, seen := p.system[path]; !seen {
-			p.files, p.system[path] = append(p.files, path), other.system[path]
+			p.files = append(p.files, path)
+			p.system[path] = other.system[path]
 		}
 	}
 	p.code = cmp.Or(p.code, other.code)

@@ -72,7 +72,8 @@ func functionName(line string) (name string, isEntry bool) {
 	if !isEntry {
 		_, rest, _ = strings.Cut(line, ".func ")
 	}
-	if rest = strings.TrimSpace(rest); strings.HasPrefix(rest, "(") {
+	rest = strings.TrimSpace(rest)
+	if strings.HasPrefix(rest, "(") {
 		rest = strings.TrimSpace(rest[bracketEnd(rest):])
 	}
 	return rest[:wordEnd(rest)], isEntry

@@ -44,7 +44,8 @@ func (w *wrapper) resolveNames(code, log, file string) (changed bool, err error)
 			return strings.Contains(log, `identifier "`+name+`" is undefined`) || strings.Contains(log, "'"+name+"' was not declared")
 		}
 		if slices.ContainsFunc(strings.Fields(known.types), undefined) && !slices.Contains(w.headers, known.header) {
-			w.headers, changed = append(w.headers, known.header), true
+			w.headers = append(w.headers, known.header)
+			changed = true
 		}
 	}
 	return changed, nil
@@ -63,8 +64,8 @@ func resolveTemplateKernel(name typedName, declarations []declaration, file stri
 	return name, nil
 }
 
-// resolveFunction takes as refused a name that did not compile, or that only a system header has.
-// Any other may be one that the scan missed, such as a static member function.
+// resolveFunction completes a host function's name. refused says that the name did not compile, or is only
+// in a system header. Otherwise an unknown name is kept, as the scan misses static member functions.
 func resolveFunction(name typedName, declarations []declaration, refused bool, file string) (typedName, error) {
 	functions := slices.DeleteFunc(declaredOn(onHost, declarations), func(d declaration) bool { return d.Name == "main" })
 	matches := declaredAs(name.Base, functions)
@@ -92,7 +93,8 @@ func resolveFunction(name typedName, declarations []declaration, refused bool, f
 	return chooseOverload(name, withBodies(matches), isKernel, file)
 }
 
-// chooseOverload deals with a name that is the file's, and yet did not compile.
+// chooseOverload handles a name that the file declares but that did not compile: a template without its
+// arguments, or one of several overloads.
 func chooseOverload(name typedName, overloads []declaration, alsoKernel bool, file string) (typedName, error) {
 	isTemplate := func(d declaration) bool { return d.TemplateParams != "" }
 	fitting := slices.DeleteFunc(slices.Clone(overloads), func(d declaration) bool { return isTemplate(d) != (name.Args != "") })

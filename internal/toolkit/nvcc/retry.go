@@ -7,37 +7,41 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"cudakit/internal/base/tool"
 )
 
 // compileWithRetries compiles again for as long as the outcome shows a setting that the source needs.
 // Each setting changes at most once, so this ends.
-func (b *builder) compileWithRetries(ctx context.Context) (toolOutput, error) {
+func (b *builder) compileWithRetries(ctx context.Context) (tool.Output, error) {
 	if looksArchSpecific(b.wrapper.source) {
 		b.useSpecificArch()
 	}
 	output, err := b.compile(ctx)
 	for err == nil {
-		var changed bool
-		if changed, err = b.adjust(ctx, output); err == nil && changed {
+		changed, adjustErr := b.adjust(ctx, output)
+		switch {
+		case adjustErr != nil:
+			return output, adjustErr
+		case changed:
 			output, err = b.compile(ctx)
-			continue
+		case b.mayNeedCPP20(output):
+			// An older C++ has no one message for newer syntax, so the only test is to try.
+			before := output
+			b.Options.Std = "c++20"
+			output, err = b.compile(ctx)
+			if len(sourceErrors(output)) >= len(sourceErrors(before)) {
+				b.Options.Std = ""
+				return before, err
+			}
+		default:
+			return output, nil
 		}
-		if err != nil || !b.mayNeedCPP20(output) {
-			break
-		}
-		// An older C++ has no one message for newer syntax, so the only test is to try.
-		b.Options.Std = "c++20"
-		var newer toolOutput
-		if newer, err = b.compile(ctx); len(sourceErrors(newer)) >= len(sourceErrors(output)) {
-			b.Options.Std = ""
-			break
-		}
-		output = newer
 	}
 	return output, err
 }
 
-func (b *builder) mayNeedCPP20(output toolOutput) bool {
+func (b *builder) mayNeedCPP20(output tool.Output) bool {
 	otherCause := func(line string) bool {
 		return strings.Contains(line, "No such file") || strings.Contains(line, "static assertion failed") && !strings.Contains(line, "20")
 	}
@@ -46,8 +50,8 @@ func (b *builder) mayNeedCPP20(output toolOutput) bool {
 }
 
 // sourceErrors are the lines that report an error in the source, and not in a name that was asked for.
-func sourceErrors(output toolOutput) []string {
-	return slices.DeleteFunc(errorLine.FindAllString(output.stderr, -1), blamesName)
+func sourceErrors(output tool.Output) []string {
+	return slices.DeleteFunc(errorLine.FindAllString(output.Stderr, -1), blamesName)
 }
 
 var (
@@ -62,8 +66,8 @@ var (
 )
 
 // adjust changes whatever the latest compile shows to be wrong, and reports whether there was any.
-func (b *builder) adjust(ctx context.Context, output toolOutput) (bool, error) {
-	log := output.log()
+func (b *builder) adjust(ctx context.Context, output tool.Output) (bool, error) {
+	log := output.Log()
 	if newest := newestGCC(log); newest != 0 {
 		return b.useOlderGCC(newest), nil
 	}
@@ -75,8 +79,9 @@ func (b *builder) adjust(ctx context.Context, output toolOutput) (bool, error) {
 	}
 	changed := false
 	for _, u := range b.units {
-		if output.failed && u.language != languageCUDA && cudaSyntax.MatchString(u.code) {
-			u.language, changed = languageCUDA, true
+		if output.Failed && u.language != languageCUDA && cudaSyntax.MatchString(u.code) {
+			u.language = languageCUDA
+			changed = true
 		}
 	}
 	if changed {
@@ -86,20 +91,22 @@ func (b *builder) adjust(ctx context.Context, output toolOutput) (bool, error) {
 		changed = b.useSpecificArch()
 	}
 	if relocatableError.MatchString(log) && !archSpecificError.MatchString(log) && !b.Options.Relocatable {
-		b.Options.Relocatable, changed = true, true
+		b.Options.Relocatable = true
+		changed = true
 	}
 	if flag := flagInError.FindStringSubmatch(log); flag != nil && !slices.Contains(b.Options.Flags, flag[1]) {
-		b.Options.Flags, changed = append(slices.Clip(b.Options.Flags), flag[1]), true
+		b.Options.Flags = append(slices.Clip(b.Options.Flags), flag[1])
+		changed = true
 	}
-	if output.failed && !blamesName(errorLine.FindString(log)) {
+	if output.Failed && !blamesName(errorLine.FindString(log)) {
 		return changed, nil // the source is at fault, and its declarations may be misread
 	}
 	renamed, err := b.wrapper.resolveNames(b.units[0].code, log, b.shownAs)
 	return changed || renamed, err
 }
 
-// looksArchSpecific reads a source and the headers beside it. That often saves a whole compile, since
-// ptxas, which would complain, runs last.
+// looksArchSpecific searches a source and the headers beside it for code that needs sm_90a or the like.
+// That often saves a whole compile, since ptxas, which would complain, runs last.
 func looksArchSpecific(source string) (found bool) {
 	reachable(source, func(path string) (headers []string) {
 		text, _ := readRegular(path) // it may be in another folder

@@ -15,28 +15,26 @@ import (
 // Signatures lets many builds of one file, each with other macros, share the second compile that
 // gives the parameters' names and types. That compile is half of a build's work.
 type Signatures struct {
-	claimed atomic.Bool
-	first   chan struct{} // closed when the first build has ended
-	known   sync.Map      // []Param by signatureKey
+	started   atomic.Bool   // the first build has begun
+	firstDone chan struct{} // closed when it has ended
+	known     sync.Map      // []abi.Param by signatureKey
 }
 
 // NewSignatures returns an empty set.
-func NewSignatures() *Signatures { return &Signatures{first: make(chan struct{})} }
+func NewSignatures() *Signatures { return &Signatures{firstDone: make(chan struct{})} }
 
-func (s *Signatures) claim() (isFirst bool) { return !s.claimed.Swap(true) }
-func (s *Signatures) announce()             { close(s.first) }
+func (b *builder) reusesSignatures() bool { return b.signatures != nil && !b.isFirstBuild }
 
-func (b *builder) borrowsSignatures() bool { return b.signatures != nil && !b.leads }
-
-// debugInfo returns what another build has read, if that must be the same here, and else this build's own.
+// debugInfo returns the parameters' names and types. It reuses another build's where no macro can have
+// changed them, and otherwise reads them from this build's compile with -G.
 func (b *builder) debugInfo(ctx context.Context, code ptxModule, own ownNames, declarations []declaration) debugInfo {
 	keys := map[string]string{} // by demangled symbol
 	for symbol, function := range code.functions {
-		if b.signatures != nil && function.isEntry && own.has(displayName(symbol)) {
+		if b.signatures != nil && function.isEntry && own.has(KernelName(symbol)) {
 			keys[demangled(symbol)] = signatureKey(symbol, declarations)
 		}
 	}
-	if b.borrowsSignatures() {
+	if b.reusesSignatures() {
 		// A variable's type may depend on any macro.
 		if params := b.signatures.lookUp(ctx, keys); params != nil && len(ownVariables(code, nil, own)) == 0 {
 			return debugInfo{params: params}
@@ -58,7 +56,7 @@ func (s *Signatures) lookUp(ctx context.Context, keys map[string]string) map[str
 		return nil
 	}
 	select {
-	case <-s.first:
+	case <-s.firstDone:
 	case <-ctx.Done():
 	}
 	all := map[string][]abi.Param{}
@@ -77,9 +75,10 @@ var fixedType = regexp.MustCompile(`^(const|volatile|__restrict(__)?|(un)?signed
 	`(u?(char|short|int|long|longlong)|float|double)[1-4]?)$`)
 
 // signatureKey is the same for kernels whose parameters have the same names and types. The names come
-// from the preprocessed text and the types from the symbol. It is empty where those do not settle it.
+// from the preprocessed text and the types from the symbol. It is "" if those two cannot tell,
+// as for an extern "C" kernel with a typedef among its parameters.
 func signatureKey(symbol string, declarations []declaration) string {
-	name := baseName(displayName(symbol))
+	name := baseName(KernelName(symbol))
 	_, types, isMangled := strings.Cut(demangled(symbol), "(")
 	var lists []string
 	for _, d := range declaredOn(asKernel, declarations) {
@@ -95,7 +94,8 @@ func signatureKey(symbol string, declarations []declaration) string {
 		lists = append(lists, d.paramList())
 	}
 	// Of overloads, there is no telling which declaration is this kernel's.
-	if lists = slices.Compact(lists); len(lists) != 1 {
+	lists = slices.Compact(lists)
+	if len(lists) != 1 {
 		return ""
 	}
 	return name + lists[0] + types

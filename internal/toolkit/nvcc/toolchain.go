@@ -52,9 +52,9 @@ func toolkitVersion(nvcc string) int {
 	return 0
 }
 
-// refuses says why the GPU cannot run what an nvcc makes, or is empty. A driver loads machine code
+// whyUnsuited says why the GPU cannot run what an nvcc makes, or is "". A driver loads machine code
 // from any toolkit of its own major version, and we give it no PTX.
-func (g GPU) refuses(nvcc string) string {
+func (g GPU) whyUnsuited(nvcc string) string {
 	switch version := toolkitVersion(nvcc); {
 	case g.Driver != 0 && version/1000 > g.Driver/1000:
 		return fmt.Sprintf("%s is CUDA %s, whose code a driver for CUDA %s cannot load", nvcc, versionText(version), versionText(g.Driver))
@@ -66,7 +66,7 @@ func (g GPU) refuses(nvcc string) string {
 
 func (g GPU) predatesCUDA13() bool { return g.Capability != 0 && g.Capability < 75 }
 
-// pinnedVersion is the one to install, of the two that make/cuda.mk knows.
+// pinnedVersion is the toolkit to advise for this GPU, of the two that make/cuda.mk knows.
 func (g GPU) pinnedVersion() string {
 	if g.Driver != 0 && g.Driver < 13000 || g.predatesCUDA13() {
 		return "12.9"

@@ -4,11 +4,11 @@ import (
 	"cmp"
 	"context"
 	"os"
-	"os/exec"
 	"slices"
 	"strings"
 
 	"cudakit/internal/base/failure"
+	"cudakit/internal/base/tool"
 )
 
 const pythonVariable = "CUDAKIT_PYTHON"
@@ -30,12 +30,12 @@ func isTorchHeader(header string) bool {
 // useTorch adds the folders and flags with which torch.utils.cpp_extension builds a .cu file.
 func (b *builder) useTorch(ctx context.Context, header string) error {
 	python := cmp.Or(os.Getenv(pythonVariable), "python3")
-	printed, err := exec.CommandContext(ctx, python, "-c", findTorch).Output()
-	folders := strings.Split(strings.TrimSpace(string(printed)), "\n")
+	printed, err := tool.Command{Path: python, Args: []string{"-c", findTorch}}.Run(ctx)
+	folders := strings.Split(strings.TrimSpace(printed.Stdout), "\n")
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}
-	if err != nil || len(folders) < 3 {
+	if err != nil || printed.Failed || len(folders) < 3 {
 		return failure.Machine.Errorf("%s includes %s, but %s finds no PyTorch; run `%[3]s -m pip install torch`, "+
 			"or set %s to a Python that has it", b.shownAs, header, python, pythonVariable)
 	}
@@ -56,8 +56,9 @@ func (b *builder) useTorch(ctx context.Context, header string) error {
 		"TORCH_EXTENSION_NAME=cudakit_extension", "TORCH_API_INCLUDE_EXTENSION_H", "__CUDA_NO_HALF_OPERATORS__",
 		"__CUDA_NO_HALF_CONVERSIONS__", "__CUDA_NO_BFLOAT16_CONVERSIONS__", "__CUDA_NO_HALF2_OPERATORS__",
 	} {
-		// Many extensions are built with -U for the last four.
-		if name, _, _ := strings.Cut(define, "="); !strings.Contains(strings.Join(slices.Concat(o.Flags, o.Defines), " "), name) {
+		// The user's own -D or -U wins: many extensions are built with -U__CUDA_NO_HALF_OPERATORS__.
+		name, _, _ := strings.Cut(define, "=")
+		if !strings.Contains(strings.Join(slices.Concat(o.Flags, o.Defines), " "), name) {
 			o.Defines = append(slices.Clip(o.Defines), define)
 		}
 	}

@@ -41,7 +41,7 @@ func (b *builder) buildTracer(ctx context.Context) (*result, error) {
 	} {
 		options = append(options, "-D"+macro+"="+newestRecord(header, "CUpti_Activity"+record))
 	}
-	// The library beside the header is the one whose records that describes.
+	// Take the library beside the header, since the records' layout differs between versions.
 	beside := []string{filepath.Join(headers, "..", "lib64"), filepath.Join(headers, "..", "lib")}
 	if folder := folderWith(append(beside, toolkitFolders(b.nvcc, "lib64", "lib")...), "libcupti.so"); folder != "" {
 		// Unlike the newer kind of rpath, this one wins over another CUPTI in LD_LIBRARY_PATH.
@@ -57,9 +57,9 @@ func (b *builder) buildTracer(ctx context.Context) (*result, error) {
 	if err != nil {
 		return nil, err
 	}
-	if output.failed {
+	if output.Failed {
 		return nil, failure.Machine.Errorf("the tracer for host functions does not build with the CUPTI in %s; "+
-			"install the one that belongs to this toolkit:\n%s", headers, b.cleanLog(output.log()))
+			"install the one that belongs to this toolkit:\n%s", headers, b.cleanLog(output.Log()))
 	}
 	built := &result{Inputs: captureInputs([]string{filepath.Join(headers, cuptiHeader)}, nil, nil)}
 	built.library, err = os.ReadFile(b.path(libraryName))

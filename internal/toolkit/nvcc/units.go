@@ -9,6 +9,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"cudakit/internal/base/tool"
 )
 
 // parallelCompiles limits the memory that the sources of one library take.
@@ -67,7 +69,7 @@ func languageOf(path string) language {
 	return languageCUDA
 }
 
-func (b *builder) compileUnit(ctx context.Context, u *unit) (toolOutput, error) {
+func (b *builder) compileUnit(ctx context.Context, u *unit) (tool.Output, error) {
 	text := b.wrapper.text(u.language)
 	if u != b.units[0] {
 		directive, _ := includeDirective(u.source) // checked with the job
@@ -81,9 +83,10 @@ func (b *builder) compileUnit(ctx context.Context, u *unit) (toolOutput, error) 
 		flags = append(flags, "-Xptxas", "-v")
 	}
 	if u.language != languageCUDA {
-		// These mark the toolkit's headers, which no cuda_runtime.h at the top would show.
+		// readPreprocessed knows the toolkit's headers by the cuda_runtime.h that nvcc puts at the top of
+		// CUDA code. C and C++ have none, so -isystem marks them instead.
 		if err := b.writeArguments(u.folder+".options", systemIncludes(toolkitFolders(b.nvcc, "include"))); err != nil {
-			return toolOutput{}, err
+			return tool.Output{}, err
 		}
 		flags = append(flags, "-Xcompiler", "-save-temps=obj,@"+b.path(u.folder+".options"))
 	}
@@ -120,7 +123,7 @@ func (b *builder) hostFlags(u *unit) []string {
 // runtimeObject is runtime.cpp, compiled.
 const runtimeObject = "runtime.o"
 
-func (b *builder) compileRuntime(ctx context.Context) (toolOutput, error) {
+func (b *builder) compileRuntime(ctx context.Context) (tool.Output, error) {
 	return b.run(ctx, b.nvcc, slices.Concat([]string{
 		"-c", b.path(sourcesFolder, "runtime.cpp"), "-o", b.path(runtimeObject), "-w", b.Options.gencode(),
 		"-Xcompiler", "-ffunction-sections,-fdata-sections",

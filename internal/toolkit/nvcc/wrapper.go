@@ -9,11 +9,12 @@ import (
 	"github.com/ianlancetaylor/demangle"
 )
 
-// These, with the name, are the files that the compiler blames for a mistake in a name.
+// The wrapper's #line directives use these, followed by the name that the user typed, as file names. So
+// the compiler's message shows which name is wrong.
 const (
 	kernelLabel   = "--kernel "
 	functionLabel = "function "
-	thunkLabel    = "cudakit_thunk" // has no name, and errors that follow from one
+	thunkLabel    = "cudakit_thunk" // our own code, whose errors only follow from a wrong name
 )
 
 // wrapper is the file that nvcc is given. It includes the source, so that the user's path never

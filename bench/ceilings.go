@@ -54,7 +54,7 @@ func planCeilings(d *planBuilder) {
 			c.Metrics[ratedClockMetric] = part.clockMHz
 		}
 		if c.Unit == peaks.Tensor && p.GPU {
-			c.Notes = append(c.Notes, tensorNote(planner))
+			c.Notes.Add(record.CodeLaunchChosen.Notef("%s", tensorNote(planner)))
 		}
 		d.group(c) // each alone, as a speed-up of one part over another would mean nothing
 	}

@@ -116,7 +116,7 @@ func TestOtherCommandsGoOnWithoutNVML(t *testing.T) {
 	old := nvmltest.Build(t, nvmltest.Config{Missing: []string{"nvmlDeviceGetTemperature", "*Clock*"}})
 	for _, command := range []string{"info", "run add --n 8"} {
 		r := startPretending(t, mismatched, "", strings.Fields(command)...).finish(t, 0)
-		if warnings := strings.Join(r.Warnings, "\n"); !strings.Contains(warnings, "(NVML error 18); reboot") {
+		if warnings := strings.Join(r.Warnings.Texts(), "\n"); !strings.Contains(warnings, "(NVML error 18); reboot") {
 			t.Errorf("%s warned %q", command, warnings)
 		}
 		readings := startPretending(t, old, "", strings.Fields(command)...).finish(t, 0).Devices[0].NVML

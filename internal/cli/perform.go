@@ -68,7 +68,7 @@ func (a *app) noticeNotes(r *record.Record) {
 	}
 	said := map[string]bool{}
 	for _, result := range r.Results {
-		for _, note := range result.Notes {
+		for _, note := range result.Notes.Texts() {
 			if !said[note] {
 				said[note] = true
 				a.notice(note)

@@ -1,11 +1,10 @@
 package kernels
 
 import (
-	"fmt"
-
 	"cudakit/internal/base/dtype"
 	"cudakit/internal/engine/workload"
 	"cudakit/internal/launch"
+	"cudakit/internal/result/record"
 )
 
 // launchOver plans a kernel that fills an array of that shape. The kernel takes args and then the
@@ -28,7 +27,7 @@ func (p *caseBuilder) launchOver(t dtype.Type, shape Shape, tuned tuning, args f
 		}
 	}
 	if !p.block.IsZero() && p.block != geometry.Block || !p.grid.IsZero() && p.grid != geometry.Grid {
-		p.Notes = append(p.Notes, fmt.Sprintf("this launch is one-dimensional, so its grid is %v and its block %v", geometry.Grid, geometry.Block))
+		p.Notes.Add(record.CodeLaunchChosen.Notef("this launch is one-dimensional, so its grid is %v and its block %v", geometry.Grid, geometry.Block))
 	}
 	p.Bytes = workload.BytesMoved(p.Buffers)
 	p.Steps = func(at workload.Addresses) []launch.Step {

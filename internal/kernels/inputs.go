@@ -7,6 +7,7 @@ import (
 	"cudakit/internal/base/dtype"
 	"cudakit/internal/base/npy"
 	"cudakit/internal/engine/workload"
+	"cudakit/internal/result/record"
 )
 
 // RandomInput returns the seeded values, in (-1, 1], of a kernel's input at that position.
@@ -56,7 +57,7 @@ func (p *caseBuilder) fileInputs(names []string) ([]workload.Buffer, error) {
 	buffers := make([]workload.Buffer, len(names))
 	for i, file := range files {
 		if file.Type != t {
-			p.Notes = append(p.Notes, fmt.Sprintf("%s holds %v, which is converted to %v; --dtype chooses the type", file.Path, file.Type, t))
+			p.Notes.Add(record.CodeConverted.Notef("%s holds %v, which is converted to %v; --dtype chooses the type", file.Path, file.Type, t))
 		}
 		buffers[i] = workload.Buffer{Name: names[i], Type: t, Shape: shape, Content: file}
 	}

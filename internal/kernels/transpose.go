@@ -3,13 +3,13 @@ package kernels
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"math/bits"
 	"slices"
 
 	"cudakit/internal/base/dtype"
 	"cudakit/internal/engine/workload"
 	"cudakit/internal/launch"
+	"cudakit/internal/result/record"
 )
 
 // The variants of transpose beside Tuned.
@@ -90,7 +90,7 @@ func planTranspose(p *caseBuilder) error {
 	geometry := launch.Geometry{Grid: cmp.Or(p.grid, grid), Block: cmp.Or(p.block, launch.Line(threads))}
 	if down := grid[0]; p.grid[0] > down && p.grid[0] == p.grid.Count() {
 		geometry.Grid = launch.Dim{down, min(p.grid[0]/down, launch.MaxGridYZ), 1}
-		p.Notes = append(p.Notes, fmt.Sprintf("a band is %d tiles high, so the grid is %v", down, geometry.Grid))
+		p.Notes.Add(record.CodeLaunchChosen.Notef("a band is %d tiles high, so the grid is %v", down, geometry.Grid))
 	}
 	p.Buffers = []workload.Buffer{x, out}
 	p.Bytes = workload.BytesMoved(p.Buffers)

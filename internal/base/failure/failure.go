@@ -15,20 +15,21 @@ type Kind int
 
 // The kinds of failure.
 const (
-	None        Kind = iota
-	Wrong            // a wrong result, or a kernel that faulted
-	Input            // a bad flag or file, a compile error, or past a stated limit
-	Machine          // no GPU, driver trouble, out of memory, disk full
-	Threshold        // a regression, or a threshold missed
-	Timeout          // a time limit passed
-	Interrupted      // the user stopped it
-	Internal         // a bug in cudakit
-	BrokenPipe       // the reader of our output has gone, as after `| head`
+	None         Kind = iota
+	Wrong             // a wrong result, or a kernel that faulted
+	Input             // a bad flag or file, a compile error, or past a stated limit
+	Machine           // no GPU, driver trouble, out of memory, disk full
+	Threshold         // a regression, or a threshold missed
+	Timeout           // a time limit passed
+	Interrupted       // the user stopped it
+	Internal          // a bug in cudakit
+	BrokenPipe        // the reader of our output has gone, as after `| head`
+	Inconclusive      // a comparison was asked for, and could not be made
 )
 
 // ExitCode is the one place where failures become exit codes. Scripts depend on them.
 func (k Kind) ExitCode() int {
-	return [...]int{None: 0, Wrong: 1, Input: 2, Machine: 3, Threshold: 4, Timeout: 5, Internal: 70, Interrupted: 130, BrokenPipe: 141}[k]
+	return [...]int{None: 0, Wrong: 1, Input: 2, Machine: 3, Threshold: 4, Timeout: 5, Inconclusive: 6, Internal: 70, Interrupted: 130, BrokenPipe: 141}[k]
 }
 
 // Classified is implemented by errors that know their Kind.
@@ -74,7 +75,7 @@ func KindOf(err error) Kind {
 }
 
 // urgency orders kinds for Worst. A wrong result outranks all but the user's own interrupt.
-var urgency = [...]int{None: 0, Threshold: 1, BrokenPipe: 2, Input: 2, Machine: 3, Timeout: 4, Internal: 5, Wrong: 6, Interrupted: 7}
+var urgency = [...]int{None: 0, Inconclusive: 1, Threshold: 2, BrokenPipe: 3, Input: 3, Machine: 4, Timeout: 5, Internal: 6, Wrong: 7, Interrupted: 8}
 
 // Worst returns the error that should decide the exit code when both happened; a on a tie.
 func Worst(a, b error) error {

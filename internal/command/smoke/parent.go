@@ -64,7 +64,7 @@ type follower struct {
 
 	verdicts  []verdict
 	described []record.Device
-	warnings  []string
+	warnings  record.Notes
 
 	// The first follower starts the others.
 	others  []*follower
@@ -79,7 +79,7 @@ func (f *follower) follow(ctx context.Context) {
 	}
 	task := worker.Task{
 		Command: f.command, Request: f.Request, First: f.Options.limitOf(f.remaining[0]),
-		Warn: func(warning string) { f.warnings = append(f.warnings, warning) },
+		Warn: func(warning string) { f.warnings.Add(record.CodeStuckWorker.Notef("%s", warning)) },
 	}
 	start := time.Now()
 	_, err := worker.Run(ctx, task, func(m message) {

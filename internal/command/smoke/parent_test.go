@@ -36,7 +36,7 @@ func TestAChildThatCannotBeReapedDoesNotHoldTheParent(t *testing.T) {
 	if failure.KindOf(err) != failure.Timeout || time.Since(start) > 7*time.Second {
 		t.Errorf("got %v after %v", err, time.Since(start))
 	}
-	if len(r.Warnings) != 1 || !strings.Contains(r.Warnings[0], "stuck in the driver") {
+	if len(r.Warnings) != 1 || !strings.Contains(r.Warnings[0].Text, "stuck in the driver") {
 		t.Errorf("warnings are %q", r.Warnings)
 	}
 }

@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"cudakit/internal/base/failure"
-	"cudakit/internal/frontend/source"
 	"cudakit/internal/result/record"
 	"cudakit/internal/run/runner"
 )
@@ -141,10 +140,10 @@ func (p *Plan) retries(t *task) (requests []runner.Request) {
 		request.Only = map[string]bool{}
 		for _, r := range t.rows {
 			// No other failure gets a second chance.
-			onlyDiffers := r.history.apart != "" && r.Mismatch != nil && r.Mismatch.FromOld
+			onlyDiffers := r.history.apart != "" && r.Mismatch != nil && r.Mismatch.From == record.RoleOld
 			if retried[r.Group] && apart[r.Group] == separately && (r.Status != record.Failed || onlyDiffers) {
 				old := r.Result
-				old.Variant = source.OldPrefix + r.Variant
+				old.Role = record.RoleOld
 				request.Only[runner.KeyOf(r.Result)], request.Only[runner.KeyOf(old)] = true, true
 			}
 		}
@@ -173,9 +172,9 @@ func (r *row) needsRetry(limit float64) bool {
 func (p *Plan) whyApart(r *row) string {
 	m := r.Mismatch
 	switch {
-	case m == nil || !m.FromOld:
+	case m == nil || m.From != record.RoleOld:
 		return ""
-	case r.old != nil && r.old.Status == record.OK && slices.ContainsFunc(r.old.Warnings, func(w string) bool { return strings.HasPrefix(w, "possible race") }):
+	case r.old != nil && r.old.Status == record.OK && r.old.Warnings.Has(record.CodePossibleRace):
 		return fmt.Sprintf("whether %s changed is unknown, as the old version's output differs from launch to launch; give the case a reference", m.Buffer)
 	case p.Gate.AllowChangedOutput:
 		r.history.changed = true

@@ -6,7 +6,6 @@ import (
 
 	"cudakit/internal/base/failure"
 	"cudakit/internal/base/snapshot"
-	"cudakit/internal/frontend/source"
 	"cudakit/internal/result/record"
 	"cudakit/internal/run/runner"
 )
@@ -16,7 +15,7 @@ import (
 func measured(ratio float64) runner.Finished {
 	now := record.Result{Kernel: "k", Variant: "k.cu", Status: record.OK, Verified: record.VerifiedFull}
 	old := now
-	old.Old, old.Variant = true, source.OldPrefix+now.Variant
+	old.Role = record.RoleOld
 	for i := range 20 {
 		clock := 100 + float64(i)/4
 		old.RoundsUS, now.RoundsUS = append(old.RoundsUS, clock), append(now.RoundsUS, clock*ratio+0.05*math.Sin(float64(i)))

@@ -13,7 +13,6 @@ import (
 
 	"cudakit/internal/base/failure"
 	"cudakit/internal/engine/measure"
-	"cudakit/internal/frontend/source"
 	"cudakit/internal/result/record"
 	"cudakit/internal/run/job"
 	"cudakit/internal/run/runner"
@@ -167,7 +166,7 @@ func (p *Plan) Run(ctx context.Context, run *runner.Runner, rec *record.Record) 
 		rec.Comparison, err = p.gate(ctx, rec, func(requests []runner.Request) ([]runner.Finished, error) {
 			again := &record.Record{}
 			finished, _, err := run.RunAll(ctx, machine, requests, again)
-			rec.Warn(again.Warnings...)
+			rec.Warnings.Add(again.Warnings...)
 			return finished, err
 		})
 	}
@@ -205,14 +204,14 @@ type row struct {
 func rowsOf(c *Case, f runner.Finished) (rows []*row) {
 	old := map[string]*record.Result{}
 	for _, r := range f.Results {
-		if r.Old {
-			r.Variant = strings.TrimPrefix(r.Variant, source.OldPrefix)
+		if r.Role == record.RoleOld {
+			r.Role = record.RoleCandidate // so that it has the same key
 			key := r.Key()
 			r.Case, old[key] = c.Name, &r
 		}
 	}
 	for _, r := range f.Results {
-		if key := r.Key(); !r.Old {
+		if key := r.Key(); r.Role != record.RoleOld {
 			r.Case = c.Name
 			rows = append(rows, &row{Result: r, err: f.Errs[key], old: old[key]})
 		}
@@ -221,7 +220,7 @@ func rowsOf(c *Case, f runner.Finished) (rows []*row) {
 }
 
 // isReference reports whether a result is the time of a PyTorch reference, which is not the user's to gate.
-func isReference(r record.Result) bool { return strings.HasSuffix(strings.ToLower(r.Variant), ".py") }
+func isReference(r record.Result) bool { return r.Role == record.RoleReference }
 
 // dropRepeats leaves one result for a size that a case has twice, and of several failures with one cause.
 func (p *Plan) dropRepeats() {
@@ -267,7 +266,7 @@ func (t *task) results() (results []record.Result) {
 // unplanned stands for all the results of a job that did not get as far as having any.
 func (t *task) unplanned() record.Result {
 	j := t.request.Job
-	r := record.Result{Case: t.Name, Kernel: cmp.Or(j.Builtin, t.Name), Cache: cmp.Or(j.Cache, "cold"), Status: record.NotRun, Verified: record.VerifiedNone}
+	r := record.Result{Case: t.Name, Kernel: cmp.Or(j.Builtin, t.Name), Cache: cmp.Or(j.Cache, "cold"), Role: record.RoleCandidate, Status: record.NotRun, Verified: record.VerifiedNone}
 	if j.Source != nil {
 		r.Variant = strings.Join(j.Source.Files, " ")
 	}

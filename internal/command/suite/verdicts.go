@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"cudakit/internal/base/failure"
-	"cudakit/internal/frontend/source"
 	"cudakit/internal/result/record"
 )
 
@@ -50,7 +49,7 @@ func (p *Plan) explain(t *task, r *row) {
 	c, h, limit := r.compared, r.history, p.limitOf(t.Case)
 	// The result has its own warnings, and the old version's are mostly the same.
 	c.Warnings = slices.DeleteFunc(c.Warnings, func(w string) bool {
-		return strings.HasPrefix(w, "old: ") || slices.Contains(r.Warnings, strings.TrimPrefix(w, "new: ")) || h.apart != "" && strings.Contains(w, "changed")
+		return strings.HasPrefix(w, "old: ") || slices.Contains(r.Warnings.Texts(), strings.TrimPrefix(w, "new: ")) || h.apart != "" && strings.Contains(w, "changed")
 	})
 	if h.measurements > 1 {
 		c.Measurements = h.measurements
@@ -59,7 +58,7 @@ func (p *Plan) explain(t *task, r *row) {
 		c.Warnings, c.OutputChanged = append(c.Warnings, h.apart), h.changed
 	}
 	switch slow := c.Verdict == record.ChangeSlower && c.Fails; {
-	case r.Mismatch != nil && r.Mismatch.FromOld:
+	case r.Mismatch != nil && r.Mismatch.From == record.RoleOld:
 		r.Reason += "; if the change is meant, pass --allow-changed-output"
 		c.Reason, c.OutputChanged, r.err = r.Reason, true, failure.Wrong.Errorf("%s", r.Reason)
 	case r.Status != record.OK:
@@ -79,8 +78,8 @@ func (p *Plan) explain(t *task, r *row) {
 		return
 	}
 	for _, note := range r.old.Notes {
-		if strings.HasPrefix(note, source.ComparedWith) {
-			c.Reason = cmp.Or(c.Reason, note)
+		if note.Code == record.CodeOldDiffers {
+			c.Reason = cmp.Or(c.Reason, note.Text)
 		}
 	}
 	given := t.request.Job.Source

@@ -91,7 +91,7 @@ func (f *fakeGPU) Run(_ context.Context, batch runner.Batch) (all []runner.Tried
 		case b.lateCause != "":
 			t.Cause = b.lateCause
 		case !f.hasReference && first != nil && b.detail != firstDetail:
-			t.Cause, t.Err, r.Mismatch = record.CauseWrong, failure.Wrong.Errorf("not as in k in %s", first.Result.Variant), &record.Mismatch{}
+			t.Cause, t.Err, r.Mismatch = record.CauseWrong, failure.Wrong.Errorf("not as in k in %s", first.Result.Variant), &record.Mismatch{From: record.RoleCandidate}
 		case b.finalTime > 0:
 			r.TimeUS = &b.finalTime
 		}

@@ -5,7 +5,6 @@ import (
 	"context"
 	"math"
 	"slices"
-	"strings"
 
 	"cudakit/internal/base/failure"
 	"cudakit/internal/result/record"
@@ -186,7 +185,7 @@ func (s *Search) judgeReference(ctx context.Context, size int, group []*entry, t
 		for _, t := range tried {
 			if t.Result.Status == record.OK {
 				agree++
-			} else if t.Result.Mismatch != nil && strings.Contains(t.Result.Reason, reference.Result.Kernel+" in "+reference.Result.Variant) {
+			} else if t.Result.Mismatch != nil && t.Result.Mismatch.From == record.RoleCandidate {
 				differ++
 			}
 		}

@@ -109,17 +109,17 @@ const wrongWarning = "passed over as wrong: "
 
 func (h *history) warnOfWrong() {
 	const named = 3
-	warnings := slices.DeleteFunc(slices.Clone(h.record.Warnings), func(w string) bool { return strings.HasPrefix(w, wrongWarning) })
+	warnings := slices.DeleteFunc(slices.Clone(h.record.Warnings), func(w record.Note) bool { return w.Code == record.CodePassedOver })
 	count := 0
 	for _, e := range h.entries {
 		if r := e.failure(); r != nil && (r.Trial.Cause == record.CauseWrong || r.Trial.Cause == record.CauseOutvoted) {
 			if count++; count <= named {
-				warnings = append(warnings, wrongWarning+strings.TrimSpace(h.label(e)+" "+h.tuning.Sizes[r.Trial.Size])+": "+r.Reason)
+				warnings = append(warnings, record.CodePassedOver.Notef("%s%s: %s", wrongWarning, strings.TrimSpace(h.label(e)+" "+h.tuning.Sizes[r.Trial.Size]), r.Reason))
 			}
 		}
 	}
 	if count > named {
-		warnings = append(warnings, fmt.Sprintf("%s%d more settings; --format csv lists them, and --where can leave them out", wrongWarning, count-named))
+		warnings = append(warnings, record.CodePassedOver.Notef("%s%d more settings; --format csv lists them, and --where can leave them out", wrongWarning, count-named))
 	}
 	h.record.Warnings = warnings
 }

@@ -1,7 +1,6 @@
 package measure
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -36,7 +35,7 @@ func (g *groupRun) conclude(m *member, conditions func(from, to time.Time) recor
 		Evicts: m.layout.evicts, WarmupRounds: len(s.warmups), StoppedBy: s.stoppedBy,
 	}
 	if m.layout.short {
-		m.warn("no room to rotate buffers fully, in free memory and within 64 times L2, so rounds have only %d launches, "+
+		m.warn(record.CodeNoRoom, "no room to rotate buffers fully, in free memory and within 64 times L2, so rounds have only %d launches, "+
 			"with L2 overwritten between them; use smaller buffers or free device memory for a finer time", m.layout.launches)
 	}
 	if !properties.GPU {
@@ -84,30 +83,30 @@ func slowdowns(c record.Conditions) []string {
 func (g *groupRun) warnOfSampling(m *member) {
 	r := &m.result
 	if g.target.timer(m.Timer) != m.Timer {
-		g.warnOnce("launches block here, as under a profiler or CUDA_LAUNCH_BLOCKING=1, so times include the host's overhead; " +
-			"unset it, or give a profiler --profile")
+		g.Warnings.Add(record.CodeLaunchesBlock.Notef("launches block here, as under a profiler or CUDA_LAUNCH_BLOCKING=1, so times include the host's overhead; " +
+			"unset it, or give a profiler --profile"))
 	} else if r.LaunchFloorUS != nil && *r.TimeUS < peaks.NearFloorMultiple**r.LaunchFloorUS {
-		m.warn("near the launch floor, so the time is much that of launching any kernel; use a larger size to measure the work")
+		m.warn(record.CodeNearLaunchFloor, "near the launch floor, so the time is much that of launching any kernel; use a larger size to measure the work")
 	}
 	if shared := r.Sampling.SharedRounds; shared > 0 {
-		m.warn("another program used the GPU during %d of the %d rounds, so the time may be too long; measure again on an idle GPU", shared, len(r.RoundsUS))
+		m.warn(record.CodeSharedGPU, "another program used the GPU during %d of the %d rounds, so the time may be too long; measure again on an idle GPU", shared, len(r.RoundsUS))
 	}
 	if m.series.unheld > 0 {
-		m.warn("the host stalled while queueing %d of the rounds, so their times may include its own; quieten the machine", m.series.unheld)
+		m.warn(record.CodeHostStalled, "the host stalled while queueing %d of the rounds, so their times may include its own; quieten the machine", m.series.unheld)
 	}
 	if (m.layout.drifts || m.fresh) && m.Timer == launch.HeldGraph && float64(m.layout.launches)**r.TimeUS < shortRoundMicroseconds {
-		m.warn("restoring its buffers limits the launches in a round to %d, which must absorb the 3 µs of two events; use a larger size or --cache cold",
+		m.warn(record.CodeShortRounds, "restoring its buffers limits the launches in a round to %d, which must absorb the 3 µs of two events; use a larger size or --cache cold",
 			m.layout.launches)
 	}
 	if r.Sampling.ThrottledRounds > 0 {
-		m.warn("the GPU was throttled (%s) in %d of %d rounds; let it cool, or lower --max-time to stay in a burst",
+		m.warn(record.CodeThrottled, "the GPU was throttled (%s) in %d of %d rounds; let it cool, or lower --max-time to stay in a burst",
 			strings.Join(slowdowns(*r.Conditions), ", "), r.Sampling.ThrottledRounds, len(r.RoundsUS))
 	}
 	switch {
 	case r.IntervalUS == nil:
-		m.warn("fewer than %d rounds give no interval; raise --max-time, or set --rounds %d", record.MinRounds, record.MinRounds)
+		m.warn(record.CodeImprecise, "fewer than %d rounds give no interval; raise --max-time, or set --rounds %d", record.MinRounds, record.MinRounds)
 	case g.Options.Rounds == 0 && spread(r.RoundsUS) > g.Options.Precision:
-		m.warn("the median did not reach ±%.2g%%; raise --max-time or --rounds, or quieten the machine", 100*g.Options.Precision)
+		m.warn(record.CodeImprecise, "the median did not reach ±%.2g%%; raise --max-time or --rounds, or quieten the machine", 100*g.Options.Precision)
 	}
 }
 
@@ -115,9 +114,9 @@ func (g *groupRun) warnOfCache(m *member) {
 	switch r, l2 := &m.result, g.target.Device.Properties().L2Bytes; {
 	case r.PercentOfPeak == nil:
 	case g.Options.Hot && m.touched() <= l2 && (!r.BytesAtMost || *r.PercentOfPeak <= 100):
-		m.warn("the data fits in L2, so this is the cache's bandwidth and may pass the memory's peak; use --cache cold for the memory's")
+		m.warn(record.CodeFitsInCache, "the data fits in L2, so this is the cache's bandwidth and may pass the memory's peak; use --cache cold for the memory's")
 	case *r.PercentOfPeak > 100 && (r.Cache == "cold" || r.BytesAtMost):
-		m.warn("the bytes counted would pass the memory's peak, so the kernel moves fewer; give the true count with --bytes")
+		m.warn(record.CodePastPeak, "the bytes counted would pass the memory's peak, so the kernel moves fewer; give the true count with --bytes")
 		if m.User != nil {
 			r.GBPerS, r.PercentOfPeak = nil, nil
 		}
@@ -133,7 +132,7 @@ func SetBreakdown(r *record.Result, calls []launch.Timing) {
 		busy += l.TimeUS
 	}
 	if busy > 0 && busy < mostlyBusy**r.TimeUS {
-		r.Warnings = append(r.Warnings, fmt.Sprintf("its launches take %.4g µs, and the rest of its time is gaps in which the GPU waits for the host, "+
+		r.Warnings.Add(record.CodeHostGaps.Notef("its launches take %.4g µs, and the rest of its time is gaps in which the GPU waits for the host, "+
 			"which tracing slows; use a larger size to compare the kernels themselves", busy))
 	}
 }

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"sync/atomic"
 	"time"
+
+	"cudakit/internal/result/record"
 )
 
 const (
@@ -20,10 +22,10 @@ func (g *groupRun) energy(ctx context.Context, m *member) error {
 	const noReading = "no energy reading: %v; leave out --energy"
 	switch {
 	case g.target.Sensors == nil:
-		m.warn(noReading, "the CPU executor has no energy counter")
+		m.warn(record.CodeNoReading, noReading, "the CPU executor has no energy counter")
 		return nil
 	case m.fresh:
-		m.warn(noReading, "the kernel does less work on buffers that it has used")
+		m.warn(record.CodeNoReading, noReading, "the kernel does less work on buffers that it has used")
 		return nil
 	}
 	ctx, cancel := context.WithCancel(ctx)
@@ -42,7 +44,7 @@ func (g *groupRun) energy(ctx context.Context, m *member) error {
 		}
 	}
 	if unknown != nil {
-		m.warn(noReading, unknown)
+		m.warn(record.CodeNoReading, noReading, unknown)
 	} else {
 		m.result.EnergyJ = new(watts * time.Since(start).Seconds() / float64(launches))
 	}

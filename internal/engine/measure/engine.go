@@ -1,6 +1,7 @@
 package measure
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -22,8 +23,6 @@ type Group struct {
 	Reference       verify.Function
 	Leader, SavedAs string
 	Export          Export // may be nil
-	// OldApart keeps the old versions of a user's kernels from being compared with the new.
-	OldApart bool
 }
 
 // Export is given each case that has passed, while its output is still in place.
@@ -37,7 +36,7 @@ type Engine struct {
 	// OnFailure, if not nil, hears of a case as soon as it fails.
 	OnFailure func(*workload.Case, record.Result, error)
 	// Warnings gathers those that concern no one result.
-	Warnings []string
+	Warnings record.Notes
 
 	groups int
 	// halted is why nothing more can run: an interrupt or a dead context.
@@ -65,11 +64,12 @@ func (e *Engine) Run(ctx context.Context, group Group) ([]record.Result, error) 
 func (e *Engine) newGroupRun(group Group) *groupRun {
 	g := &groupRun{Engine: e, target: group.Target, export: group.Export}
 	g.workspace = workload.NewWorkspace(g.target.Device, e.Options.GuardBytes, e.Watcher)
-	g.verifier = &verify.Group{Options: e.Options.Verify, Workspace: g.workspace, Function: group.Reference, Leader: group.Leader, SavedAs: group.SavedAs}
+	g.verifiers = map[int]*verify.Group{
+		0: {Options: e.Options.Verify, Workspace: g.workspace, Function: group.Reference, Leader: group.Leader, SavedAs: group.SavedAs},
+	}
 	g.verify = (*verify.Group).Check
-	g.verifier.Timed = !e.Options.CheckOnly
-	if g.oldVerifier = g.verifier; group.OldApart {
-		g.oldVerifier = &verify.Group{Options: g.verifier.Options, Workspace: g.workspace, Function: group.Reference}
+	if e.Options.CheckOnly {
+		g.verifiers[0].Bytes = verify.BytesUnused
 	}
 	e.groups++
 	return g
@@ -89,7 +89,7 @@ func (g *groupRun) add(ctx context.Context, c *workload.Case) *member {
 func (o Options) Describe(device int, c *workload.Case) record.Result {
 	r := record.Result{
 		Experiment: c.Experiment, Kernel: c.Kernel, Variant: c.Variant, Params: c.Params, Device: device, Cache: "cold", Bytes: c.Bytes,
-		Status: record.NotRun, Verified: record.VerifiedNone,
+		File: c.File, Macros: c.Macros, Role: cmp.Or(c.Role, record.RoleCandidate), Status: record.NotRun, Verified: record.VerifiedNone,
 		Metrics: maps.Clone(c.Metrics), Notes: slices.Clone(c.Notes), Warnings: slices.Clone(c.Warnings),
 	}
 	if o.Hot || c.Hot {
@@ -98,18 +98,11 @@ func (o Options) Describe(device int, c *workload.Case) record.Result {
 	if c.User != nil && c.User.Source != (record.Source{}) {
 		r.Source = new(c.User.Source)
 	}
-	r.Old = c.IsOld()
 	if step, launches := c.MainLaunch(); launches {
 		r.Instantiation, r.Specialized = step.Kernel.Instantiation, step.Kernel.Specialized()
 		r.Grid, r.Block = step.Geometry.Grid, step.Geometry.Block
 	}
 	return r
-}
-
-func (e *Engine) warnOnce(warning string) {
-	if !slices.Contains(e.Warnings, warning) {
-		e.Warnings = append(e.Warnings, warning)
-	}
 }
 
 func (e *Engine) failOn(m *member, err error) {

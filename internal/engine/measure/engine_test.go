@@ -103,7 +103,7 @@ func TestLittleMemoryFallsBackOrFailsOneCase(t *testing.T) {
 		fits.Repeats = 4 // on a busy CPU one launch may fill a round, which then needs no rotation
 	}
 	results := r.expect(t.Context(), failure.Machine, "failed ok", r.plan(kernels.Add(), kernels.Values{"n": "2^40"}), fits)
-	if s := results[1].Sampling; !s.Evicts || s.LaunchesPerRound > s.BufferSets || !strings.Contains(strings.Join(results[1].Warnings, ""), "no room to rotate") {
+	if s := results[1].Sampling; !s.Evicts || s.LaunchesPerRound > s.BufferSets || !strings.Contains(strings.Join(results[1].Warnings.Texts(), ""), "no room to rotate") {
 		t.Errorf("sampling %+v, warnings %v", s, results[1].Warnings)
 	}
 }
@@ -220,7 +220,7 @@ func TestWarningsNameWhatSpoilsATime(t *testing.T) {
 		r.target.Device = scriptedGPU{Device: r.device}
 		arrange(r)
 		result := r.expect(t.Context(), failure.None, "ok", r.small(kernels.Scale()))[0]
-		if !strings.Contains(strings.Join(result.Warnings, "\n"), want) || *result.TimeUS != 2 || *result.LaunchFloorUS != 1 || *result.PercentOfPeak != 4 {
+		if !strings.Contains(strings.Join(result.Warnings.Texts(), "\n"), want) || *result.TimeUS != 2 || *result.LaunchFloorUS != 1 || *result.PercentOfPeak != 4 {
 			t.Errorf("want %q, 2 µs over a floor of 1 and 4%% of peak; got %+v", want, result)
 		}
 	}
@@ -262,7 +262,7 @@ func TestRoundsOnASharedGPUAreRepeatedOrMarked(t *testing.T) {
 			return probes > 1 && probes <= busyProbes, nil // the other program arrives while the case is timed
 		}
 		result := r.expect(t.Context(), failure.None, "ok", r.small(kernels.Scale()))[0]
-		warned := strings.Contains(strings.Join(result.Warnings, ""), "another program used the GPU")
+		warned := strings.Contains(strings.Join(result.Warnings.Texts(), ""), "another program used the GPU")
 		if result.Sampling.SharedRounds != want || warned != (want > 0) || busyProbes == 3 && probes < 6 {
 			t.Errorf("busy for %d of %d probes: %d shared rounds, and %q", busyProbes, probes, result.Sampling.SharedRounds, result.Warnings)
 		}

@@ -8,6 +8,7 @@ import (
 	"cudakit/internal/base/failure"
 	"cudakit/internal/engine/workload"
 	"cudakit/internal/launch"
+	"cudakit/internal/result/record"
 )
 
 // A round launches a kernel on buffers that it has used before. One that skips finished work, sorts in
@@ -22,7 +23,7 @@ func (g *groupRun) retimeOnFreshBuffers(ctx context.Context) {
 		}
 		ratio, err := g.freshOverUsed(ctx, m)
 		if m.fresh = ratio > 0; m.fresh {
-			m.warn("it runs %.2g times as fast on its own output or on inputs that it has seen, so this is its time on fresh ones", ratio)
+			m.warn(record.CodeFreshBuffers, "it runs %.2g times as fast on its own output or on inputs that it has seen, so this is its time on fresh ones", ratio)
 		}
 		return err
 	})
@@ -45,7 +46,7 @@ func (g *groupRun) freshOverUsed(ctx context.Context, m *member) (ratio float64,
 	}
 	eviction, err := g.eviction()
 	if failure.KindOf(err) == failure.Machine && !launch.KillsContext(err) {
-		m.warn("no room to see whether it is faster on buffers that it has used; free device memory")
+		m.warn(record.CodeNoRoom, "no room to see whether it is faster on buffers that it has used; free device memory")
 		return 0, nil
 	} else if err != nil {
 		return 0, err

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 
 	"cudakit/internal/base/failure"
@@ -35,11 +34,10 @@ type groupRun struct {
 	target    *Target
 	export    Export
 	workspace *workload.Workspace
-	verifier  *verify.Group
 	verify    func(*verify.Group, context.Context, *workload.Case) (verify.Outcome, error)
 	members   []*member
-	// oldVerifier checks the old versions of a user's kernels. It may be verifier itself.
-	oldVerifier *verify.Group
+	// verifiers are by the cases' Family.
+	verifiers map[int]*verify.Group
 
 	evictionBuffer launch.Address
 	draws          uint64 // of random inputs so far
@@ -54,10 +52,11 @@ func (g *groupRun) pending() []*member {
 }
 
 func (g *groupRun) verifierOf(m *member) *verify.Group {
-	if m.IsOld() {
-		return g.oldVerifier
+	if g.verifiers[m.Family] == nil {
+		main := g.verifiers[0]
+		g.verifiers[m.Family] = &verify.Group{Options: main.Options, Workspace: g.workspace, Function: main.Function}
 	}
-	return g.verifier
+	return g.verifiers[m.Family]
 }
 
 func (m *member) closeSampler() {
@@ -109,11 +108,11 @@ func (g *groupRun) check(ctx context.Context, m *member) {
 
 func (g *groupRun) load(ctx context.Context, m *member) (err error) {
 	if m.User != nil {
-		loaded, err := m.User.Load(ctx, g.workspace)
+		loaded, err := m.Load(ctx, g.workspace)
 		if err != nil {
 			return err
 		}
-		loaded.ID, loaded.Timer, loaded.Untimed, m.Case = m.ID, m.Timer, m.Untimed, loaded
+		m.Case = loaded
 	}
 	if m.result.Resources, err = g.resources(m.Case); err != nil {
 		return err
@@ -125,9 +124,10 @@ func (g *groupRun) load(ctx context.Context, m *member) (err error) {
 func (m *member) setOutcome(o verify.Outcome) {
 	r, c := &m.result, *m.Case
 	c.Buffers, c.Bytes = o.Buffers, o.Bytes
-	r.Notes, r.Warnings = append(r.Notes, o.Notes[len(m.outcome.Notes):]...), append(r.Warnings, o.Warnings[len(m.outcome.Warnings):]...)
+	r.Notes.Add(o.Notes...)
+	r.Warnings.Add(o.Warnings...)
 	if s := o.Summary; s != nil && s.NonFinite > 0 && m.outcome.Summary == nil {
-		m.warn("%s holds infinities or NaNs (%d of the %d elements read); check the inputs and the range of its type", s.Buffer, s.NonFinite, s.Count)
+		m.warn(record.CodeNotFinite, "%s holds infinities or NaNs (%d of the %d elements read); check the inputs and the range of its type", s.Buffer, s.NonFinite, s.Count)
 	}
 	m.Case, m.outcome = &c, o
 	r.Bytes, r.BytesAtMost, r.Verified, r.Unchecked = o.Bytes, o.BytesAtMost, o.Verdict, o.Unchecked
@@ -177,8 +177,8 @@ func (m *member) setMetric(name string, value float64) {
 	m.result.Metrics[name] = value
 }
 
-func (m *member) warn(format string, args ...any) {
-	m.result.Warnings = append(m.result.Warnings, fmt.Sprintf(format, args...))
+func (m *member) warn(code record.Code, format string, args ...any) {
+	m.result.Warnings.Add(code.Notef(format, args...))
 }
 
 // results gives each member its speed-up over the first that has a time.

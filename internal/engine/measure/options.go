@@ -39,6 +39,8 @@ type Options struct {
 	// Timeout, if not 0, is the limit that the Watcher puts on a case's rounds. The budget stays within it.
 	Timeout time.Duration
 	Energy  bool
+	// Warm means that earlier work has kept the GPU busy, so one round of warm-up is enough.
+	Warm bool
 	// CheckOnly times nothing.
 	CheckOnly bool
 }

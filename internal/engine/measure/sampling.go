@@ -52,12 +52,12 @@ type policy struct {
 	precision float64
 	rounds    int
 	now       func() time.Time
-	// isWarm means that a search has kept the GPU busy, so one round of warm-up is enough.
+	// isWarm is Options.Warm.
 	isWarm bool
 }
 
 func (o Options) policy(now func() time.Time) policy {
-	p := policy{o.MaxTime, o.MaxTime, o.Precision, o.Rounds, now, o.Verify.ForSearch}
+	p := policy{o.MaxTime, o.MaxTime, o.Precision, o.Rounds, now, o.Warm}
 	if o.StretchForInterval {
 		p.stretched *= stretchFactor
 	}

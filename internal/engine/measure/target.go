@@ -100,18 +100,18 @@ func withoutHelper(processes []record.Process, pid int) []record.Process {
 }
 
 // Describe adds the NVML readings of this moment, and warns of what in them spoils a timing.
-func (m *Machine) Describe(p launch.Properties, holdsContext bool) (d record.Device, warnings []string) {
+func (m *Machine) Describe(p launch.Properties, holdsContext bool) (d record.Device, warnings record.Notes) {
 	if d = m.Identify(p); !p.GPU {
 		return d, nil
 	}
 	sensors := m.Monitor().Device(p.UUID)
 	d.Driver, d.NVML = m.Monitor().DriverVersion(), sensors.Read(holdsContext)
 	if err := sensors.Err(); err != nil {
-		warnings = append(warnings, fmt.Sprintf("no NVML readings for device %d: %v", p.Index, err))
+		warnings = append(warnings, record.CodeNoReading.Notef("no NVML readings for device %d: %v", p.Index, err))
 	}
 	d.NVML.OtherProcesses = withoutHelper(d.NVML.OtherProcesses, m.Helper)
 	if others := d.NVML.OtherProcesses; len(others) > 0 && holdsContext {
-		warnings = append(warnings, fmt.Sprintf("other processes are using device %d: %s; stop them, or choose an idle GPU with --device",
+		warnings = append(warnings, record.CodeSharedGPU.Notef("other processes are using device %d: %s; stop them, or choose an idle GPU with --device",
 			p.Index, telemetry.NameProcesses(others)))
 	}
 	return d, warnings

@@ -1,8 +1,6 @@
 package peaks
 
 import (
-	"fmt"
-
 	"cudakit/internal/launch"
 	"cudakit/internal/result/record"
 )
@@ -35,11 +33,11 @@ func shareOfCompute(r *record.Result, p launch.Properties, unit Unit) {
 	const clockSlack = 1.1 // the reading is the lowest that was seen
 	switch {
 	case unit == "":
-		r.Notes = append(r.Notes, "no share of an arithmetic peak is given, as cudakit cannot see which floating-point instructions do the work")
+		r.Notes.Add(record.CodePeakUnknown.Notef("no share of an arithmetic peak is given, as cudakit cannot see which floating-point instructions do the work"))
 	case peak == 0:
-		r.Notes = append(r.Notes, fmt.Sprintf("cudakit does not know this GPU's %s peak, so no share of it is given", unit))
+		r.Notes.Add(record.CodePeakUnknown.Notef("cudakit does not know this GPU's %s peak, so no share of it is given", unit))
 	case *r.GFLOPPerS > clockSlack*highest:
-		r.Warnings = append(r.Warnings, fmt.Sprintf("the operations counted would pass the %s peak of %.0f GFLOP/s, so it does fewer; check --flops", unit, peak))
+		r.Warnings.Add(record.CodePastPeak.Notef("the operations counted would pass the %s peak of %.0f GFLOP/s, so it does fewer; check --flops", unit, peak))
 	default:
 		r.PercentOfComputePeak = new(100 * *r.GFLOPPerS / peak)
 	}

@@ -41,7 +41,7 @@ func TestJudge(t *testing.T) {
 			r.GFLOPPerS = &test.gflopPerS
 		}
 		Judge(&r, gpu, test.unit)
-		share, said := *cmp.Or(r.PercentOfComputePeak, new(0.0)), strings.Join(slices.Concat(r.Notes, r.Warnings), "\n")
+		share, said := *cmp.Or(r.PercentOfComputePeak, new(0.0)), strings.Join(slices.Concat(r.Notes.Texts(), r.Warnings.Texts()), "\n")
 		if math.Abs(share-test.share) > 1e-9 || r.Bound != test.bound || !strings.Contains(said, test.says) || (said == "") != (test.says == "") {
 			t.Errorf("%s: %g%%, bound %q, %q", name, share, r.Bound, said)
 		}

@@ -50,19 +50,22 @@ func newCandidate(g *Group, c *workload.Case) *candidate {
 	return k
 }
 
-func (k *candidate) note(format string, args ...any) {
-	k.found.Notes = appendNew(k.found.Notes, fmt.Sprintf(format, args...))
+func (k *candidate) note(code record.Code, format string, args ...any) {
+	k.found.Notes.Add(code.Notef(format, args...))
 }
 
-func (k *candidate) warn(format string, args ...any) {
-	k.found.Warnings = appendNew(k.found.Warnings, fmt.Sprintf(format, args...))
+func (k *candidate) warn(code record.Code, format string, args ...any) {
+	k.found.Warnings.Add(code.Notef(format, args...))
 }
 
-func appendNew(list []string, item string) []string {
-	if slices.Contains(list, item) {
-		return list
-	}
-	return append(list, item)
+func (k *candidate) noteInputs(inputs string) {
+	k.found.Notes.Add(record.CodeAlsoComparedOn.Notef("also compared on %s", inputs).About(inputs))
+}
+
+func (k *candidate) noteComparison(buffer, how string) {
+	note := record.CodeComparedWith.Notef("%s is %s", buffer, how).About(buffer)
+	note.Detail = how
+	k.found.Notes.Add(note)
 }
 
 // results returns the buffers that may hold a result.

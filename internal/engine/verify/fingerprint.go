@@ -14,7 +14,7 @@ const fingerprintSums = 16
 
 // fingerprint sums up each output of the first launch, for `compare`.
 func (k *candidate) fingerprint(ctx context.Context) error {
-	if k.unstable || !k.probed || k.ForSearch {
+	if k.unstable || !k.probed || k.NoFingerprints {
 		return nil
 	}
 	for _, b := range k.results() {

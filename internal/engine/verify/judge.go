@@ -40,7 +40,7 @@ func (k *candidate) judgeGiven(ctx context.Context) error {
 func (k *candidate) warnOfRace(wrong *workload.WrongResult) {
 	m := wrong.Mismatch
 	k.unstable = true
-	k.warn("possible race: %s[%d] was %s and then %s in identical launches; look for a missing __syncthreads or atomic, or raise --rtol",
+	k.warn(record.CodePossibleRace, "possible race: %s[%d] was %s and then %s in identical launches; look for a missing __syncthreads or atomic, or raise --rtol",
 		m.Buffer, m.Index, m.Expected, m.Actual)
 }
 
@@ -51,12 +51,12 @@ func (k *candidate) judgeSigned(ctx context.Context) error {
 	if !usable {
 		for _, r := range k.references() {
 			if why := r.dropped[signed.name]; why != "" {
-				k.note("signed inputs were dropped from the check, as %s %s", r.label, why)
+				k.note(record.CodeInputsDropped, "signed inputs were dropped from the check, as %s %s", r.label, why)
 			}
 		}
 		return err
 	}
-	k.note("also compared on signed inputs, with floats from random(-1,1)")
+	k.noteInputs("signed inputs, with floats from random(-1,1)")
 	return k.judgeOn(ctx, signed)
 }
 
@@ -162,7 +162,7 @@ func (k *candidate) recordPass(set inputSet, b workload.Buffer, e *expected, fou
 			how = fmt.Sprintf("within --atol %g", *k.ATol)
 		}
 		k.compared[b.Name] = e
-		k.note("%s is compared with %s, %s", b.Name, e.label, how)
+		k.noteComparison(b.Name, fmt.Sprintf("compared with %s, %s", e.label, how))
 	}
 	if k.varies = k.varies || e.Count() == 1 || e.address() == 0; k.varies {
 		return nil

@@ -2,6 +2,7 @@ package verify
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"strings"
 
@@ -21,7 +22,11 @@ func (k *candidate) mismatch(actual *array, e *expected, found tally, tol tolera
 		return err
 	}
 	m := &record.Mismatch{Buffer: actual.Name, Index: found.first(), Expected: want, Actual: is, Count: found.Wrong, Where: where(actual.Buffer, found)}
-	m.FromOld = e.from != nil && e.from != k.self && e.from.kernel != nil && e.from.kernel.c.User.Old
+	if e.from == nil || e.from.kernel == nil {
+		m.From = record.RoleReference
+	} else if e.from != k.self {
+		m.From = cmp.Or(e.from.kernel.c.Role, record.RoleCandidate)
+	}
 	reason := fmt.Sprintf("wrong result: %s[%d] is %s, expected %s as in %s", m.Buffer, m.Index, is, want, e.label)
 	if found.Wrong > 1 {
 		reason += fmt.Sprintf("; %d of its %d elements are wrong, %s", found.Wrong, actual.Count(), m.Where)

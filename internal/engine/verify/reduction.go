@@ -32,7 +32,7 @@ func (k *candidate) judgeExtremes(ctx context.Context) error {
 	for _, set := range []inputSet{greatestLast, leastLast} {
 		usable, err := k.canCompareOn(ctx, set)
 		if usable {
-			k.note("also compared on %s", set.extreme.text)
+			k.noteInputs(set.extreme.text)
 			err = k.judgeOn(ctx, set)
 		}
 		if err != nil {

@@ -9,6 +9,7 @@ import (
 	"cudakit/internal/base/dtype"
 	"cudakit/internal/base/failure"
 	"cudakit/internal/engine/workload"
+	"cudakit/internal/result/record"
 )
 
 // Function is a user's --reference.
@@ -233,7 +234,7 @@ func (k *candidate) expectedOf(ctx context.Context, set inputSet, b workload.Buf
 		}
 		if theirs.Count() != b.Count() || theirs.Type != b.Type && (!theirs.Type.IsFloat() || !b.Type.IsFloat()) {
 			if b.IsWritten() {
-				k.warn("%s was not compared, as it is %d of %v here and %d of %v in %s; use --expect", b.Name, b.Count(), b.Type, theirs.Count(), theirs.Type, r.label)
+				k.warn(record.CodeNotCompared, "%s was not compared, as it is %d of %v here and %d of %v in %s; use --expect", b.Name, b.Count(), b.Type, theirs.Count(), theirs.Type, r.label)
 			}
 			return nil, nil
 		}

@@ -53,7 +53,7 @@ func (k *candidate) inferRoles(ctx context.Context) error {
 	needed := probingBytes(k.c.Buffers)
 	if k.probed = !k.Once && hasRoom(k.w, needed); !k.probed {
 		if !k.Once {
-			k.warn("no room for the trial launches, which need another %s, so races were not looked for; check at a smaller size too", quantity.FormatBytes(needed))
+			k.warn(record.CodeNoRoom, "no room for the trial launches, which need another %s, so races were not looked for; check at a smaller size too", quantity.FormatBytes(needed))
 		}
 		return k.assumeRoles(ctx)
 	}
@@ -199,17 +199,17 @@ func (p *prober) assignRoles(ctx context.Context) error {
 	}
 	p.countBytes("by trial")
 	if len(assumed) > 0 {
-		p.note("assumed to be read, as other contents might not be safe to try: %s", join(assumed))
+		p.note(record.CodeAssumedRead, "assumed to be read, as other contents might not be safe to try: %s", join(assumed))
 	}
 	if _, writes := p.c.Result(); !writes && len(p.all) > 0 {
-		p.warn("the kernel changed no buffer; check its arguments and the grid, or give it other inputs")
+		p.warn(record.CodeNothingChanged, "the kernel changed no buffer; check its arguments and the grid, or give it other inputs")
 	}
 	if err := p.markInPlaceWrites(ctx); err != nil {
 		return err
 	}
 	for _, b := range p.writable {
 		if err := p.checkOutput(b); err != nil && p.Depth == Off {
-			p.warn("%v", err)
+			p.warn(record.CodeUnwritten, "%v", err)
 		} else if err != nil {
 			return err
 		}
@@ -226,7 +226,7 @@ func (p *prober) checkOutput(b *probedBuffer) error {
 		if b.poisons {
 			return &workload.WrongResult{Reason: reason}
 		}
-		p.warn("%s", reason)
+		p.warn(record.CodeReadsOutput, "%s", reason)
 	}
 	if missed == 0 || !isOut && (!b.Guessed || !b.varied || missed == b.Count()) {
 		return nil
@@ -245,7 +245,7 @@ func (p *prober) checkOutput(b *probedBuffer) error {
 	// markInPlaceWrites may have marked more since they were counted.
 	marked, err := b.writtenMarks().count()
 	if err == nil && marked < b.Count() {
-		p.warn("%d of the %d elements of %s were left unwritten or unchanged, the first at index %d; "+
+		p.warn(record.CodeUnwritten, "%d of the %d elements of %s were left unwritten or unchanged, the first at index %d; "+
 			"check the grid and the kernel's bounds, or give its length, as in --arg %[3]s=zeros:LENGTH", b.Count()-marked, b.Count(), b.Name, first)
 	}
 	return err

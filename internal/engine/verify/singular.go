@@ -6,6 +6,7 @@ import (
 
 	"cudakit/internal/base/dtype"
 	"cudakit/internal/engine/workload"
+	"cudakit/internal/result/record"
 )
 
 // Among millions of random inputs a few lie almost on a pole or a threshold, where one rounding changes
@@ -35,6 +36,6 @@ func (k *candidate) allowSingular(ctx context.Context, set inputSet, actual *arr
 	if again.Wrong > 0 || err != nil {
 		return found, err
 	}
-	k.note("a few elements of %s agree only because the reference has a pole or a jump there", actual.Name)
+	k.note(record.CodeNearPole, "a few elements of %s agree only because the reference has a pole or a jump there", actual.Name)
 	return again, nil
 }

@@ -10,6 +10,7 @@ import (
 	"cudakit/internal/base/dtype"
 	"cudakit/internal/engine/workload"
 	"cudakit/internal/launch"
+	"cudakit/internal/result/record"
 )
 
 // countBytes says what the kernel does to each buffer, and counts the bytes unless the user has.
@@ -44,16 +45,17 @@ func (k *candidate) countBytes(how string) {
 	if !k.c.User.BytesGiven {
 		k.found.Bytes, parts = moved, append(parts, fmt.Sprintf("so %s bytes move, unless --bytes says otherwise", amount))
 	}
-	k.note("%s: %s", how, strings.Join(parts, "; "))
+	k.note(record.CodeTraffic, "%s: %s", how, strings.Join(parts, "; "))
 }
 
 // findPartialReads marks the bytes as an upper bound unless every input seems to be read whole.
 func (k *candidate) findPartialReads(ctx context.Context) error {
 	const tooSlowToProbe = 50 * time.Millisecond
-	if !k.Timed || !k.probed || k.c.User.BytesGiven || k.found.BytesAtMost {
+	if k.Bytes == BytesUnused || !k.probed || k.c.User.BytesGiven || k.found.BytesAtMost {
 		return nil
 	}
-	if k.found.BytesAtMost = k.ForSearch; k.ForSearch {
+	if k.Bytes == BytesAtMost {
+		k.found.BytesAtMost = true
 		return nil
 	}
 	inputs := slices.DeleteFunc(slices.Clone(k.c.Buffers), func(b workload.Buffer) bool { return b.Role != workload.Input || b.Count() == 1 })
@@ -66,7 +68,7 @@ func (k *candidate) findPartialReads(ctx context.Context) error {
 		}
 		if !whole {
 			k.found.BytesAtMost = true
-			k.note("the kernel may read only part of %s, so the bandwidth is at most what is shown; --bytes gives the true count", b.Name)
+			k.note(record.CodePartlyRead, "the kernel may read only part of %s, so the bandwidth is at most what is shown; --bytes gives the true count", b.Name)
 			return err
 		}
 	}

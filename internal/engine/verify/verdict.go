@@ -39,33 +39,33 @@ func (k *candidate) lacking() (names []string) {
 func (k *candidate) conclude(ctx context.Context) error {
 	k.warnOfOtherReference()
 	if unset := k.c.User.Unset; len(unset) > 0 {
-		k.warn("not verified: the kernel reads %s, which nothing has set and which holds zeros; give --arg %s=random, or --setup with the function that fills it",
+		k.warn(record.CodeNotVerified, "not verified: the kernel reads %s, which nothing has set and which holds zeros; give --arg %s=random, or --setup with the function that fills it",
 			join(unset), unset[0])
 		return nil
 	}
 	small := k.smallUpdates()
 	if len(small) > 0 {
-		k.warn("%s is not verified: the reference changes it by less than the tolerance, so a kernel that did nothing would pass; "+
+		k.warn(record.CodeNotVerified, "%s is not verified: the reference changes it by less than the tolerance, so a kernel that did nothing would pass; "+
 			"make the update larger, as with a higher learning rate, or lower --rtol", join(small))
 	}
 	if !slices.ContainsFunc(k.results(), func(b workload.Buffer) bool { return k.compared[b.Name] != nil && !k.tooSmall[b.Name] }) {
 		k.found.Error = nil
 		if k.Function != nil && len(k.uncompared()) > 0 {
-			k.warn("not verified: %s gives nothing for %s", k.Function.Name(), join(k.uncompared()))
+			k.warn(record.CodeNotVerified, "not verified: %s gives nothing for %s", k.Function.Name(), join(k.uncompared()))
 		}
 		return nil
 	}
 	why, err := k.whyNoCheck(ctx)
 	if why != "" {
-		k.warn("not verified: %s", why)
+		k.warn(record.CodeNotVerified, "not verified: %s", why)
 		return err
 	}
 	k.found.Verdict, k.found.Unchecked = record.VerifiedFull, slices.Concat(k.uncompared(), k.lacking())
 	if lacking := k.lacking(); len(lacking) > 0 {
-		k.warn("%s also writes %s, which this kernel lacks; mark what is no result with --arg NAME=scratch", k.firstKernel.label, join(lacking))
+		k.warn(record.CodeNotCompared, "%s also writes %s, which this kernel lacks; mark what is no result with --arg NAME=scratch", k.firstKernel.label, join(lacking))
 	}
 	if len(k.found.Unchecked) > 0 {
-		k.note("nothing says what %s should hold; use --expect, or mark what is no result with --arg NAME=scratch", join(k.found.Unchecked))
+		k.note(record.CodeNotCompared, "nothing says what %s should hold; use --expect, or mark what is no result with --arg NAME=scratch", join(k.found.Unchecked))
 	}
 	if k.found.Unchecked = append(k.found.Unchecked, small...); len(k.found.Unchecked) > 0 {
 		k.found.Verdict = record.VerifiedPartial
@@ -111,11 +111,11 @@ func (k *candidate) warnOfOtherReference() {
 		return
 	}
 	if k.firstKernel == nil && len(k.compared) == 0 {
-		k.warn("%s failed, so this kernel was compared with nothing; fix that one, or use --expect or --reference", k.Leader)
+		k.warn(record.CodeLeaderFailed, "%s failed, so this kernel was compared with nothing; fix that one, or use --expect or --reference", k.Leader)
 	}
 	for _, e := range k.compared {
 		if e.from != nil && e.from == k.firstKernel && e.label != k.Leader {
-			k.warn("%s failed, so this kernel was compared with %s; fix the first, or use --expect or --reference", k.Leader, e.label)
+			k.warn(record.CodeLeaderFailed, "%s failed, so this kernel was compared with %s; fix the first, or use --expect or --reference", k.Leader, e.label)
 		}
 	}
 }

@@ -30,12 +30,21 @@ type Options struct {
 	RTol, ATol *float64
 	EqualNaN   bool
 	// Once launches a user's kernel only once, as a profiler needs.
-	Once bool
-	// Timed means that the bytes moved will be shown as a bandwidth, and so are worth finding out.
-	Timed bool
-	// ForSearch leaves out the launches that only serve a fingerprint or an exact count of the bytes.
-	ForSearch bool
+	Once  bool
+	Bytes ByteCount
+	// NoFingerprints saves the launches that only serve a fingerprint.
+	NoFingerprints bool
 }
+
+// ByteCount says how much work goes into finding the bytes that a kernel moves.
+type ByteCount int
+
+// The values of Options.Bytes.
+const (
+	BytesExact  ByteCount = iota // more launches show whether each input is read whole
+	BytesAtMost                  // those are saved, and the count is marked as an upper bound
+	BytesUnused                  // nothing is timed, so no bandwidth will be shown
+)
 
 // Outcome is what checking a case found.
 type Outcome struct {
@@ -51,7 +60,7 @@ type Outcome struct {
 	Metrics      map[string]float64
 	Fingerprints []record.Fingerprint
 
-	Notes, Warnings []string
+	Notes, Warnings record.Notes
 
 	candidate *candidate
 }

@@ -20,6 +20,12 @@ type Case struct {
 	ID                          string
 	Experiment, Kernel, Variant string
 	Params                      record.Params
+	// File, Macros and Role are only copied to its result. An empty Role is a candidate's.
+	File   string
+	Macros []string
+	Role   record.Role
+	// Family parts a group: a case is only ever the reference of those with the same number.
+	Family int
 
 	Buffers []Buffer
 	// Steps is the work. It is called for each set of buffers, and with none to learn the launch.
@@ -55,7 +61,7 @@ type Case struct {
 	// User is nil for our own kernels, whose roles and Checks are known beforehand.
 	User *UserCode
 
-	Notes, Warnings []string
+	Notes, Warnings record.Notes
 	Metrics         map[string]float64
 }
 
@@ -73,16 +79,18 @@ type UserCode struct {
 	Units map[string]peaks.Unit
 	// Code is where its machine code is.
 	Code Code
-	// Load puts the code on the device, and returns the case ready to launch.
-	Load func(ctx context.Context, w *Workspace) (*Case, error)
+	// Load puts the code on the device, and gives c the Steps and the Setup that reach it.
+	Load func(ctx context.Context, w *Workspace, c *Case) error
 	// Unset names the variables that the code reads and nothing has set. Load fills it in.
 	Unset []string
-	// Old means that it is an earlier version of another case of its group.
-	Old bool
 }
 
-// IsOld reports whether the case is an earlier version of another.
-func (c *Case) IsOld() bool { return c.User != nil && c.User.Old }
+// Load returns a copy of a user's case whose code is on the device.
+func (c *Case) Load(ctx context.Context, w *Workspace) (*Case, error) {
+	loaded := *c
+	loaded.User = new(*c.User)
+	return &loaded, c.User.Load(ctx, w, &loaded)
+}
 
 // Code is a user's compiled code.
 type Code struct {

@@ -10,6 +10,7 @@ import (
 	"cudakit/internal/base/npy"
 	"cudakit/internal/engine/workload"
 	"cudakit/internal/kernels"
+	"cudakit/internal/result/record"
 )
 
 // array is the buffer behind a pointer.
@@ -84,7 +85,7 @@ func (b *binding) openInput(a *array) (err error) {
 		// There is no type to convert to, so the kernel gets the file's bytes.
 		a.Type, a.lanes = a.file.Type, max(1, elemBytes/int64(a.file.Type.Size()))
 	} else if a.file.Type != a.Type {
-		b.note("%s holds %v, which is converted to %v for %s", a.file.Path, a.file.Type, a.Type, a.Name)
+		b.note(record.CodeConverted, "%s holds %v, which is converted to %v for %s", a.file.Path, a.file.Type, a.Type, a.Name)
 	}
 	if a.file.Count()*int64(a.Type.Size())%elemBytes != 0 {
 		return fmt.Errorf("%s is %v, which is no whole number of %s; give a file that is", a.file.Path, kernels.Shape(a.file.Shape), a.slot.t.Elem.Name)
@@ -103,7 +104,7 @@ func (b *binding) bindArrays() error {
 		}
 	}
 	if len(sized) > 0 {
-		b.note("guessed: n elements in %s", strings.Join(sized, ", "))
+		b.guess("n elements in %s", strings.Join(sized, ", "))
 	}
 	var ranges []string
 	holders := map[string][]string{}
@@ -119,7 +120,7 @@ func (b *binding) bindArrays() error {
 		}
 	}
 	for _, text := range ranges {
-		b.note("guessed: %s in %s", text, strings.Join(holders[text], ", "))
+		b.guess("%s in %s", text, strings.Join(holders[text], ", "))
 	}
 	return nil
 }

@@ -35,14 +35,14 @@ type binding struct {
 	geometry     launch.Geometry
 	bytes, flops int64
 	params       record.Params
-	notes        []string
+	notes        record.Notes
 }
 
 // bind leaves the params and the variables as complete as it can, even when it fails.
 func (b *binding) bind() error {
 	b.args, b.params, b.floats = argumentsOf(b.identity, b.problem.args), record.Params{"seed": b.problem.seed}, map[string]float64{}
 	if len(b.renamed) > 0 {
-		b.note("matched by position with the first kernel's parameters: %s", strings.Join(b.renamed, ", "))
+		b.note(record.CodeMatchedByPosition, "matched by position with the first kernel's parameters: %s", strings.Join(b.renamed, ", "))
 	}
 	b.countPassed()
 	if err := inOrder(b.readArrays, b.findSize, b.bindNumbers); err != nil {
@@ -81,8 +81,13 @@ func inOrder(steps ...func() error) error {
 	return nil
 }
 
-func (b *binding) note(format string, args ...any) {
-	b.notes = append(b.notes, fmt.Sprintf(format, args...))
+func (b *binding) note(code record.Code, format string, args ...any) {
+	b.notes.Add(code.Notef(format, args...))
+}
+
+func (b *binding) guess(format string, args ...any) {
+	what := fmt.Sprintf(format, args...)
+	b.notes.Add(record.CodeGuessed.Notef("guessed: %s", what).About(what))
 }
 
 // cannotGuess is the error for whatever the user has to say.

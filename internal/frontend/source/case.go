@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"fmt"
 	"maps"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -18,10 +19,10 @@ import (
 // newCase returns the binding's case, which can be described but not yet launched.
 func (b *binding) newCase() *workload.Case {
 	c := &workload.Case{
-		Kernel: b.compiled, Variant: b.unit.Label, Params: b.params, Err: b.err,
+		Kernel: b.compiled, Variant: b.unit.Label, Params: b.params, Err: b.err, File: filepath.Clean(b.file), Macros: b.unit.defines,
 		User: &workload.UserCode{Label: b.label(), Size: b.size, BytesGiven: b.sweep.Bytes != "", Scalars: b.scalars(), Load: b.load},
 	}
-	if c.User.Old = b.isOld; b.unit.Module != nil {
+	if b.unit.Module != nil {
 		c.User.Source = record.Source{SHA256: b.unit.SourceSHA256, NVCC: b.unit.NVCC}
 		c.User.Code = b.code()
 		c.Unit = peaks.UnitOfCode(b.kernel.Arithmetic)
@@ -118,6 +119,9 @@ func (b *binding) scalars() map[string]any {
 // label names the case among the others of its group.
 func (b *binding) label() string {
 	label := b.compiled + " in " + b.unit.Label
+	if b.isOld {
+		label = b.compiled + " in the old " + b.unit.Label
+	}
 	for _, name := range []string{"block", "grid", "shared"} {
 		if value, given := b.params[name]; given {
 			label += fmt.Sprintf(" %s=%v", name, value)

@@ -70,7 +70,7 @@ func TestOnlyFreshWorkIsTimed(t *testing.T) {
 				t.Fatal(err)
 			}
 			r := results[0]
-			if warned := strings.Contains(strings.Join(r.Warnings, ""), "on fresh ones"); *r.TimeUS != full || warned != test.warned {
+			if warned := strings.Contains(strings.Join(r.Warnings.Texts(), ""), "on fresh ones"); *r.TimeUS != full || warned != test.warned {
 				t.Errorf("it reads %v µs, want %v; its warnings are %q", *r.TimeUS, full, r.Warnings)
 			}
 			if launches := r.Sampling.LaunchesPerRound; (launches == 1) != test.warned {

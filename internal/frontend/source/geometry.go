@@ -81,7 +81,7 @@ func (b *binding) guessBlock() (launch.Dim, error) {
 	if bound := int64(b.kernel.MaxThreads); bound > 0 {
 		threads = min(threads, bound)
 	}
-	b.note("guessed: block %d", threads)
+	b.guess("block %d", threads)
 	return launch.Line(threads), nil
 }
 
@@ -92,7 +92,7 @@ func (b *binding) guessGrid() (launch.Dim, error) {
 	case b.size == 0:
 		return launch.Dim{}, b.cannotGuess("the grid", "--n COUNT for a thread per element, or --grid")
 	default:
-		b.note("guessed: grid covers n")
+		b.guess("grid covers n")
 		cluster := max(1, b.kernel.Cluster[0])
 		return launch.Line(launch.CeilDiv(b.size, block[0]*cluster) * cluster), nil
 	}

@@ -69,7 +69,7 @@ func TestOnlyElementsThatNoContentsChangeAreUnwritten(t *testing.T) {
 		t.Run(test.name, func(t *testing.T) {
 			results, err := run(t, flagsOf("n:4096", test.declaration), fakegpu.Kernels{"k": test.kernel})
 			r := results[0]
-			wantText(t, test.warning, r.Warnings...)
+			wantText(t, test.warning, r.Warnings.Texts()...)
 			if test.warning == "" && (err != nil || r.Verified != record.VerifiedNone || strings.Contains(ownWarnings(r), "unwritten")) {
 				t.Errorf("got %v, the verdict %s and the warnings %q", err, r.Verified, r.Warnings)
 			}

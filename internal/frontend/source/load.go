@@ -55,8 +55,7 @@ func (p *Planner) library(path string) (*library, error) {
 }
 
 // load implements workload.UserCode.Load.
-func (b *binding) load(ctx context.Context, w *workload.Workspace) (*workload.Case, error) {
-	c := b.newCase()
+func (b *binding) load(ctx context.Context, w *workload.Workspace, c *workload.Case) error {
 	var module launch.Module
 	var err error
 	if b.unit.Library == nil {
@@ -65,20 +64,20 @@ func (b *binding) load(ctx context.Context, w *workload.Workspace) (*workload.Ca
 		module, err = b.loadLibrary(ctx, w)
 	}
 	if err != nil {
-		return nil, err
+		return err
 	}
 	step := b.step()
 	if b.function != nil {
 		step.Function = b.call(module.(*library), module.(*library).device)
 	} else if step.Kernel.Handle, err = module.Kernel(b.kernel.Symbol); err != nil {
-		return nil, err
+		return err
 	}
 	c.Steps = b.steps(step)
 	if c.Setup, err = b.variableCopies(module); err != nil {
-		return nil, err
+		return err
 	}
 	c.User.Unset, err = b.unsetVariables(w.Device, module)
-	return c, err
+	return err
 }
 
 // loadLibrary also calls the --setup function: once, or once for each group if it takes arguments.

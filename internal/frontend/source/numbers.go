@@ -38,7 +38,7 @@ func (b *binding) bindNumbers() error {
 			}
 		case isSize && b.size > 0:
 			flag, arg.text = "--n", fmt.Sprint(b.size)
-			b.note("guessed: parameter %s is the size", s.name)
+			b.guess("parameter %s is the size", s.name)
 		case isSize:
 			missing, flags = append(missing, s.name), append(flags, "--n COUNT")
 			continue

@@ -17,9 +17,6 @@ import (
 	"cudakit/internal/toolkit/nvcc"
 )
 
-// OldPrefix starts the variant of an old case. The rest, its kernel and its params are the new case's.
-const OldPrefix = "the old "
-
 // OldVersion says how a job's code was built and launched at an earlier commit. The inputs and the
 // reference are always the present job's.
 type OldVersion struct {
@@ -54,7 +51,6 @@ func (v OldVersion) Compile(ctx context.Context, present *Sweep, compiler Compil
 	for i, u := range wanted {
 		builds.Go(func() (err error) {
 			defer failure.Recover(&err)
-			u.Label = OldPrefix + u.Label
 			built[i] = u.buildWhatExists(ctx, inSnapshot{compiler, v})
 			return nil
 		})

@@ -9,6 +9,7 @@ import (
 
 	"cudakit/internal/base/failure"
 	"cudakit/internal/engine/workload"
+	"cudakit/internal/result/record"
 )
 
 // join returns a group's cases, each beside its old version if it has one. The old comes first if it is
@@ -19,31 +20,32 @@ func (o *Old) join(present *plan, inputs problem, group Group) (all []*workload.
 	for _, c := range group.Cases {
 		partner := partners[c]
 		if err != nil {
-			partner = &workload.Case{Err: err, User: &workload.UserCode{Label: OldPrefix + c.Variant, Old: true}}
+			partner = &workload.Case{Err: err, User: &workload.UserCode{Label: "the old " + c.Variant}}
 		}
 		if partner == nil {
 			all = append(all, c)
 			continue
 		}
 		if partner.Err == nil && launchKey(partner) != launchKey(c) {
-			partner.Notes = append(partner.Notes, ComparedWith+partner.User.Label)
+			partner.Notes.Add(record.CodeOldDiffers.Notef("compared with %s", partner.User.Label))
 		}
 		if partner.Err != nil { // the snapshot's folder means nothing to the user
 			partner.Err = failure.KindOf(partner.Err).Errorf("%s", strings.ReplaceAll(partner.Err.Error(), o.version.Snapshot+"/", ""))
 		}
-		partner.Kernel, partner.Variant, partner.Params = c.Kernel, OldPrefix+c.Variant, c.Params
+		partner.Kernel, partner.Variant, partner.Params = c.Kernel, c.Variant, c.Params
+		partner.Role = record.RoleOld
+		if o.version.Apart {
+			partner.Family = 1
+		}
 		if all = append(all, partner, c); o.version.Apart {
 			slices.Reverse(all[len(all)-2:])
 		}
 	}
-	if first := slices.IndexFunc(all, func(c *workload.Case) bool { return c.IsOld() && c.Err == nil }); first > 0 && !o.version.Apart {
+	if first := slices.IndexFunc(all, func(c *workload.Case) bool { return c.Role == record.RoleOld && c.Err == nil }); first > 0 && !o.version.Apart {
 		all = slices.Concat(all[first:first+2], all[:first], all[first+2:])
 	}
 	return all
 }
-
-// ComparedWith starts the note of an old case that had another name, file, macro or geometry.
-const ComparedWith = "compared with "
 
 // cases binds the old kernels to the present inputs, with the guesses of the present first kernel.
 func (o *Old) cases(present *plan, inputs problem, first *binding) ([]*workload.Case, error) {
@@ -84,7 +86,7 @@ func (o *Old) inputsFor(inputs problem, candidates []*candidate) problem {
 }
 
 func launchKey(c *workload.Case) string {
-	return fmt.Sprintln(c.Kernel, strings.TrimPrefix(c.Variant, OldPrefix), c.Params["block"], c.Params["grid"], c.Params["shared"])
+	return fmt.Sprintln(c.Kernel, c.Variant, c.Params["block"], c.Params["grid"], c.Params["shared"])
 }
 
 // pairVersions pairs the cases that are built and launched alike. The rest were edited, and are paired in

@@ -14,6 +14,7 @@ import (
 	"cudakit/internal/engine/workload"
 	"cudakit/internal/frontend/sweep"
 	"cudakit/internal/launch"
+	"cudakit/internal/result/record"
 )
 
 // Planner makes the cases of sweeps for one GPU, and keeps the libraries that they load.
@@ -116,7 +117,7 @@ func (p *plan) group(inputs problem, first *binding) (group Group, err error) {
 			return group, fmt.Errorf("--reference: %w", err)
 		}
 		if group.Reference = (cppReference{reference}); len(p.reference.renamed) > 0 {
-			group.Cases[0].Notes = append(group.Cases[0].Notes, "the reference's parameters are matched by position: "+strings.Join(p.reference.renamed, ", "))
+			group.Cases[0].Notes.Add(record.CodeMatchedByPosition.Notef("the reference's parameters are matched by position: %s", strings.Join(p.reference.renamed, ", ")))
 		}
 	}
 	return group, nil

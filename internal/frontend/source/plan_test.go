@@ -107,7 +107,7 @@ func TestSweepsGroupWhatSharesInputs(t *testing.T) {
 	}
 	first, other := groups[1][0], groups[1][4]
 	wantText(t, " 0000003f 00080000] in:f32[2048] out:f32[2048]", describe(other))
-	wantText(t, "in for x, out for y, len for n, k for a", other.Notes...)
+	wantText(t, "in for x, out for y, len for n, k for a", other.Notes.Texts()...)
 	if first.Buffers[0].Content != other.Buffers[0].Content || first.Buffers[0].Content == first.Buffers[1].Content {
 		t.Errorf("got %v and %v, want equal contents for peers only", first.Buffers, other.Buffers)
 	}
@@ -121,7 +121,7 @@ func TestRandomIntegersIndexEveryBuffer(t *testing.T) {
 	if got := groups[0][0].Buffers[0].Content; got != (workload.Random{Seed: 42, High: 64}) {
 		t.Errorf("got %+v, want integers below 64", got)
 	}
-	wantText(t, "random integers below 64 in keys", groups[0][0].Notes...)
+	wantText(t, "random integers below 64 in keys", groups[0][0].Notes.Texts()...)
 }
 
 func TestAPointerCalledGridIsRecordedAsGiven(t *testing.T) {
@@ -170,5 +170,5 @@ func TestAnInputIsNotMatchedWithAnOutput(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	wantText(t, "in for x, out for y", groups[0][1].Notes...)
+	wantText(t, "in for x, out for y", groups[0][1].Notes.Texts()...)
 }

@@ -150,7 +150,7 @@ func TestTheRules(t *testing.T) {
 			f := flagsOf("n:1024 "+test.flags, declare("first", test.element), declare("second", test.element))
 			results, _ := run(t, f, fakegpu.Kernels{"first": test.reference, "second": test.kernel})
 			r := results[1]
-			said := slices.Concat([]string{r.Reason}, r.Notes, r.Warnings)
+			said := slices.Concat([]string{r.Reason}, r.Notes.Texts(), r.Warnings.Texts())
 			if r.Verified != test.verdict || results[0].Status != record.OK || (r.Speedup != nil) != (test.verdict == record.VerifiedFull) {
 				t.Errorf("got %s, want %s: %q; the first says %q", r.Verified, test.verdict, said, results[0].Reason)
 			}
@@ -206,7 +206,7 @@ func TestAPoleExcusesOnlyItsOwnElements(t *testing.T) {
 	} {
 		f := flagsOf("n:2^15 "+test.flags, declare("first", "float"), declare("second", "float"))
 		results, _ := run(t, f, fakegpu.Kernels{"first": test.reference, "second": test.kernel})
-		if wantText(t, test.says, append(results[1].Notes, results[1].Reason)...); results[1].Verified != test.verdict {
+		if wantText(t, test.says, append(results[1].Notes.Texts(), results[1].Reason)...); results[1].Verified != test.verdict {
 			t.Errorf("got %s, want %s: %s", results[1].Verified, test.verdict, results[1].Reason)
 		}
 	}
@@ -284,7 +284,7 @@ func TestASmallTermCountsAsARead(t *testing.T) {
 		return y
 	})
 	results, _ := run(t, flagsOf("n:1024", declare("k", "float")), fakegpu.Kernels{"k": kernel})
-	wantText(t, "reads x, y; writes y", results[0].Notes...)
+	wantText(t, "reads x, y; writes y", results[0].Notes.Texts()...)
 }
 
 func TestFingerprintsTellAChangeFromRounding(t *testing.T) {

@@ -49,7 +49,7 @@ func (b *binding) findSize() error {
 		b.size = size
 	} else if size, source := b.impliedSize(); size > 0 {
 		if b.size = size; source != "" {
-			b.note("guessed: n is %s (--n gives another)", source)
+			b.guess("n is %s (--n gives another)", source)
 		}
 	}
 	b.resolve()

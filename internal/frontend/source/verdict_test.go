@@ -60,7 +60,7 @@ func drifting(step float64) play {
 
 // ownWarnings leaves out those about timing.
 func ownWarnings(r record.Result) string {
-	return strings.Join(slices.DeleteFunc(slices.Clone(r.Warnings), func(w string) bool { return strings.Contains(w, "launch floor") }), "\n")
+	return strings.Join(slices.DeleteFunc(slices.Clone(r.Warnings.Texts()), func(w string) bool { return strings.Contains(w, "launch floor") }), "\n")
 }
 
 func TestTrialFindsRolesAndBytes(t *testing.T) {
@@ -93,7 +93,7 @@ func TestTrialFindsRolesAndBytes(t *testing.T) {
 			if err != nil || r.Bytes != test.bytes || r.Verified != record.VerifiedNone || r.TimeUS == nil {
 				t.Errorf("got %v, %d bytes and the verdict %s; want a time, %d bytes and none", err, r.Bytes, r.Verified, test.bytes)
 			}
-			wantText(t, test.note, r.Notes...)
+			wantText(t, test.note, r.Notes.Texts()...)
 			if wantText(t, test.warning, ownWarnings(r)); test.warning == "" && ownWarnings(r) != "" {
 				t.Errorf("got the warning %q", ownWarnings(r))
 			}
@@ -159,7 +159,7 @@ func TestKernelsAreComparedWithTheFirstThatPasses(t *testing.T) {
 		}
 		wantText(t, test.verdicts, strings.Join(verdicts, " "))
 		last := results[len(results)-1]
-		wantText(t, test.last, slices.Concat(last.Notes, last.Warnings, []string{last.Reason})...)
+		wantText(t, test.last, slices.Concat(last.Notes.Texts(), last.Warnings.Texts(), []string{last.Reason})...)
 	}
 }
 
@@ -180,7 +180,7 @@ func (fullDevice) FreeBytes() (int64, error) { return 1000, nil }
 func TestWithNoRoomForATrialRolesAreAssumed(t *testing.T) {
 	device := fullDevice{open(t, fakegpu.Kernels{"k": floats(copied)})}
 	results, err := runOn(t, flagsOf("n:100", declare("k", "float")), device)
-	if wantText(t, "no room for the trial", results[0].Warnings...); err != nil || results[0].Bytes != 1200 {
+	if wantText(t, "no room for the trial", results[0].Warnings.Texts()...); err != nil || results[0].Bytes != 1200 {
 		t.Errorf("got %v and %d bytes, want 1200: x read, and y read and written", err, results[0].Bytes)
 	}
 }

@@ -93,7 +93,7 @@ func Compare(before, after *Record, o CompareOptions) (*Comparison, error) {
 	}
 	pairs := pairResults(before.Results, after.Results, devices)
 	c.Notes = append(c.Notes, setupChanges(before, after, devices, pairs)...)
-	c.Warnings = sideWarnings(before.Warnings, after.Warnings)
+	c.Warnings = sideWarnings(before.Warnings.Texts(), after.Warnings.Texts())
 	added := addedCaches(pairs)
 	for _, p := range pairs {
 		old, now := side{p.before, before}, side{p.after, after}

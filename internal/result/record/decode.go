@@ -51,6 +51,7 @@ func decode(data []byte) (*Record, error) {
 	if err := r.validate(); err != nil {
 		return nil, fmt.Errorf("%w; %s", err, damageRemedy)
 	}
+	r.restoreFacts(data)
 	return &r, nil
 }
 

@@ -116,7 +116,28 @@ func (r Result) MarshalJSON() ([]byte, error) {
 		r.Output = new(*r.Output)
 		dropNonFinite(&r.Output.Min, &r.Output.Max, &r.Output.Mean, &r.Output.Stddev)
 	}
-	return marshal(plain(r))
+	return marshal(struct {
+		plain
+		savedFacts
+	}{plain(r), savedFacts{r.Notes.facts(), r.Warnings.facts()}})
+}
+
+// MarshalJSON adds the facts of the warnings.
+func (r Record) MarshalJSON() ([]byte, error) {
+	type plain Record
+	return marshal(struct {
+		plain
+		savedFacts
+	}{plain(r), savedFacts{Warnings: r.Warnings.facts()}})
+}
+
+// MarshalJSON adds from_old, which scripts read.
+func (m Mismatch) MarshalJSON() ([]byte, error) {
+	type plain Mismatch
+	return marshal(struct {
+		plain
+		FromOld bool `json:"from_old,omitempty"`
+	}{plain(m), m.From == RoleOld})
 }
 
 // MarshalJSON writes null for a peak that is not finite.

@@ -29,6 +29,9 @@ func (r Result) CaseKey() string {
 	if r.Case != "" {
 		parts = append(parts, r.Case)
 	}
+	if r.Role == RoleOld { // which otherwise has its candidate's key
+		parts = append(parts, string(r.Role))
+	}
 	for i, part := range parts {
 		// The conversion replaces invalid UTF-8 just as saving does.
 		parts[i] = strconv.Quote(string([]rune(part)))
@@ -58,13 +61,6 @@ func (r Result) Label() string {
 
 // Wrong reports whether the case gave a wrong result that was not an experiment's deliberate example.
 func (r Result) Wrong() bool { return r.Verified == VerifiedFailed && r.Status != ExpectedIncomplete }
-
-// Warn adds the warnings that the record does not have yet.
-func (r *Record) Warn(warnings ...string) {
-	for _, warning := range warnings {
-		r.Warnings = appendNew(r.Warnings, warning)
-	}
-}
 
 // DeviceAt returns the device with that ordinal, else the record's only device, else one with nothing
 // but the ordinal.

@@ -148,10 +148,10 @@ func (r *Result) medianAndWarnings() (*float64, []string) {
 		return nil, nil
 	}
 	if r.Status != OK || r.Wrong() || len(r.RoundsUS) == 0 {
-		return nil, r.Warnings
+		return nil, r.Warnings.Texts()
 	}
 	median, _ := Median(r.RoundsUS)
-	return &median, r.Warnings
+	return &median, r.Warnings.Texts()
 }
 
 func (r *Result) skippedOnPurpose() bool {

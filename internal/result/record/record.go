@@ -32,7 +32,7 @@ type Record struct {
 	Shard         *Shard  `json:"shard,omitempty"`
 	MissingShards []Shard `json:"missing_shards,omitempty"`
 	// Warnings are those that concern the whole run. Each names its remedy.
-	Warnings List[string] `json:"warnings"`
+	Warnings Notes `json:"warnings"`
 }
 
 // Tool identifies the build that made a record.

@@ -36,6 +36,16 @@ const (
 	BoundLaunch  Bound = "launch"  // the time is much that of launching any kernel
 )
 
+// Role is a result's part in its group.
+type Role string
+
+// The roles.
+const (
+	RoleCandidate Role = "candidate" // what the user asked about
+	RoleOld       Role = "old"       // a candidate's earlier version, which `test --against` runs and does not save
+	RoleReference Role = "reference" // what gives the right answer, if that is timed too
+)
+
 // Params are what sets a case apart from others of its kernel. Values are strings, booleans and
 // numbers; a number is an int64, uint64 or float64 when made, and a json.Number when loaded.
 type Params map[string]any
@@ -50,9 +60,11 @@ type Result struct {
 	Params     Params `json:"params"`
 	Device     int    `json:"device"` // Device.Index
 	// Group numbers the results that were timed interleaved, to be compared with each other.
-	Group int `json:"group"`
-	// Old marks the earlier version of a case, which `test --against` runs and does not save.
-	Old bool `json:"old,omitempty"`
+	Group int  `json:"group"`
+	Role  Role `json:"role"`
+	// File is where a user's code is, and Macros are those that it was built with.
+	File   string   `json:"file,omitempty"`
+	Macros []string `json:"macros,omitempty"`
 
 	// Instantiation is empty, and Grid and Block zero, for a case that launches nothing.
 	Instantiation string     `json:"instantiation"`
@@ -111,8 +123,8 @@ type Result struct {
 	// Metrics are an experiment's own figures, such as "variance".
 	Metrics Metrics `json:"metrics,omitempty"`
 	// Notes say what was guessed or derived for a user's kernel.
-	Notes    []string     `json:"notes,omitempty"`
-	Warnings List[string] `json:"warnings"`
+	Notes    Notes `json:"notes,omitempty"`
+	Warnings Notes `json:"warnings"`
 }
 
 // Interval is a confidence interval.
@@ -159,8 +171,8 @@ type Mismatch struct {
 	// Count is how many elements are wrong, and Where says in words how they lie.
 	Count int64  `json:"count,omitempty"`
 	Where string `json:"where,omitempty"`
-	// FromOld means that Expected is what the earlier version of the kernel gave.
-	FromOld bool `json:"from_old,omitempty"`
+	// From is the role of what gave Expected. It is empty if that was the kernel's own earlier launch.
+	From Role `json:"from,omitempty"`
 }
 
 // WorstError is how far the outputs were from their references. Each figure is the greatest of its kind.

@@ -45,7 +45,7 @@ func MergeShards(shards []*Record) (*Record, error) {
 	var hosts []string
 	for _, r := range shards {
 		hosts, merged.Method = appendNew(hosts, r.Host), cmp.Or(merged.Method, r.Method)
-		merged.Warn(r.Warnings...)
+		merged.Warnings.Add(r.Warnings...)
 		merged.addDevices(r)
 	}
 	merged.Host = strings.Join(hosts, ", ")
@@ -56,7 +56,7 @@ func MergeShards(shards []*Record) (*Record, error) {
 	}
 	err := merged.MissingShardsErr()
 	if err != nil {
-		merged.Warnings = append(merged.Warnings, err.Error())
+		merged.Warnings.Add(CodeMissingShard.Notef("%v", err))
 	}
 	return &merged, err
 }
@@ -105,7 +105,7 @@ func (r *Record) addDevices(shard *Record) {
 		case i < 0:
 			r.Devices = append(r.Devices, d)
 		case r.Devices[i].Name != d.Name:
-			r.Warnings = append(r.Warnings, fmt.Sprintf("shard %v ran on %s and an earlier one on %s; compare times only within a shard",
+			r.Warnings.Add(CodeMixedDevices.Notef("shard %v ran on %s and an earlier one on %s; compare times only within a shard",
 				shard.Shard, d.Name, r.Devices[i].Name))
 		}
 	}

@@ -66,7 +66,7 @@ func (d *document) results(all []record.Result, addTable func([]record.Result)) 
 		addTable(rest)
 	}
 	d.note(string(record.NotRun), caution, summary)
-	d.warn(distinct(slices.Concat(mapped(filtered(all, isNotRun), func(r record.Result) []string { return r.Warnings })...))...)
+	d.warn(distinct(slices.Concat(mapped(filtered(all, isNotRun), func(r record.Result) []string { return r.Warnings.Texts() })...))...)
 }
 
 func (d *document) resultTable(results []record.Result) {

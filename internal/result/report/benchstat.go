@@ -43,7 +43,7 @@ func writeBenchstat(w io.Writer, records []*record.Record, unreadable []record.U
 				comment("partial: "+result.Label(), uncheckedText(result))
 			}
 			comment(result.Label(), explanationLines(result)...)
-			comment("warning: "+result.Label(), result.Warnings...)
+			comment("warning: "+result.Label(), result.Warnings.Texts()...)
 		}
 	}
 	_, err := out.WriteTo(w)

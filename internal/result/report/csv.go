@@ -107,7 +107,7 @@ func itemsOf[T any](rows []entry[*T]) []T {
 func writeRecordsCSV(w io.Writer, records []*record.Record, unreadable []record.Unreadable) error {
 	// A record with nothing but a warning gets a blank row.
 	records = slices.Concat(records, mapped(unreadable, func(u record.Unreadable) *record.Record {
-		return &record.Record{Warnings: []string{"unreadable: " + u.String()}}
+		return &record.Record{Warnings: record.Notes{record.CodeUnreadable.Notef("unreadable: %v", u)}}
 	}))
 	hasChecks := func(r *record.Record) bool { return len(r.Checks) > 0 }
 	hasResults := func(r *record.Record) bool { return len(r.Results) > 0 && !hasChecks(r) }

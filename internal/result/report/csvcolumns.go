@@ -18,7 +18,7 @@ func resultsCSV(records []*record.Record) table {
 	resource := func(header string, text func(record.Resources) string) column {
 		return field(header, rows, func(r result) string { return ifKnown(r.Resources, text) })
 	}
-	t := withCommonColumns(rows, func(r result) string { return csvList(r.Warnings) },
+	t := withCommonColumns(rows, func(r result) string { return csvList(r.Warnings.Texts()) },
 		deviceColumns(rows, func(r result) *int { return &r.Device }),
 		[]column{
 			field("experiment", rows, func(r result) string { return r.Experiment }),
@@ -60,7 +60,7 @@ func resultsCSV(records []*record.Record) table {
 		metricFields(rows, func(r result) map[string]float64 { return r.Metrics }),
 		[]column{
 			field("reason", rows, reasonOf),
-			field("notes", rows, func(r result) string { return csvList(r.Notes) }),
+			field("notes", rows, func(r result) string { return csvList(r.Notes.Texts()) }),
 		})
 	worst := func(header string, value func(record.WorstError) float64) column {
 		return field(header, rows, func(r result) string {

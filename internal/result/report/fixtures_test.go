@@ -65,14 +65,14 @@ func runRecord() *record.Record {
 	result.Instantiation, result.Specialized, result.Verified = "scale<float,4,8>", true, record.VerifiedFull
 	result.EnergyJ, result.Conditions = new(0.00012), &r.Devices[0].NVML.Conditions
 	result.Output = &record.Summary{Buffer: "out", Count: 32, Min: new(-2.5), Max: new(3.25), Mean: new(0.125), Stddev: new(1.75)}
-	result.Notes, result.Warnings = []string{"the grid covers n"}, []string{"near the launch floor; use a larger size"}
+	result.Notes, result.Warnings = plainNotes("the grid covers n"), plainNotes("near the launch floor; use a larger size")
 	r.Results = []record.Result{result, withStatus(result, record.Failed, "wrong output")}
 	return r
 }
 
 func sweepRecord() *record.Record {
 	r := exampleRecord("bench", "add", "--n", "2^12..2^28")
-	r.Warnings = []string{"another process is using the GPU; stop it and measure again"}
+	r.Warnings = plainNotes("another process is using the GPU; stop it and measure again")
 	for shift := 12; shift <= 28; shift += 4 {
 		params := record.Params{"n": int64(1) << shift, "dtype": "f32", "in_place": false}
 		bytes := int64(12) << shift
@@ -80,7 +80,7 @@ func sweepRecord() *record.Record {
 		tuned := timed("add", "tuned", params, bytes, 1.4+float64(bytes)/2.8e6)
 		simple.Group, tuned.Group, tuned.Speedup = shift, shift, new(record.RatioOf(simple.RoundsUS, tuned.RoundsUS))
 		if shift == 12 {
-			simple.Warnings = []string{"near the launch floor; use a larger size"}
+			simple.Warnings = plainNotes("near the launch floor; use a larger size")
 			tuned.Warnings = simple.Warnings
 		}
 		if shift == 28 {
@@ -233,4 +233,12 @@ func longLaunchesRecord() *record.Record {
 	r.Results[0].Kernel = "layernorm_forward_two_pass_vectorised"
 	r.Results[0].Launches[0].Name = "layernorm_partial_sums_vectorised<__nv_bfloat16, 256, 8>"
 	return r
+}
+
+// plainNotes makes notes that have no code.
+func plainNotes(texts ...string) (all record.Notes) {
+	for _, text := range texts {
+		all = append(all, record.Note{Text: text})
+	}
+	return all
 }

@@ -140,7 +140,7 @@ func checkCase(check record.Check) junitCase {
 }
 
 func resultCase(r record.Result) junitCase {
-	c := junitCase{Name: r.Label(), Warnings: warningLines(r.Warnings...)}
+	c := junitCase{Name: r.Label(), Warnings: warningLines(r.Warnings.Texts()...)}
 	switch why := message(joined(": ", string(statusOf(r)), reasonOf(r))); {
 	case r.Wrong():
 		c.Failure = why

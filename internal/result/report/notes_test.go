@@ -11,7 +11,7 @@ func notedRecord(command string, notes ...[]string) *record.Record {
 	r := exampleRecord(command)
 	for i, own := range notes {
 		r.Results = append(r.Results, timed("k", "k.cu", record.Params{"n": i}, 8, 5))
-		r.Results[i].Notes = own
+		r.Results[i].Notes = plainNotes(own...)
 	}
 	return r
 }

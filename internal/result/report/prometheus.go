@@ -91,7 +91,7 @@ func (g *gauges) addRecord(r *record.Record) {
 	warnings := slices.Clone(recordWarnings(r))
 	for _, result := range resultsOf(r) {
 		g.addResult(runner+label("device", verbatim(result.Device)), result)
-		warnings = append(warnings, result.Warnings...)
+		warnings = append(warnings, result.Warnings.Texts()...)
 	}
 	for _, c := range checksWith(r, record.Warn) {
 		warnings = append(warnings, joined(": ", checkLabel(r, c), joined("; ", c.Detail, c.Remedy)))

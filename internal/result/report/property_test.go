@@ -42,7 +42,7 @@ func awkwardRecords(t *rapid.T) []*record.Record {
 	upTo := func(most int) int { return rapid.IntRange(0, most).Draw(t, "count") }
 
 	r := exampleRecord([]string{"bench", "run", "info", "check"}[upTo(3)], text())
-	r.Host, r.Devices[0].Name, r.Devices[0].PeakGBPerS, r.Warnings = text(), text(), new(number()), []string{text()}
+	r.Host, r.Devices[0].Name, r.Devices[0].PeakGBPerS, r.Warnings = text(), text(), new(number()), plainNotes(text())
 	experiment := text()
 	if experiment != "" {
 		chart := record.Chart{Title: text(), X: "n", Y: []string{"time_us", "gb_per_s", "m"}[upTo(2)], LogX: upTo(1) > 0, LogY: upTo(1) > 0}
@@ -52,7 +52,7 @@ func awkwardRecords(t *rapid.T) []*record.Record {
 	for range upTo(4) {
 		result := timed(kernel, text(), record.Params{"n": number(), text(): text(), text(): number()}, 1<<upTo(62), 5)
 		result.Experiment, result.TimeUS, result.GBPerS, result.Group = experiment, new(number()), new(number()), upTo(1)
-		result.Metrics, result.Warnings = map[string]float64{"m": number(), text(): number()}, []string{text()}
+		result.Metrics, result.Warnings = map[string]float64{"m": number(), text(): number()}, plainNotes(text())
 		if upTo(1) == 1 {
 			result.Error, result.Unchecked = &record.WorstError{Absolute: number(), ShareOfTolerance: number()}, []string{text()}
 			result.Launches, result.HostUS, result.BytesAtMost = []record.Launch{{Name: text(), Count: 1, TimeUS: 2}}, new(number()), true

@@ -46,13 +46,13 @@ func TestWhatCannotBeWrittenIsRefused(t *testing.T) {
 
 func TestEveryFormatCarriesWarnings(t *testing.T) {
 	for _, r := range []*record.Record{runRecord(), sweepRecord(), experimentRecord(), smokeFleet()[0], exampleRecord("info"), {}} {
-		r.Backend, r.Warnings = "cpu", []string{"whole-run"}
+		r.Backend, r.Warnings = "cpu", plainNotes("whole-run")
 		want, hasTimings := []string{"whole-run"}, commandOf(r) != "info"
 		if hasTimings {
 			want = append(want, "cpu")
 		}
 		if len(r.Results) > 0 {
-			r.Results[0].Warnings = []string{"one-case"}
+			r.Results[0].Warnings = plainNotes("one-case")
 			want = append(want, "one-case")
 		}
 		for _, format := range Formats() {

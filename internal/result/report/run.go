@@ -38,10 +38,10 @@ func (d *document) run(r *record.Record) {
 		launches.add(launchColumns(launchRows(result))...)
 		d.addTable(launches)
 		d.note("reason", statusCell(result).tone, longReason)
-		for _, note := range mergeNotes([][]footnote{distinct(footnotes("note", faint, result.Notes...))})[0] {
+		for _, note := range mergeNotes([][]footnote{distinct(footnotes("note", faint, result.Notes.Texts()...))})[0] {
 			d.note(note.label, note.tone, note.text)
 		}
-		d.warn(result.Warnings...)
+		d.warn(result.Warnings.Texts()...)
 	}
 	if r.Backend == record.BackendCPU {
 		return

@@ -72,7 +72,7 @@ func sampleFootnotes(same []sample) []footnote {
 			all = append(all, footnotes(string(s.Status), faint, s.Reason)...)
 		}
 		all = append(all, footnotes("partial", caution, uncheckedText(s.Result))...)
-		all = append(all, footnotes("warning", caution, s.Warnings...)...)
+		all = append(all, footnotes("warning", caution, s.Warnings.Texts()...)...)
 	}
 	return all
 }

@@ -229,7 +229,7 @@ func (r suiteRow) junitCase() junitCase {
 	if compared == nil || c.Failure != nil || c.Error != nil {
 		return c
 	}
-	c.Warnings = warningLines(slices.Concat(r.Warnings, compared.Warnings)...)
+	c.Warnings = warningLines(slices.Concat(r.Warnings.Texts(), compared.Warnings)...)
 	change := joined(": ", joined(" ", string(compared.Verdict), ifKnown(compared.Ratio, changeText)), compared.Reason)
 	switch {
 	case compared.Fails:

@@ -131,14 +131,13 @@ func reasonOf(r record.Result) string {
 func resultFootnotes(r record.Result) []footnote {
 	status := statusCell(r)
 	return slices.Concat(footnotes(status.text, status.tone, reasonOf(r)), footnotes("partial", caution, uncheckedText(r)),
-		footnotes("warning", caution, r.Warnings...), footnotes("note", faint, r.Notes...))
+		footnotes("warning", caution, r.Warnings.Texts()...), footnotes("note", faint, r.Notes.Texts()...))
 }
 
 // hadNoReference is true if nothing is verified and no warning says why.
 func hadNoReference(results []record.Result) bool {
-	explains := func(warning string) bool { return strings.Contains(warning, notVerified) }
 	return len(results) > 0 && !slices.ContainsFunc(results, func(r record.Result) bool {
-		return !isOK(r) || verification(r.Verified) != notVerified || slices.ContainsFunc(r.Warnings, explains)
+		return !isOK(r) || verification(r.Verified) != notVerified || r.Warnings.Has(record.CodeNotVerified)
 	})
 }
 

@@ -64,9 +64,9 @@ func (d *document) header(r *record.Record) {
 // recordWarnings are what every format must say about a record as a whole.
 func recordWarnings(r *record.Record) []string {
 	if r.Backend == record.BackendCPU && commandOf(r) != "info" && commandOf(r) != "check" { // which time nothing
-		return slices.Concat([]string{cpuNotice}, r.Warnings)
+		return slices.Concat([]string{cpuNotice}, r.Warnings.Texts())
 	}
-	return r.Warnings
+	return r.Warnings.Texts()
 }
 
 func deviceModels(r *record.Record) string {

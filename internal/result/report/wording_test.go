@@ -145,6 +145,6 @@ func TestCheckSaysHowToVerifyALoneKernel(t *testing.T) {
 	wantText(t, render(t, Table, r), "!--reference")
 	r.Results[0].Verified = record.VerifiedNone
 	wantText(t, render(t, Table, r), "give --reference")
-	r.Results[0].Warnings = []string{"not verified: the kernel reads mask"}
+	r.Results[0].Warnings = record.Notes{record.CodeNotVerified.Notef("not verified: the kernel reads mask")}
 	wantText(t, render(t, Table, r), "!--reference")
 }

@@ -3,11 +3,11 @@ package runner
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"time"
 
 	"cudakit/internal/base/failure"
 	"cudakit/internal/launch"
+	"cudakit/internal/result/record"
 	"cudakit/internal/toolkit/hostcall"
 	"cudakit/internal/toolkit/nvcc"
 )
@@ -26,7 +26,7 @@ func (s *session) chooseTimer(ctx context.Context, d *deviceSession, compiler *n
 		d.tracer, err = hostcall.OpenTracer(path)
 	}
 	if err != nil && !hasCalls {
-		s.parent.Send(message{Warnings: []string{fmt.Sprintf("the kernels and the reference are timed in different ways, as %v", err)}})
+		s.parent.Send(message{Warnings: record.Notes{record.CodeTimerDiffers.Notef("the kernels and the reference are timed in different ways, as %v", err)}})
 		return launch.HeldGraph, nil
 	}
 	return launch.Activity, err

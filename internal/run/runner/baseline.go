@@ -2,7 +2,6 @@ package runner
 
 import (
 	"cmp"
-	"fmt"
 	"maps"
 
 	"cudakit/internal/engine/measure"
@@ -23,16 +22,16 @@ func (s *session) baselineCalls(d *deviceSession) int {
 }
 
 // baselineOf makes a result of a PyTorch reference's times, and gives the others their speed-ups over it.
-func (s *session) baselineOf(python *source.PythonCall, g *group, results []record.Result) (*record.Result, []string) {
+func (s *session) baselineOf(python *source.PythonCall, g *group, results []record.Result) (*record.Result, record.Notes) {
 	if python.TimingErr != nil {
-		return nil, []string{fmt.Sprintf("the reference was not timed: %v", python.TimingErr)}
+		return nil, record.Notes{record.CodeReferenceUntimed.Notef("the reference was not timed: %v", python.TimingErr)}
 	}
 	if len(python.Timings) == 0 {
 		return nil, nil
 	}
 	params := maps.Clone(g.firstRunnable().Params)
 	maps.DeleteFunc(params, func(name string, _ any) bool { return name == "block" || name == "grid" || name == "shared" })
-	r := s.Describe(g.device.Properties.Index, &workload.Case{Kernel: python.Function, Variant: python.File, Params: params})
+	r := s.Describe(g.device.Properties.Index, &workload.Case{Kernel: python.Function, Variant: python.File, Params: params, File: python.File, Role: record.RoleReference})
 	for _, timing := range python.Timings {
 		r.RoundsUS = append(r.RoundsUS, timing.Microseconds)
 	}

@@ -2,7 +2,6 @@ package runner
 
 import (
 	"context"
-	"fmt"
 
 	"cudakit/internal/base/failure"
 	"cudakit/internal/engine/verify"
@@ -94,11 +93,11 @@ func (b *batch) runWorker(ctx context.Context, work batchOrder) error {
 	}
 	task := worker.Task{Command: worker.Command(BatchTask), Request: work, First: first, Output: b.Output}
 	stuck := false
-	task.Warn = func(warning string) { stuck = true; b.record.Warn(warning) }
+	task.Warn = func(warning string) { stuck = true; b.record.Warnings.Add(record.CodeStuckWorker.Notef("%s", warning)) }
 	last, err := worker.Run(ctx, task, b.receive)
 	if b.next == len(b.ledgers) {
 		if err != nil && b.record.Backend != "" {
-			b.record.Warn(fmt.Sprintf("the devices' readings are missing: %v", err))
+			b.record.Warnings.Add(record.CodeNoReading.Notef("the devices' readings are missing: %v", err))
 		}
 		return err
 	}
@@ -118,7 +117,7 @@ func (b *batch) runWorker(ctx context.Context, work batchOrder) error {
 }
 
 func (b *batch) receive(m message) {
-	b.record.Warn(m.Warnings...)
+	b.record.Warnings.Add(m.Warnings...)
 	switch event := m.Batch; {
 	case m.Notice != "":
 		if !b.said[m.Notice] {

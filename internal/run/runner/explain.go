@@ -81,7 +81,7 @@ func (s *session) launchForProfiler(ctx context.Context, groups []*group) error 
 		s.watcher.Begin(c, workload.Activity{Kind: workload.Preparing})
 		if c.User != nil {
 			var err error
-			if c, err = c.User.Load(ctx, w); err != nil {
+			if c, err = c.Load(ctx, w); err != nil {
 				return err
 			}
 		}

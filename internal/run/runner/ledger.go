@@ -80,7 +80,7 @@ func (l *ledger) firstStep() worker.Step {
 
 func (l *ledger) giveUp(warning string) {
 	l.stuck = true
-	l.record.Warn(warning)
+	l.record.Warnings.Add(record.CodeStuckWorker.Notef("%s", warning))
 }
 
 func (l *ledger) receive(m message) {
@@ -105,7 +105,7 @@ func (l *ledger) receive(m message) {
 	if m.Devices != nil {
 		l.record.Devices = m.Devices
 	}
-	l.record.Warn(m.Warnings...)
+	l.record.Warnings.Add(m.Warnings...)
 	maps.Copy(l.broken, m.Broken)
 	if m.Exported {
 		l.outcome.Exported, l.outcome.Preview = true, m.Preview
@@ -167,7 +167,7 @@ func (l *ledger) workerEnded(last worker.Step, err error) (again bool, _ error) 
 	finished := l.finished
 	if l.fail(e, err); tag.Kind == workload.Referring {
 		for i := range l.plan.Cases { // the others of its group would meet the same reference
-			if other := &l.plan.Cases[i]; other.Result.Group == e.Result.Group && other.Result.Old == e.Result.Old && other.Result.Status == record.NotRun {
+			if other := &l.plan.Cases[i]; other.Result.Group == e.Result.Group && other.Result.Role == e.Result.Role && other.Result.Status == record.NotRun {
 				l.fail(other, err)
 			}
 		}

@@ -1,6 +1,10 @@
 package runner
 
 import (
+	"bytes"
+	"encoding/json"
+	"errors"
+
 	"cudakit/internal/base/failure"
 	"cudakit/internal/command/explain"
 	"cudakit/internal/engine/workload"
@@ -22,7 +26,7 @@ type message struct {
 	Baseline *record.Result `json:",omitempty"`
 	// Devices replace those of the plan, once they have their readings.
 	Devices  []record.Device               `json:",omitempty"`
-	Warnings []string                      `json:",omitempty"`
+	Warnings []record.Note                 `json:",omitempty"`
 	Broken   map[string]*nvcc.CompileError `json:",omitempty"`
 	Progress *progress                     `json:",omitempty"`
 	Exported bool                          `json:",omitempty"`
@@ -46,6 +50,15 @@ type entry struct {
 	Result record.Result
 	Err    *failure.Report `json:",omitempty"`
 	Cause  record.Cause    `json:",omitempty"`
+}
+
+// UnmarshalJSON also reads the facts of the result's notes.
+func (e *entry) UnmarshalJSON(data []byte) error {
+	type plain entry
+	var raw struct{ Result json.RawMessage }
+	decoder := json.NewDecoder(bytes.NewReader(data))
+	decoder.UseNumber()
+	return errors.Join(decoder.Decode((*plain)(e)), json.Unmarshal(data, &raw), e.Result.RestoreFacts(raw.Result))
 }
 
 func failedEntry(id string, r record.Result, err error) entry {

@@ -72,7 +72,7 @@ func (s *session) plan(ctx context.Context) (groups []*group, err error) {
 
 // KeyOf is how Request.Only knows a case, whatever its device and its cache.
 func KeyOf(r record.Result) string {
-	return record.Result{Kernel: r.Kernel, Variant: r.Variant, Params: r.Params}.CaseKey()
+	return record.Result{Kernel: r.Kernel, Variant: r.Variant, Params: r.Params, Role: r.Role}.CaseKey()
 }
 
 func (s *session) checkPlan(groups []*group, cases int) error {

@@ -39,7 +39,7 @@ func (l *ledger) sanitize(ctx context.Context, devices []record.Device) error {
 	runs, ctx := errgroup.WithContext(ctx)
 	runs.SetLimit(atOnce)
 	for i, e := range l.plan.Cases {
-		if e.Result.Old || e.Result.Status != record.OK && !e.Result.Wrong() {
+		if e.Result.Role == record.RoleOld || e.Result.Status != record.OK && !e.Result.Wrong() {
 			continue
 		}
 		for j, tool := range tools {
@@ -97,14 +97,14 @@ func addFindings(e *entry, findings []sanitizer.Finding) {
 	var reasons []string
 	for _, f := range findings {
 		if f.Warning {
-			e.Result.Warnings = append(e.Result.Warnings, f.String())
+			e.Result.Warnings.Add(record.CodeSanitizerWarning.Notef("%v", f))
 		} else {
 			reasons = append(reasons, f.String())
 		}
 	}
 	if reasons == nil {
 		if e.Result.Status == record.OK || e.Result.Wrong() {
-			e.Result.Notes = append(e.Result.Notes, "compute-sanitizer's "+strings.Join(sanitizer.Tools(), ", ")+" found no error")
+			e.Result.Notes.Add(record.CodeSanitizerClean.Notef("compute-sanitizer's %s found no error", strings.Join(sanitizer.Tools(), ", ")))
 		}
 		return
 	}
@@ -128,7 +128,7 @@ func (s *session) launchForSanitizer(ctx context.Context, groups []*group) error
 			target, _ := g.device.open()
 			w := workload.NewWorkspace(target.Device, 0, s.watcher)
 			s.watcher.Begin(c, workload.Activity{Kind: workload.Preparing})
-			loaded, err := c.User.Load(ctx, w)
+			loaded, err := c.Load(ctx, w)
 			if err == nil {
 				err = w.Add(loaded.Buffers)
 			}

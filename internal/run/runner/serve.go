@@ -81,7 +81,7 @@ func (s *session) runGroup(ctx context.Context, engine *measure.Engine, g *group
 			batch = append(batch, g.cases[i])
 		}
 		count := min(len(waiting), maxInterleaved-len(batch))
-		if count < len(waiting) && waiting[count].IsOld() != g.cases[0].IsOld() {
+		if count < len(waiting) && waiting[count].Role != g.cases[0].Role {
 			count++ // the two versions of a kernel stay together
 		}
 		batch, waiting = append(batch, waiting[:count]...), waiting[count:]
@@ -94,7 +94,7 @@ func (s *session) runGroup(ctx context.Context, engine *measure.Engine, g *group
 
 func (s *session) runBatch(ctx context.Context, engine *measure.Engine, g *group, cases []*workload.Case) error {
 	target, _ := g.device.open() // plan saw it succeed
-	batch := measure.Group{Target: target, Cases: cases, Reference: g.reference, SavedAs: g.savedAs, Export: s.export, OldApart: s.Old != nil && s.Old.Apart}
+	batch := measure.Group{Target: target, Cases: cases, Reference: g.reference, SavedAs: g.savedAs, Export: s.export}
 	var python *source.PythonCall
 	if first := g.cases[0]; first.User != nil {
 		batch.Leader = first.User.Label

@@ -6,9 +6,11 @@ import (
 	"sync"
 
 	"cudakit/internal/engine/measure"
+	"cudakit/internal/engine/verify"
 	"cudakit/internal/frontend/source"
 	"cudakit/internal/kernels"
 	"cudakit/internal/launch"
+	"cudakit/internal/result/record"
 	"cudakit/internal/run/worker"
 	"cudakit/internal/toolkit/hostcall"
 )
@@ -71,7 +73,9 @@ func newSession(ctx context.Context, o order, parent *worker.Parent[message], se
 func (s *session) take(o order) (err error) {
 	s.order = o
 	s.options, err = readOptions(o.Request, s.devices[0].Properties.GPU)
-	s.Verify.ForSearch = o.Trial != nil
+	if o.Trial != nil {
+		s.Warm, s.Verify.NoFingerprints, s.Verify.Bytes = true, true, verify.BytesAtMost
+	}
 	return err
 }
 
@@ -94,7 +98,7 @@ func (s *session) close() {
 }
 
 // sendReadings takes them last, while the devices are still warm.
-func (s *session) sendReadings(warnings []string) {
+func (s *session) sendReadings(warnings record.Notes) {
 	m := message{Warnings: warnings}
 	for _, d := range s.devices {
 		if s.machine.Helper = 0; d.python != nil && d.python.Torch && d.python.Alive() {

@@ -84,7 +84,7 @@ func (w *watcher) referenceStep() worker.Step {
 
 // substituteKey leaves out the case's size, so that the same bad inputs end only one worker in a sweep.
 func substituteKey(c *workload.Case, substitute string) string {
-	return c.Kernel + " in " + c.Variant + ": " + substitute
+	return fmt.Sprintf("%s %s in %s: %s", c.Role, c.Kernel, c.Variant, substitute)
 }
 
 func (w *watcher) Avoids(c *workload.Case, substitute string) bool {

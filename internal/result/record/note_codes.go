@@ -1,0 +1,67 @@
+package record
+
+// Code says what kind of thing a Note says.
+type Code string
+
+// What was guessed or derived.
+const (
+	CodeGuessed           Code = "guessed"
+	CodeConverted         Code = "converted"
+	CodeMatchedByPosition Code = "matched-by-position"
+	CodeLaunchChosen      Code = "launch-chosen"
+	CodeTraffic           Code = "traffic"
+	CodeAssumedRead       Code = "assumed-read"
+	CodePartlyRead        Code = "partly-read"
+)
+
+// What was compared.
+const (
+	CodeComparedWith   Code = "compared-with"
+	CodeAlsoComparedOn Code = "also-compared-on"
+	CodeInputsDropped  Code = "inputs-dropped"
+	CodeNearPole       Code = "near-pole"
+	CodeNotCompared    Code = "not-compared"
+	CodeOldDiffers     Code = "old-differs"
+	CodeSanitizerClean Code = "sanitizer-clean"
+)
+
+// Reasons to doubt a verdict.
+const (
+	CodeNotVerified      Code = "not-verified"
+	CodePossibleRace     Code = "possible-race"
+	CodeLeaderFailed     Code = "leader-failed"
+	CodeNothingChanged   Code = "nothing-changed"
+	CodeUnwritten        Code = "unwritten"
+	CodeReadsOutput      Code = "reads-output"
+	CodeNotFinite        Code = "not-finite"
+	CodeNoRoom           Code = "no-room"
+	CodeSanitizerWarning Code = "sanitizer-warning"
+	CodePassedOver       Code = "passed-over"
+)
+
+// Reasons to doubt a time, or a figure that follows from it.
+const (
+	CodeNearLaunchFloor  Code = "near-launch-floor"
+	CodeLaunchesBlock    Code = "launches-block"
+	CodeSharedGPU        Code = "shared-gpu"
+	CodeHostStalled      Code = "host-stalled"
+	CodeHostGaps         Code = "host-gaps"
+	CodeShortRounds      Code = "short-rounds"
+	CodeThrottled        Code = "throttled"
+	CodeImprecise        Code = "imprecise"
+	CodeFreshBuffers     Code = "fresh-buffers"
+	CodeFitsInCache      Code = "fits-in-cache"
+	CodePastPeak         Code = "past-peak"
+	CodePeakUnknown      Code = "peak-unknown"
+	CodeTimerDiffers     Code = "timer-differs"
+	CodeReferenceUntimed Code = "reference-untimed"
+)
+
+// The machine, and the run as a whole.
+const (
+	CodeNoReading    Code = "no-reading"
+	CodeStuckWorker  Code = "stuck-worker"
+	CodeMissingShard Code = "missing-shard"
+	CodeMixedDevices Code = "mixed-devices"
+	CodeUnreadable   Code = "unreadable"
+)

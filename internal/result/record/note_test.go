@@ -1,0 +1,28 @@
+package record
+
+import (
+	"bytes"
+	"reflect"
+	"testing"
+)
+
+func TestNotesKeepTheirFactsAndStaySentences(t *testing.T) {
+	result := Result{Kernel: "k", Status: OK, Notes: Notes{CodeGuessed.Notef("guessed: block %d", 256).About("block 256")}}
+	result.Warnings.Add(CodePossibleRace.Notef("racy"), CodePossibleRace.Notef("racy"))
+	saved := &Record{Schema: Schema, Backend: BackendCPU, Results: []Result{result}, Warnings: Notes{CodeSharedGPU.Notef("busy")}}
+	var text bytes.Buffer
+	if err := Encode(&text, saved); err != nil {
+		t.Fatal(err)
+	}
+	if packed := bytes.Join(bytes.Fields(text.Bytes()), nil); !bytes.Contains(packed, []byte(`"warnings":["racy"]`)) {
+		t.Errorf("scripts expect a list of sentences in\n%s", &text)
+	}
+	loaded, err := decode(text.Bytes())
+	if err != nil {
+		t.Fatal(err)
+	}
+	got := []Notes{loaded.Warnings, loaded.Results[0].Warnings, loaded.Results[0].Notes}
+	if want := []Notes{saved.Warnings, result.Warnings, result.Notes}; !reflect.DeepEqual(got, want) {
+		t.Errorf("got %#v, want %#v", got, want)
+	}
+}

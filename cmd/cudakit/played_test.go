@@ -1,6 +1,7 @@
 package main
 
 import (
+	"math"
 	"slices"
 	"time"
 
@@ -27,6 +28,16 @@ func playedKernels() fakegpu.Kernels {
 				y[i] = 2*y[i] + l.Number(2, dtype.F32)
 			}
 			l.Write(1, dtype.F32, 0, y...)
+		},
+		// A copy that takes fake_us with a block of 128, and longer the further its block is from that. If the
+		// file has a variable fake_error, that is added to every element.
+		"paced": func(l *fakegpu.Launch) {
+			y := l.Read(0, dtype.F32, int(l.Number(2, dtype.I32)))
+			for i := range y {
+				y[i] += l.Variable("fake_error", dtype.F32)
+			}
+			l.Write(1, dtype.F32, 0, y...)
+			l.Microseconds *= 1 + math.Abs(math.Log2(float64(l.Geometry.Block.Count())/128))/4
 		},
 		// A copy that faults with a block of 64, hangs with one of 128, and asserts that x is not below 0.2.
 		"moody": func(l *fakegpu.Launch) {

@@ -1,15 +1,23 @@
 // Package fakegpu makes the CPU executor pass for a GPU on which Go functions play the kernels
 // of a cubin, so that everything between a user's flags and the verdict is tested without one.
+//
+// A launch takes the time that its player sets, or else the value of the variable fake_us in the
+// compiled file, or else DefaultMicroseconds. So `__device__ float fake_us = 50 * STAGES;` makes a
+// macro or an edit change the time.
 package fakegpu
 
 import (
 	"encoding/binary"
-	"fmt"
 	"slices"
-	"strings"
 
 	"cudakit/internal/base/dtype"
 	"cudakit/internal/launch"
+)
+
+// The times of a played launch that sets none, and of any step that is not played.
+const (
+	DefaultMicroseconds = 1000
+	FloorMicroseconds   = 1
 )
 
 // Kernels are the functions that play kernels, each under a part of its symbol.
@@ -36,47 +44,26 @@ func (b backend) Open(p launch.Properties) (launch.Device, error) {
 	cpu := p
 	cpu.GPU = false
 	native, err := b.Backend.Open(cpu)
-	return &device{native, p, b.kernels, map[launch.Handle]func(*Launch){}, map[string]launch.Address{}}, err
+	return &device{Device: native, properties: p, kernels: b.kernels}, err
 }
 
 type device struct {
 	launch.Device
 	properties launch.Properties
 	kernels    Kernels
-	loaded     map[launch.Handle]func(*Launch)
-	variables  map[string]launch.Address
+	// loaded is indexed by a handle less 1. No real kernel has such a handle, as no pointer is so small.
+	loaded []playedKernel
+}
+
+type playedKernel struct {
+	play   func(*Launch)
+	module *module
 }
 
 func (d *device) Properties() launch.Properties { return d.properties }
 
-func (d *device) Load(string) (launch.Module, error) { return d, nil }
-func (d *device) Unload() error                      { return nil }
-
-// Kernel returns a handle that no real kernel has, as no pointer is so small.
-func (d *device) Kernel(symbol string) (launch.Handle, error) {
-	for name, play := range d.kernels {
-		if strings.Contains(symbol, name) {
-			handle := launch.Handle(len(d.loaded) + 1)
-			d.loaded[handle] = play
-			return handle, nil
-		}
-	}
-	return 0, fmt.Errorf("nothing plays %s", symbol)
-}
-
-func (d *device) Variable(symbol string) (address launch.Address, err error) {
-	if d.variables[symbol] == 0 {
-		d.variables[symbol], err = d.Alloc(launch.DeviceMemory, 64<<10)
-	}
-	return d.variables[symbol], err
-}
-
-// player returns the function that plays a step, or nil.
-func (d *device) player(step launch.Step) func(*Launch) {
-	if step.Kernel == nil {
-		return nil
-	}
-	return d.loaded[step.Kernel.Handle]
+func (d *device) isPlayed(step launch.Step) bool {
+	return step.Kernel != nil && step.Kernel.Handle > 0 && step.Kernel.Handle <= launch.Handle(len(d.loaded))
 }
 
 func (d *device) Resources(*launch.Kernel, launch.Geometry) (launch.Resources, error) {
@@ -84,37 +71,86 @@ func (d *device) Resources(*launch.Kernel, launch.Geometry) (launch.Resources, e
 }
 
 func (d *device) Run(steps ...launch.Step) error {
+	_, err := d.runAndTime(steps)
+	return err
+}
+
+func (d *device) runAndTime(steps []launch.Step) (microseconds float64, err error) {
 	for _, step := range steps {
-		l := &Launch{Step: step, device: d.Device}
-		if play := d.player(step); play != nil {
-			play(l)
+		l := &Launch{Step: step, Microseconds: FloorMicroseconds, device: d.Device}
+		if d.isPlayed(step) {
+			kernel := d.loaded[step.Kernel.Handle-1]
+			l.module, l.Microseconds = kernel.module, kernel.module.microseconds()
+			kernel.play(l)
 		} else {
 			l.Err = d.Device.Run(step)
 		}
 		if l.Err != nil {
-			return l.Err
+			return 0, l.Err
 		}
+		microseconds += l.Microseconds
 	}
-	return nil
+	return microseconds, nil
 }
 
-// NewSampler times an empty kernel in place of each that is played.
+// NewSampler leaves the built-in kernels to the host's clock, except the empty one.
 func (d *device) NewSampler(setup, timed []launch.Step, timer launch.Timer) (launch.Sampler, error) {
-	timed = slices.Clone(timed)
-	for i, step := range timed {
-		if d.player(step) != nil {
-			timed[i] = launch.Launch(d.Table().Find(launch.Key{Kernel: "support", Variant: "empty"}), launch.Covering(1, 1))
-		}
+	isEmpty := func(step launch.Step) bool { return step.Kernel != nil && step.Kernel.Variant == "empty" }
+	if slices.ContainsFunc(timed, d.isPlayed) || slices.ContainsFunc(timed, isEmpty) {
+		return sampler{d, setup, timed}, nil
 	}
 	return d.Device.NewSampler(setup, timed, timer)
+}
+
+type sampler struct {
+	device       *device
+	setup, timed []launch.Step
+}
+
+func (sampler) Close() {}
+
+func (s sampler) Sample() (launch.Timing, error) {
+	if err := s.device.Run(s.setup...); err != nil {
+		return launch.Timing{}, err
+	}
+	microseconds, err := s.device.runAndTime(s.timed)
+	return launch.Timing{Microseconds: microseconds}, err
 }
 
 // Launch is what a played kernel is given. Parameters are named by position.
 type Launch struct {
 	launch.Step
 	// Err is the launch's outcome.
-	Err    error
+	Err error
+	// Microseconds is the time that the launch takes. The player may change it.
+	Microseconds float64
+
 	device launch.Device
+	module *module
+}
+
+// Variable returns the value of a variable of the compiled file, or 0 if the file has none of that name.
+func (l *Launch) Variable(symbol string, t dtype.Type) float64 {
+	raw := make([]byte, t.Size())
+	if address, exists := l.module.variables[symbol]; exists {
+		l.keep(l.device.Download(raw, address))
+	}
+	return t.Value(raw)
+}
+
+// SetVariable stores a value in a variable of the compiled file.
+func (l *Launch) SetVariable(symbol string, t dtype.Type, value float64) {
+	address, err := l.module.Variable(symbol)
+	l.keep(err)
+	if err == nil {
+		l.store(address, t, value)
+	}
+}
+
+func (l *Launch) keep(err error) {
+	if err != nil {
+		l.Err = err
+	}
 }
 
 // Number returns a scalar parameter.
@@ -127,18 +163,18 @@ func (l *Launch) address(param int, t dtype.Type, index int) launch.Address {
 // Read returns the first elements behind a pointer.
 func (l *Launch) Read(param int, t dtype.Type, count int) []float64 {
 	raw, values := make([]byte, count*t.Size()), make([]float64, count)
-	if err := l.device.Download(raw, l.address(param, t, 0)); err != nil {
-		l.Err = err
-	}
+	l.keep(l.device.Download(raw, l.address(param, t, 0)))
 	t.Decode(values, raw)
 	return values
 }
 
 // Write stores values behind a pointer, from an index that may be outside its buffer.
 func (l *Launch) Write(param int, t dtype.Type, first int, values ...float64) {
+	l.store(l.address(param, t, first), t, values...)
+}
+
+func (l *Launch) store(address launch.Address, t dtype.Type, values ...float64) {
 	raw := make([]byte, len(values)*t.Size())
 	t.Encode(raw, values)
-	if err := l.device.Upload(l.address(param, t, first), raw); err != nil {
-		l.Err = err
-	}
+	l.keep(l.device.Upload(address, raw))
 }

@@ -25,25 +25,27 @@ import (
 	"cudakit/internal/command/inspect"
 	"cudakit/internal/command/smoke"
 	"cudakit/internal/launch"
+	"cudakit/internal/result/report"
 	"cudakit/internal/run/job"
 	"cudakit/internal/run/runner"
 	"cudakit/internal/run/worker"
 )
 
-// app is what every command shares: the outside world and the global flags.
+// app is what every command shares: the outside world and the common flags.
 type app struct {
 	ctx            context.Context
 	stdout, stderr io.Writer
 	selectBackend  launch.Selector
 
-	globalFlags
-	// jobMakers are those of the commands that run a job.
-	jobMakers map[*cobra.Command]func(args []string) job.Job
+	// The flags that several commands share. addAs is the name that --add gives the job in the suite file.
+	job         job.Job
+	format      report.Format
+	quiet       bool
+	save, junit string
+	addAs       string
+
 	// helpErr is the mistake in a command line that asked for help.
 	helpErr error
-
-	// addAs is the name that --add gives the job in the suite file.
-	addAs string
 
 	claimed []string
 	mutex   sync.Mutex

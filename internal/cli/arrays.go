@@ -42,7 +42,8 @@ func (a *app) createArrayFiles(o *arrayOutputs, request *runner.Request) error {
 			return err
 		}
 		export.File = file.OS()
-		o.files, request.Exports = append(o.files, file), append(request.Exports, export)
+		o.files = append(o.files, file)
+		request.Exports = append(request.Exports, export)
 	}
 	return nil
 }

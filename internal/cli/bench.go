@@ -1,21 +1,17 @@
 package cli
 
 import (
-	"errors"
-	"fmt"
-
 	"github.com/spf13/cobra"
 
 	"cudakit/bench"
-	"cudakit/internal/engine/verify"
 	"cudakit/internal/kernels"
-	"cudakit/internal/run/job"
 	"cudakit/internal/run/runner"
 )
 
 const (
 	experimentGroup = "experiments"
 	kernelGroup     = "kernels"
+	allExperiments  = "all"
 )
 
 func (a *app) benchCommand() *cobra.Command {
@@ -36,58 +32,34 @@ and so may --dtype, --variant (or all), --block, --grid and --device.
   cudakit bench --from old.json --save new.json`,
 		Args: cobra.ArbitraryArgs,
 	}
-	f := addJobFlags(cmd, verify.Sample)
 	from := cmd.Flags().StringArray("from", nil, "run the cases of this saved `record` again")
+	a.addSaveFlag(cmd)
 	a.addAddFlag(cmd)
-	makeJob := a.makesJob(cmd, func(files []string) job.Job { return a.sourceJob(f, files) })
+	benchFiles := onFiles(a.bench, "experiment or kernel", "bench needs an experiment or a kernel; try `cudakit bench grid-stride`, or see `cudakit list`")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		switch {
-		case len(*from) > 0:
-			return a.repeat(cmd, f, *from)
-		case len(args) == 0:
-			return errors.New("bench needs an experiment or a kernel; try `cudakit bench grid-stride`, or see `cudakit list`")
-		case looksLikeFile(args[0]):
-			return a.bench(cmd, f, makeJob(args))
+		if len(*from) > 0 {
+			return a.repeat(cmd, *from)
 		}
-		return unknownName(cmd, "experiment or kernel", args[0], "`cudakit list` shows them")
+		return benchFiles(cmd, args)
 	}
 	cmd.AddGroup(&cobra.Group{ID: experimentGroup, Title: "Experiments:"}, &cobra.Group{ID: kernelGroup, Title: "Kernels:"})
-	var all []string
 	for _, e := range bench.All() {
-		all = append(all, e.Name)
-		cmd.AddCommand(a.experimentCommand(e.Name, e.Question, e.Flags, f, e.Name))
+		cmd.AddCommand(a.experimentCommand(e.Name, e.Question, e.Flags))
 	}
-	cmd.AddCommand(a.experimentCommand("all", "Every experiment, with its defaults", nil, f, all...))
-	for _, spec := range kernels.Builtins() {
-		cmd.AddCommand(a.benchKernelCommand(spec, f))
-	}
+	cmd.AddCommand(a.experimentCommand(allExperiments, "Every experiment, with its defaults", nil))
+	addBuiltins(cmd, a.bench)
 	return cmd
 }
 
-func (a *app) bench(cmd *cobra.Command, f *jobFlags, j job.Job) error {
-	return a.perform(commandLine(cmd), runner.Request{Job: j}, f.save, nil)
+func (a *app) bench(cmd *cobra.Command, _ []string) error {
+	return a.perform(commandLine(cmd), runner.Request{Job: a.jobOf(cmd)}, nil)
 }
 
-func (a *app) experimentCommand(name, short string, params []kernels.Param, f *jobFlags, experiments ...string) *cobra.Command {
+func (a *app) experimentCommand(name, short string, params []kernels.Param) *cobra.Command {
 	cmd := &cobra.Command{
 		Use: name, Short: short, GroupID: experimentGroup, Example: "  cudakit bench " + name,
-		Args: arguments(0, 0), ValidArgsFunction: cobra.NoFileCompletions,
+		Args: arguments(0, 0), ValidArgsFunction: cobra.NoFileCompletions, RunE: a.bench,
 	}
-	values := addParamFlags(cmd, params, true)
-	makeJob := a.makesJob(cmd, func([]string) job.Job {
-		j := a.newJob(f)
-		j.Experiments, j.Params = experiments, values()
-		return j
-	})
-	cmd.RunE = func(cmd *cobra.Command, args []string) error { return a.bench(cmd, f, makeJob(args)) }
-	return cmd
-}
-
-func (a *app) benchKernelCommand(spec *kernels.Spec, f *jobFlags) *cobra.Command {
-	cmd := kernelCommand(spec, fmt.Sprintf("  cudakit bench %s %s --variant all", spec.Name, spec.Example))
-	cmd.GroupID = kernelGroup
-	values := addParamFlags(cmd, spec.Flags(), true)
-	makeJob := a.makesJob(cmd, func([]string) job.Job { return a.builtinJob(f, spec, spec.WithDefaultSize(values())) })
-	cmd.RunE = func(cmd *cobra.Command, args []string) error { return a.bench(cmd, f, makeJob(args)) }
+	addParamFlags(cmd, params, true)
 	return cmd
 }

@@ -5,9 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"cudakit/internal/engine/verify"
 	"cudakit/internal/kernels"
-	"cudakit/internal/run/job"
 	"cudakit/internal/run/runner"
 )
 
@@ -23,20 +21,14 @@ func (a *app) checkCommand() *cobra.Command {
   cudakit check old.cu new.cu --n 1,1000,2^20 --sanitize`,
 		Args: arguments(1, -1),
 	}
-	f := &jobFlags{depth: verify.Sample}
-	addCheckFlags(cmd, &f.options, f.depth)
-	cmd.Flag("verify").Hidden = true
-	addSourceFlags(cmd, &f.source)
-	addTrafficFlags(cmd, &f.source) // so that a `bench` command works here as it stands
-	addSaveFlag(cmd.Flags(), &f.save)
+	a.addSaveFlag(cmd)
 	sanitize := cmd.Flags().Bool("sanitize", false, "also run compute-sanitizer's memcheck, racecheck and initcheck, and report the file and line")
 	a.addAddFlag(cmd)
-	makeJob := a.makesJob(cmd, func(files []string) job.Job { return a.sourceJob(f, files) })
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if _, err := kernels.Lookup(args[0]); err == nil {
 			return fmt.Errorf("check is for your own files; `cudakit run %s` checks that built-in", args[0])
 		}
-		return a.perform(commandLine(cmd), runner.Request{Job: makeJob(args), CheckOnly: true, Sanitize: *sanitize}, f.save, nil)
+		return a.perform(commandLine(cmd), runner.Request{Job: a.jobOf(cmd), CheckOnly: true, Sanitize: *sanitize}, nil)
 	}
 	return cmd
 }

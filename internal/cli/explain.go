@@ -1,14 +1,8 @@
 package cli
 
 import (
-	"errors"
-	"fmt"
-
 	"github.com/spf13/cobra"
 
-	"cudakit/internal/engine/verify"
-	"cudakit/internal/kernels"
-	"cudakit/internal/run/job"
 	"cudakit/internal/run/runner"
 )
 
@@ -27,31 +21,11 @@ are locked, it says what the timing, the launch and the machine code show. docs/
   cudakit explain softmax.cu --call softmax --arg rows=4096 --arg cols=1024 --n 'rows*cols' --format html > softmax.html`,
 		Args: cobra.ArbitraryArgs,
 	}
-	f := &jobFlags{depth: verify.Sample}
-	addCheckFlags(cmd, &f.options, f.depth)
-	addTimingFlags(cmd, &f.options)
-	addSaveFlag(cmd.PersistentFlags(), &f.save)
-	addSourceFlags(cmd, &f.source)
-	addTrafficFlags(cmd, &f.source)
-	explain := func(cmd *cobra.Command, j job.Job) error {
-		return a.perform(commandLine(cmd), runner.Request{Job: j, Explain: true}, f.save, nil)
+	a.addSaveFlag(cmd)
+	explain := func(cmd *cobra.Command, _ []string) error {
+		return a.perform(commandLine(cmd), runner.Request{Job: a.jobOf(cmd), Explain: true}, nil)
 	}
-	makeJob := a.makesJob(cmd, func(files []string) job.Job { return a.sourceJob(f, files) })
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		switch {
-		case len(args) == 0:
-			return errors.New("explain needs a kernel; give a .cu file, or a built-in from `cudakit list`")
-		case looksLikeFile(args[0]):
-			return explain(cmd, makeJob(args))
-		}
-		return unknownName(cmd, "kernel", args[0], "`cudakit list` shows them")
-	}
-	for _, spec := range kernels.Builtins() {
-		child := kernelCommand(spec, fmt.Sprintf("  cudakit explain %s %s", spec.Name, spec.Example))
-		values := addParamFlags(child, spec.Flags(), true)
-		makeJob := a.makesJob(child, func([]string) job.Job { return a.builtinJob(f, spec, spec.WithDefaultSize(values())) })
-		child.RunE = func(cmd *cobra.Command, args []string) error { return explain(cmd, makeJob(args)) }
-		cmd.AddCommand(child)
-	}
+	cmd.RunE = onFiles(explain, "kernel", "explain needs a kernel; give a .cu file, or a built-in from `cudakit list`")
+	addBuiltins(cmd, explain)
 	return cmd
 }

@@ -4,20 +4,30 @@ import (
 	"slices"
 	"strings"
 
+	"cudakit/internal/frontend"
+	"cudakit/internal/run/job"
+
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 )
 
 const helpWidth = 100
 
-// flagGroups are in the order in which help shows them, after the flags that are a command's own.
-var flagGroups = []struct{ title, names string }{
-	{"What to run", "kernel call setup n arg seed block grid shared define where"},
-	{"Compiling", "include with link arch std nvcc-flag"},
-	{"Checking", "reference expect rtol atol equal-nan verify sanitize guard timeout reference-timeout"},
-	{"Timing", "cache max-time precision rounds bytes flops energy profile"},
-	{"Output", "format save junit out print add quiet"},
-	{"Device", "backend device"},
+// otherFlags are the flags that help shows in a group although they are no options of a job.
+var otherFlags = map[job.Group][]string{
+	job.Checking: {"sanitize"},
+	job.Output:   {"format", "save", "junit", "out", "print", "add", "quiet"},
+}
+
+// flagsIn returns the names of a group's flags, in the order in which help shows them.
+func flagsIn(group job.Group) (names []string) {
+	everything := job.Job{Source: &frontend.Source{}}
+	for _, o := range everything.List() {
+		if o.Group == group {
+			names = append(names, o.Name)
+		}
+	}
+	return append(names, otherFlags[group]...)
 }
 
 // groupFlagsInHelp replaces cobra's two alphabetical lists, in cmd and all below it.
@@ -35,16 +45,18 @@ func groupedFlags(cmd *cobra.Command) string {
 	}
 	all = slices.DeleteFunc(all, func(flag *pflag.Flag) bool { return flag.Name == "help" })
 	var grouped string
-	for _, group := range flagGroups {
+	for _, group := range []job.Group{job.WhatToRun, job.Compiling, job.Checking, job.Timing, job.Output, job.Device} {
+		if group == job.WhatToRun && cmd.Flag("kernel") == nil {
+			continue // a built-in's sizes and seed belong with the rest of its parameters
+		}
 		var members []*pflag.Flag
-		for name := range strings.FieldsSeq(group.names) {
-			// A built-in's sizes and seed belong with the rest of its parameters.
-			i := slices.IndexFunc(all, func(flag *pflag.Flag) bool { return flag.Name == name })
-			if i >= 0 && (group != flagGroups[0] || cmd.Flag("kernel") != nil) {
-				members, all = append(members, all[i]), slices.Delete(all, i, i+1)
+		for _, name := range flagsIn(group) {
+			if i := slices.IndexFunc(all, func(flag *pflag.Flag) bool { return flag.Name == name }); i >= 0 {
+				members = append(members, all[i])
+				all = slices.Delete(all, i, i+1)
 			}
 		}
-		grouped += flagSection(group.title, members)
+		grouped += flagSection(string(group), members)
 	}
 	return flagSection("Flags", all) + grouped
 }

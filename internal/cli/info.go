@@ -8,12 +8,10 @@ import (
 	"cudakit/internal/base/failure"
 	"cudakit/internal/base/quantity"
 	"cudakit/internal/result/report"
-	"cudakit/internal/run/job"
 	"cudakit/internal/run/runner"
 )
 
 func (a *app) infoCommand() *cobra.Command {
-	var save string
 	var timeout time.Duration
 	cmd := &cobra.Command{
 		Use:   "info",
@@ -22,12 +20,12 @@ func (a *app) infoCommand() *cobra.Command {
   cudakit info --device 0 --format json`,
 		Args: arguments(0, 0), ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			saved, err := a.createFile("save", save)
+			saved, err := a.createFile("save", a.save)
 			if err != nil {
 				return err
 			}
 			r := newRecord(commandLine(cmd))
-			notice, err := runner.Describe(a.ctx, job.Options{Backend: a.backend, Device: a.device}, timeout, r)
+			notice, err := runner.Describe(a.ctx, a.job.Options, timeout, r)
 			if err != nil {
 				return err
 			}
@@ -36,6 +34,6 @@ func (a *app) infoCommand() *cobra.Command {
 		},
 	}
 	cmd.Flags().Var(parsed(&timeout, "1m", "duration", quantity.Duration), "timeout", "how long to wait for the driver, 10s at least; 0 is no limit")
-	addSaveFlag(cmd.Flags(), &save)
+	a.addSaveFlag(cmd)
 	return cmd
 }

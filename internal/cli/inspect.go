@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"errors"
 	"fmt"
 
 	"github.com/spf13/cobra"
@@ -26,8 +25,7 @@ shared and local memory and spills. A file's host functions are listed too, for 
   cudakit inspect blur.cu --kernel 'blur<float,16>' --arch sm_80 --ptx
   cudakit inspect add --dtype f16 --block 1024
   cudakit inspect scale --rows 4 --cols 8 --sass`,
-		Args:              cobra.ArbitraryArgs,
-		ValidArgsFunction: cobra.FixedCompletions(nil, cobra.ShellCompDirectiveDefault),
+		Args: cobra.ArbitraryArgs,
 	}
 	r, flags := &inspect.Request{}, cmd.PersistentFlags()
 	flags.Var(parsed(&r.Block, "256", "dims", parseBlock), "block", "threads per block, for the occupancy")
@@ -35,17 +33,13 @@ shared and local memory and spills. A file's host functions are listed too, for 
 	flags.StringVar(&r.Build.Arch, "arch", "", "`architecture`, such as sm_90 (default: the GPU's; with none, "+inspect.FallbackArch+" for a file)")
 	flags.BoolVar(&r.PTX, "ptx", false, "print the PTX")
 	flags.BoolVar(&r.SASS, "sass", false, "print the machine code, which needs cuobjdump and nvdisasm")
-	addBuildFlags(cmd.Flags(), &r.Build)
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		if len(args) == 0 {
-			return errors.New("inspect needs a kernel or a .cu file; try `cudakit inspect add`")
-		}
-		if !looksLikeFile(args[0]) {
-			return unknownName(cmd, "kernel", args[0], "`cudakit list` shows them")
-		}
-		r.Build.Files = args
+	inspectFiles := func(_ *cobra.Command, files []string) error {
+		build := a.job.Source.Build
+		build.Files, build.Arch = files, r.Build.Arch
+		r.Build = build
 		return a.inspect(*r)
 	}
+	cmd.RunE = onFiles(inspectFiles, "kernel", "inspect needs a kernel or a .cu file; try `cudakit inspect add`")
 	for _, spec := range kernels.Builtins() {
 		cmd.AddCommand(a.inspectKernelCommand(spec, r))
 	}
@@ -82,7 +76,7 @@ func (a *app) inspectKernelCommand(spec *kernels.Spec, r *inspect.Request) *cobr
 }
 
 func (a *app) inspect(r inspect.Request) error {
-	r.Backend, r.Device = a.backend, a.device
+	r.Backend, r.Device = a.job.Backend, a.job.Device
 	in, err := inspect.Run(a.ctx, r, a.notice)
 	if err != nil {
 		return err

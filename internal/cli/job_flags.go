@@ -3,95 +3,142 @@ package cli
 import (
 	"cmp"
 	"errors"
-	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
-	"cudakit/internal/base/quantity"
-	"cudakit/internal/engine/measure"
-	"cudakit/internal/engine/verify"
-	"cudakit/internal/engine/workload"
+	"cudakit/bench"
 	"cudakit/internal/frontend"
 	"cudakit/internal/kernels"
 	"cudakit/internal/run/job"
 )
 
-// This file has the flags that fill in a job. The runner reads their values.
-
-// textFlag stores its text as typed. Its default is only for help to show.
-type textFlag struct {
-	target      *string
-	shown, kind string
+// optionFlag is the flag of a job's option. It stores its text as typed, for the runner to read.
+type optionFlag struct {
+	job.Option
+	source *frontend.Source // nil unless the flag is a job's
 }
 
-func (f textFlag) String() string { return cmp.Or(*f.target, f.shown) }
-func (f textFlag) Type() string   { return f.kind }
+// textFlag is a flag of the command itself that takes any text but an empty one.
+func textFlag(target *string, kind string) optionFlag {
+	return optionFlag{Option: job.Option{Value: target, Kind: kind}}
+}
 
-func (f textFlag) Set(text string) error {
-	if *f.target = text; strings.TrimSpace(text) == "" {
+func (f optionFlag) String() string { return cmp.Or(strings.Join(f.Texts(), ","), f.Default) }
+func (f optionFlag) Type() string   { return f.Kind }
+
+func (f optionFlag) Set(text string) error {
+	if f.Name == "call" && len(f.source.Kernels) == 0 {
+		f.source.CallsFirst = true
+	}
+	switch {
+	case f.Repeats():
+		f.Option.Set(append(f.Texts(), text)...)
+	case strings.TrimSpace(text) == "" && !f.MayBeEmpty:
 		return errors.New("its value is empty; give one, or leave the flag out")
+	default:
+		f.Option.Set(text)
 	}
 	return nil
 }
 
-// addCheckFlags adds the options of every command that launches a kernel.
-func addCheckFlags(cmd *cobra.Command, o *job.Options, depth verify.Depth) {
-	flags, guard := cmd.PersistentFlags(), strings.ReplaceAll(quantity.FormatBytes(workload.DefaultGuardBytes), " ", "")
-	flags.Var(textFlag{&o.Verify, string(depth), "name"}, "verify", "how much of a built-in's output is checked: full, sample or off; yours is checked in full unless off")
-	flags.Var(textFlag{&o.Timeout, "", "duration"}, "timeout", "limit for one launch, and for a case's rounds together; 0 is none (default 1m for a .cu file, else none)")
-	flags.Var(textFlag{&o.Guard, guard, "bytes"}, "guard", "guard band at each end of a buffer; 0 lets compute-sanitizer see the ends")
-	completeWith(cmd, "verify", "full", "sample", "off")
+// addJobFlags gives a command the flags of the options that name it. They fill in a.job.
+func (a *app) addJobFlags(cmd *cobra.Command) {
+	for _, o := range a.job.List() {
+		if !slices.Contains(o.Commands, cmd.Name()) {
+			continue
+		}
+		if o.Name == "verify" {
+			o.Default = job.DefaultVerify(cmd.Name())
+		}
+		flags := cmd.Flags()
+		if o.Builtins {
+			flags = cmd.PersistentFlags() // the built-ins are subcommands
+		}
+		if on, isSwitch := o.Value.(*bool); isSwitch {
+			flags.BoolVarP(on, o.Name, o.Short, false, o.Help)
+		} else {
+			flags.VarP(optionFlag{o, a.job.Source}, o.Name, o.Short, o.Help)
+		}
+		if !o.Builtins { // the command takes files, which a shell should offer beside its subcommands
+			cmd.ValidArgsFunction = cobra.FixedCompletions(nil, cobra.ShellCompDirectiveDefault)
+		}
+		if o.Choices != nil {
+			completeWith(cmd, o.Name, o.Choices...)
+		}
+	}
 }
 
-func addTimingFlags(cmd *cobra.Command, o *job.Options) {
-	flags, defaults := cmd.PersistentFlags(), measure.DefaultOptions()
-	flags.Var(textFlag{&o.Cache, "cold", "name"}, "cache", "whether a launch finds its data in L2: cold or hot")
-	flags.Var(textFlag{&o.MaxTime, defaults.MaxTime.String(), "duration"}, "max-time", "budget for timing one case")
-	flags.Var(textFlag{&o.Precision, fmt.Sprint(100*defaults.Precision, "%"), "share"}, "precision", "stop once the median is known this closely")
-	flags.Var(textFlag{&o.Rounds, "", "count"}, "rounds", "take exactly this many rounds")
-	completeWith(cmd, "cache", "cold", "hot")
-}
-
-// jobFlags are those of a command that makes a job from its flags.
-type jobFlags struct {
-	options job.Options
-	source  frontend.Source
-	save    string
-	depth   verify.Depth // the command's default
-}
-
-// addJobFlags adds the flags that `run` and `bench` share.
-func addJobFlags(cmd *cobra.Command, depth verify.Depth) *jobFlags {
-	f, flags := &jobFlags{depth: depth}, cmd.PersistentFlags()
-	addCheckFlags(cmd, &f.options, depth)
-	addTimingFlags(cmd, &f.options)
-	flags.BoolVar(&f.options.Energy, "energy", false, "also measure joules per launch, which takes over a second a case")
-	flags.BoolVar(&f.options.Profile, "profile", false, "launch once, with no graph or holding kernel, and time nothing: for ncu and compute-sanitizer")
-	addSaveFlag(flags, &f.save)
-	addSourceFlags(cmd, &f.source)
-	addTrafficFlags(cmd, &f.source)
-	return f
-}
-
-// newJob returns a job with the command's options, and nothing to run yet.
-func (a *app) newJob(f *jobFlags) job.Job {
-	j := job.Job{Options: f.options}
-	j.Verify, j.Device = cmp.Or(j.Verify, string(f.depth)), a.device
-	if a.backend != "auto" {
-		j.Backend = a.backend
+// jobOf returns the job that a command's arguments and flags describe.
+func (a *app) jobOf(cmd *cobra.Command) job.Job {
+	j := job.Job{Options: a.job.Options}
+	verb := strings.Fields(cmd.CommandPath())[1]
+	j.Verify = cmp.Or(j.Verify, job.DefaultVerify(verb))
+	if j.Backend == "auto" {
+		j.Backend = ""
+	}
+	spec, _ := kernels.Lookup(cmd.Name())
+	switch {
+	case cmd.Name() == verb:
+		j.Source = new(*a.job.Source)
+		j.Source.Files = cmd.Flags().Args()
+	case cmd.Name() == allExperiments:
+		for _, e := range bench.All() {
+			j.Experiments = append(j.Experiments, e.Name)
+		}
+	case cmd.GroupID == experimentGroup:
+		j.Experiments, j.Params = []string{cmd.Name()}, givenParams(cmd)
+	case verb == "run":
+		j.Builtin, j.Params = spec.Name, givenParams(cmd)
+	default:
+		j.Builtin, j.Params = spec.Name, spec.WithDefaultSize(givenParams(cmd))
 	}
 	return j
 }
 
-func (a *app) builtinJob(f *jobFlags, spec *kernels.Spec, values kernels.Values) job.Job {
-	j := a.newJob(f)
-	j.Builtin, j.Params = spec.Name, values
-	return j
+// override puts the options that this command was given in place of those of a saved job.
+func override(cmd *cobra.Command, options *job.Options) {
+	j := job.Job{Options: *options}
+	for _, o := range j.List() {
+		if cmd.Flags().Changed(o.Name) {
+			o.Set(textsOf(cmd.Flag(o.Name))...)
+		}
+	}
+	*options = j.Options
 }
 
-func (a *app) sourceJob(f *jobFlags, files []string) job.Job {
-	j, source := a.newJob(f), f.source
-	source.Files, j.Source = files, &source
-	return j
+// textsOf returns the values that a flag was given.
+func textsOf(flag *pflag.Flag) []string {
+	switch value := flag.Value.(type) {
+	case optionFlag:
+		return value.Texts()
+	case pflag.SliceValue:
+		return value.GetSlice()
+	}
+	return []string{flag.Value.String()}
+}
+
+// givenFlags returns the flags that were set, as arguments, without those that skip names.
+func givenFlags(cmd *cobra.Command, skip ...string) (args []string) {
+	cmd.Flags().Visit(func(flag *pflag.Flag) {
+		for _, text := range textsOf(flag) {
+			switch {
+			case slices.Contains(skip, flag.Name):
+			case flag.NoOptDefVal == "":
+				args = append(args, "--"+flag.Name, text)
+			case text == flag.NoOptDefVal:
+				args = append(args, "--"+flag.Name)
+			default:
+				args = append(args, "--"+flag.Name+"="+text)
+			}
+		}
+	})
+	return args
+}
+
+// commandLine returns the command as a record keeps it: its name, its arguments, then its flags.
+func commandLine(cmd *cobra.Command) []string {
+	return slices.Concat(strings.Fields(cmd.CommandPath())[1:], job.FileArguments(cmd.Flags().Args()), givenFlags(cmd))
 }

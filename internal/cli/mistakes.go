@@ -45,7 +45,8 @@ func seeHelp(cmd *cobra.Command) string { return fmt.Sprintf("see `%s --help`", 
 func (a *app) refuseUnknownTopics(root *cobra.Command) {
 	help := root.HelpFunc()
 	root.SetHelpFunc(func(cmd *cobra.Command, args []string) {
-		if a.helpErr = unknownSubcommand(cmd, cmd.Flags().Args()); a.helpErr == nil {
+		a.helpErr = unknownSubcommand(cmd, cmd.Flags().Args())
+		if a.helpErr == nil {
 			help(cmd, args)
 		}
 	})

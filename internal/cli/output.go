@@ -5,7 +5,7 @@ import (
 	"os"
 	"time"
 
-	"github.com/spf13/pflag"
+	"github.com/spf13/cobra"
 
 	"cudakit/internal/base/atomicfile"
 	"cudakit/internal/launch"
@@ -13,8 +13,12 @@ import (
 	"cudakit/internal/result/report"
 )
 
-func addSaveFlag(flags *pflag.FlagSet, path *string) {
-	flags.StringVar(path, "save", "", "also write the JSON record to this `file`")
+func (a *app) addSaveFlag(cmd *cobra.Command) {
+	cmd.PersistentFlags().StringVar(&a.save, "save", "", "also write the JSON record to this `file`")
+}
+
+func (a *app) addJUnitFlag(cmd *cobra.Command) {
+	cmd.Flags().StringVar(&a.junit, "junit", "", "also write JUnit XML to this `file`")
 }
 
 func newRecord(command []string) *record.Record {

@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"cudakit/internal/kernels"
 )
@@ -28,12 +29,12 @@ func (f *paramFlag) Set(text string) error {
 	return nil
 }
 
-// addParamFlags gives cmd a flag for each parameter, and returns a function that reads those given.
-func addParamFlags(cmd *cobra.Command, params []kernels.Param, sweeps bool) func() kernels.Values {
-	var all []*paramFlag
+// addParamFlags gives cmd a flag for each parameter.
+func addParamFlags(cmd *cobra.Command, params []kernels.Param, sweeps bool) {
 	cmd.Flags().SortFlags = false
 	for _, param := range params {
-		value, help := &paramFlag{Param: param, sweeps: sweeps && param.Sweeps(), text: param.Default}, param.Help
+		value := &paramFlag{Param: param, sweeps: sweeps && param.Sweeps(), text: param.Default}
+		help := param.Help
 		if len(param.Choices) > 0 {
 			help += ": " + strings.Join(param.Choices, ", ")
 		}
@@ -48,15 +49,16 @@ func addParamFlags(cmd *cobra.Command, params []kernels.Param, sweeps bool) func
 		if param.Kind != kernels.File {
 			completeWith(cmd, param.Name, param.Choices...)
 		}
-		all = append(all, value)
 	}
-	return func() kernels.Values {
-		values := kernels.Values{}
-		for _, flag := range all {
-			if flag.given {
-				values[flag.Name] = flag.text
-			}
+}
+
+// givenParams returns the parameters that the command line sets.
+func givenParams(cmd *cobra.Command) kernels.Values {
+	values := kernels.Values{}
+	cmd.Flags().Visit(func(flag *pflag.Flag) {
+		if param, isParam := flag.Value.(*paramFlag); isParam {
+			values[flag.Name] = param.text
 		}
-		return values
-	}
+	})
+	return values
 }

@@ -12,14 +12,14 @@ import (
 )
 
 // perform runs a request, and saves and shows its record. outputs may be nil.
-func (a *app) perform(command []string, request runner.Request, save string, outputs *arrayOutputs) error {
+func (a *app) perform(command []string, request runner.Request, outputs *arrayOutputs) error {
 	if err := request.Validate(); err != nil {
 		return err
 	}
 	if err := a.tryAdding(request); err != nil {
 		return err
 	}
-	saved, err := a.createFile("save", save)
+	saved, err := a.createFile("save", a.save)
 	if err == nil && outputs != nil {
 		err = a.createArrayFiles(outputs, &request)
 	}
@@ -29,7 +29,8 @@ func (a *app) perform(command []string, request runner.Request, save string, out
 	r, progress := newRecord(command), a.startProgress()
 	run := runner.Runner{Output: a.stderr, Notice: a.notice, Progress: progress.set}
 	outcome, failed := run.Run(a.ctx, request, r)
-	if progress.stop(); len(r.Results) == 0 {
+	progress.stop()
+	if len(r.Results) == 0 {
 		return failed
 	}
 	if failed == nil {
@@ -38,7 +39,7 @@ func (a *app) perform(command []string, request runner.Request, save string, out
 			failed = a.finishArrays(outputs, outcome)
 		}
 	}
-	if failed == nil || !a.keepsOldRecord(saved, save, r) {
+	if failed == nil || !a.keepsOldRecord(saved, r) {
 		failed = failure.Worst(failed, saveAs(saved, report.JSON, r))
 	}
 	failed = a.addIfPassed(request, failed)
@@ -51,10 +52,10 @@ func (a *app) perform(command []string, request runner.Request, save string, out
 
 // keepsOldRecord reports whether saving would replace a record by one with no verdict. It says so even
 // under --quiet, lest the old record be taken for this run's.
-func (a *app) keepsOldRecord(file *atomicfile.File, path string, r *record.Record) bool {
+func (a *app) keepsOldRecord(file *atomicfile.File, r *record.Record) bool {
 	keeps := file != nil && file.Replaces() && !slices.ContainsFunc(r.Results, hasVerdict)
 	if keeps {
-		fmt.Fprintf(a.stderr, "cudakit: no case was measured, so %s is left as it was\n", path)
+		fmt.Fprintf(a.stderr, "cudakit: no case was measured, so %s is left as it was\n", a.save)
 	}
 	return keeps
 }

@@ -7,17 +7,12 @@ import (
 	"github.com/spf13/cobra"
 
 	"cudakit/internal/base/quantity"
+	"cudakit/internal/frontend"
 	"cudakit/internal/result/report"
 )
 
-// globalFlags are taken by every command.
-type globalFlags struct {
-	backend, device string
-	format          report.Format
-	quiet           bool
-}
-
 func (a *app) rootCommand() *cobra.Command {
+	a.job.Source = &frontend.Source{}
 	root := &cobra.Command{
 		Use:   "cudakit",
 		Short: "Run, check and benchmark CUDA kernels",
@@ -43,11 +38,7 @@ the machine, 4 regression or missed threshold, 5 timed out, 70 internal error, 1
 	root.SetErr(a.stderr)
 	root.SetFlagErrorFunc(flagError)
 
-	flags := root.PersistentFlags()
-	flags.StringVar(&a.backend, "backend", "auto", "auto, cuda or cpu")
-	flags.StringVar(&a.device, "device", "", "CUDA ordinals, UUIDs or all (default 0; for info and smoke, all)")
-	flags.BoolVarP(&a.quiet, "quiet", "q", false, "no progress and no notices")
-	completeWith(root, "backend", "auto", "cuda", "cpu")
+	root.PersistentFlags().BoolVarP(&a.quiet, "quiet", "q", false, "no progress and no notices")
 	a.addFormatFlag(root, report.Formats())
 
 	root.AddCommand(
@@ -55,6 +46,10 @@ the machine, 4 regression or missed threshold, 5 timed out, 70 internal error, 1
 		a.compareCommand(), a.reportCommand(), a.smokeCommand(),
 		a.infoCommand(), a.inspectCommand(), a.listCommand(), a.versionCommand(),
 	)
+	for _, cmd := range append([]*cobra.Command{root}, root.Commands()...) {
+		a.addJobFlags(cmd)
+	}
+	subcommand(root, "check").Flag("verify").Hidden = true // the user's output is always checked in full
 	for _, name := range []string{"compare", "inspect", "list", "version"} {
 		a.addFormatFlag(subcommand(root, name), report.PlainFormats())
 	}

@@ -20,7 +20,6 @@ import (
 type smokeFlags struct {
 	smoke.Options
 	minBandwidth, minCompute float64
-	save, junit              string
 	host                     string
 }
 
@@ -42,26 +41,27 @@ little speed and 5 for a hang. --save and --junit are written in all of those ca
 		RunE: func(cmd *cobra.Command, _ []string) error { return a.runSmoke(cmd, f) },
 	}
 	const day = 24 * time.Hour
+	share := quantity.Within(quantity.Fraction, 0, 1, "0% to 100%")
 	flags := cmd.Flags()
 	flags.Var(parsed(&f.ExpectGPUs, "", "count", quantity.Within(quantity.Count, 1, math.MaxInt64, "1 or more")),
 		"expect-gpus", "fail unless exactly this many GPUs are visible")
-	flags.Var(parsed(&f.minBandwidth, fmt.Sprint(100*smoke.DefaultMinBandwidth, "%"), "share", quantity.Within(quantity.Fraction, 0, 1, "0% to 100%")),
+	flags.Var(parsed(&f.minBandwidth, fmt.Sprint(100*smoke.DefaultMinBandwidth, "%"), "share", share),
 		"min-bandwidth", "the least memory bandwidth that passes, as a share of the peak")
-	flags.Var(parsed(&f.minCompute, fmt.Sprint(100*smoke.DefaultMinCompute, "%"), "share", quantity.Within(quantity.Fraction, 0, 1, "0% to 100%")),
+	flags.Var(parsed(&f.minCompute, fmt.Sprint(100*smoke.DefaultMinCompute, "%"), "share", share),
 		"min-compute", "the least f32 and tensor-core speed that passes, as a share of the peak")
 	flags.StringSliceVar(&f.Skip, "skip", nil, "leave out a `check`, such as pcie in a slot that is narrow by design")
 	completeWith(cmd, "skip", smoke.Skippable()...)
 	flags.BoolVar(&f.Strict, "strict", false, "fail on warnings too, such as missing NVML or another process on the GPU")
-	flags.Var(parsed(&f.Memory, "", "share", quantity.Within(quantity.Fraction, 0, 1, "0% to 100%")),
+	flags.Var(parsed(&f.Memory, "", "share", share),
 		"memory", "also write and check patterns over this share of the free memory")
 	flags.Var(parsed(&f.Duration, "", "duration", quantity.Within(quantity.Duration, 0, day, "up to 24h")),
 		"duration", "also hold a checked load of memory and arithmetic this long, and report drift")
 	flags.BoolVar(&f.Faults, "faults", false, "also check that an illegal access is reported; the driver logs it as an Xid")
 	flags.Var(parsed(&f.Timeout, "1m", "duration", quantity.Within(quantity.Duration, 1, day, "more than 0, up to 24h")),
 		"timeout", "limit for one check")
-	flags.StringVar(&f.junit, "junit", "", "also write JUnit XML to this `file`")
 	flags.StringVar(&f.host, "host", "", "this machine's `name` in the record (default: its host name)")
-	addSaveFlag(flags, &f.save)
+	a.addJUnitFlag(cmd)
+	a.addSaveFlag(cmd)
 	return cmd
 }
 
@@ -69,13 +69,15 @@ func (a *app) runSmoke(cmd *cobra.Command, f smokeFlags) error {
 	if err := f.Validate(); err != nil {
 		return err
 	}
-	if f.Devices = launch.DeviceNames(a.device, "all"); cmd.Flags().Changed("min-bandwidth") {
+	f.Devices = launch.DeviceNames(a.job.Device, "all")
+	if cmd.Flags().Changed("min-bandwidth") {
 		f.MinBandwidth = &f.minBandwidth
 	}
 	if cmd.Flags().Changed("min-compute") {
 		f.MinCompute = &f.minCompute
 	}
-	if f.Backend = a.backend; strings.EqualFold(f.Backend, "auto") {
+	f.Backend = a.job.Backend
+	if f.Backend == "" || strings.EqualFold(f.Backend, "auto") {
 		f.Backend = launch.CUDAName // which, unlike auto, does not load the driver here
 	}
 	// Only a mistyped flag ends the command here. Trouble with the machine belongs in the record.
@@ -90,11 +92,11 @@ func (a *app) runSmoke(cmd *cobra.Command, f smokeFlags) error {
 			return err
 		}
 	}
-	saved, err := a.createFile("save", f.save)
+	saved, err := a.createFile("save", a.save)
 	if err != nil {
 		return err
 	}
-	junit, err := a.createFile("junit", f.junit)
+	junit, err := a.createFile("junit", a.junit)
 	if err != nil {
 		return err
 	}

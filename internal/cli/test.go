@@ -12,7 +12,6 @@ import (
 	"cudakit/internal/base/atomicfile"
 	"cudakit/internal/base/failure"
 	"cudakit/internal/command/suite"
-	"cudakit/internal/engine/verify"
 	"cudakit/internal/frontend/sweep"
 	"cudakit/internal/result/report"
 	"cudakit/internal/run/job"
@@ -22,8 +21,7 @@ import (
 // testFlags are those of `test`.
 type testFlags struct {
 	suite.Options
-	file, save, junit string
-	options           job.Options
+	file string
 }
 
 func (a *app) testCommand() *cobra.Command {
@@ -45,17 +43,15 @@ Start a file with ` + "`cudakit bench ... --add NAME`" + `. docs/suites.md has t
 		RunE:              func(cmd *cobra.Command, names []string) error { return a.test(cmd, f, names) },
 	}
 	flags := cmd.Flags()
-	flags.Var(textFlag{&f.file, "", "file"}, "file", "the suite file (default: the nearest "+suite.FileName+")")
-	flags.Var(textFlag{&f.Against, "", "ref"}, "against", "compare with this git commit, or with a saved record")
+	flags.Var(textFlag(&f.file, "file"), "file", "the suite file (default: the nearest "+suite.FileName+")")
+	flags.Var(textFlag(&f.Against, "ref"), "against", "compare with this git commit, or with a saved record")
 	flags.Var(parsed(&f.Gate.MaxSlowdown, "5%", "share", suite.ParseSlowdown), "max-slowdown", "the slowdown that still passes; given, it replaces those in the file")
 	flags.BoolVar(&f.Gate.Strict, "strict", false, "also fail cases that are inconclusive, were removed, or went from ok to skipped")
 	flags.BoolVar(&f.Gate.AllowChangedOutput, "allow-changed-output", false, "only warn when an output that has no reference changed")
 	flags.BoolVar(&f.Gate.AllowDifferentDevices, "allow-different-devices", false, "compare with a record from another backend or GPU model")
 	flags.Var(parsed(&f.Shard, "", "i/n", sweep.ParseShard), "shard", "run only this part of the cases, such as 2/8; report merges their records")
-	flags.StringVar(&f.junit, "junit", "", "also write JUnit XML to this `file`")
-	addSaveFlag(flags, &f.save)
-	addCheckFlags(cmd, &f.options, verify.Sample)
-	addTimingFlags(cmd, &f.options)
+	a.addJUnitFlag(cmd)
+	a.addSaveFlag(cmd)
 	return cmd
 }
 
@@ -82,33 +78,34 @@ func (a *app) test(cmd *cobra.Command, f *testFlags, names []string) error {
 			return fmt.Errorf("--%s is for a comparison; add --against with a git ref or a record", flag)
 		}
 	}
-	if sameFile(f.Against, f.save) {
-		return fmt.Errorf("--save would replace %s, the record that --against reads; save to another file", f.save)
+	if sameFile(f.Against, a.save) {
+		return fmt.Errorf("--save would replace %s, the record that --against reads; save to another file", a.save)
 	}
 	file, err := f.load()
 	if err != nil {
 		return err
 	}
-	saved, saveErr := a.createFileFromHere("save", f.save)
-	junit, junitErr := a.createFileFromHere("junit", f.junit)
+	saved, saveErr := a.createFileFromHere("save", a.save)
+	junit, junitErr := a.createFileFromHere("junit", a.junit)
 	if err := cmp.Or(saveErr, junitErr); err != nil {
 		return err
 	}
 	f.Names, f.OwnLimit = names, cmd.Flags().Changed("max-slowdown")
-	f.Override = func(o *job.Options) { a.overrideOptions(cmd, o, f.options) }
+	f.Override = func(o *job.Options) { override(cmd, o) }
 	plan, err := suite.NewPlan(a.ctx, file, f.Options)
 	if err != nil {
 		return err
 	}
 	r, progress := newRecord(commandLine(cmd)), a.startProgress()
 	outcome, failed := plan.Run(a.ctx, &runner.Runner{Output: a.stderr, Notice: a.notice, Progress: progress.set}, r)
-	if progress.stop(); r.Suite == nil {
+	progress.stop()
+	if r.Suite == nil {
 		return failed
 	}
 	if failed == nil {
 		a.notice(outcome.BackendNotice)
 	}
-	if failed != nil && r.Shard == nil && a.keepsOldRecord(saved, f.save, r) {
+	if failed != nil && r.Shard == nil && a.keepsOldRecord(saved, r) {
 		saved = nil
 	}
 	return failure.Worst(failed, errors.Join(saveAs(saved, report.JSON, r), saveAs(junit, report.JUnit, r), a.show(r)))
@@ -120,43 +117,4 @@ func (a *app) createFileFromHere(flag, path string) (*atomicfile.File, error) {
 		path = absolute
 	}
 	return a.createFile(flag, path)
-}
-
-func (a *app) addAddFlag(cmd *cobra.Command) {
-	cmd.PersistentFlags().Var(textFlag{&a.addAs, "", "name"}, "add", "if it passes, append it to "+suite.FileName+" as a case of this name")
-}
-
-func partOf(r runner.Request) suite.Part {
-	return suite.Part{Job: r.Job, CheckOnly: r.CheckOnly, Sanitize: r.Sanitize}
-}
-
-// tryAdding finds what would keep --add from working, before any time is spent.
-func (a *app) tryAdding(r runner.Request) error {
-	if a.addAs == "" {
-		return nil
-	}
-	if _, err := suite.PlanAddition(a.addAs, partOf(r)); err != nil {
-		return fmt.Errorf("--add: %w", err)
-	}
-	return nil
-}
-
-// addIfPassed does --add, and returns the command's outcome.
-func (a *app) addIfPassed(r runner.Request, failed error) error {
-	if a.addAs == "" {
-		return failed
-	}
-	if failed != nil {
-		a.notice(a.addAs + " was not added, as it did not pass")
-		return failed
-	}
-	added, err := suite.Add(a.addAs, partOf(r))
-	if err != nil {
-		return fmt.Errorf("--add: %w", err)
-	}
-	a.notice(fmt.Sprintf("added the case %s to %s", a.addAs, added.Path))
-	if len(added.Inherited) > 0 {
-		a.notice(fmt.Sprintf("there it also gets %s from [defaults]", strings.Join(added.Inherited, ", ")))
-	}
-	return nil
 }

@@ -13,7 +13,6 @@ import (
 	"cudakit/internal/base/failure"
 	"cudakit/internal/base/quantity"
 	"cudakit/internal/command/tune"
-	"cudakit/internal/engine/verify"
 	"cudakit/internal/frontend/sweep"
 	"cudakit/internal/result/record"
 	"cudakit/internal/result/report"
@@ -22,7 +21,6 @@ import (
 )
 
 type tuneFlags struct {
-	jobFlags
 	tune.Options
 	resume bool
 }
@@ -41,12 +39,8 @@ settings are all tried; among more, a model chooses %d. docs/tuning.md walks thr
       --block 'BX x BY' --grid '4096/BX x 4096/BY/TY' --n 2^24`,
 		Args: arguments(1, -1),
 	}
-	f, flags := &tuneFlags{jobFlags: jobFlags{depth: verify.Sample}}, cmd.Flags()
-	addCheckFlags(cmd, &f.options, f.depth)
-	addTimingFlags(cmd, &f.options)
-	addSourceFlags(cmd, &f.source)
-	addTrafficFlags(cmd, &f.source)
-	addSaveFlag(flags, &f.save)
+	f, flags := &tuneFlags{}, cmd.Flags()
+	a.addSaveFlag(cmd)
 	top := func(text string) (int, error) {
 		count, err := quantity.Within(expr.Count, 1, 50, "1 to 50")(text)
 		return int(count), err
@@ -57,12 +51,11 @@ settings are all tried; among more, a model chooses %d. docs/tuning.md walks thr
 	flags.BoolVar(&f.resume, "resume", false, "go on from the record that --save names")
 	flags.StringArrayVar(&f.SizeArgs, "size-arg", nil, "the `name` of an --arg whose values are sizes to try each setting on")
 	flags.StringArrayVar(&f.TunedArgs, "tune-arg", nil, "the `name` of an --arg to choose a value for, though it looks like a size")
-	makeJob := a.makesJob(cmd, func(files []string) job.Job { return a.sourceJob(&f.jobFlags, files) })
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if !looksLikeFile(args[0]) {
 			return fmt.Errorf("tune is for a .cu file, and %s is none; `cudakit bench` sweeps a built-in's --block, --grid and --variant", args[0])
 		}
-		return a.tune(newRecord(commandLine(cmd)), makeJob(args), f)
+		return a.tune(newRecord(commandLine(cmd)), a.jobOf(cmd), f)
 	}
 	return cmd
 }
@@ -84,7 +77,8 @@ func (a *app) tune(r *record.Record, j job.Job, f *tuneFlags) error {
 	search.Progress = progress.set
 	failed := search.Run(a.ctx, trials)
 	progress.stop()
-	if trials.Close(); len(r.Results) == 0 && failed != nil {
+	trials.Close()
+	if len(r.Results) == 0 && failed != nil {
 		return failed
 	}
 	if search.Save != nil && search.IsWorthSaving() {
@@ -97,31 +91,33 @@ func (a *app) tune(r *record.Record, j job.Job, f *tuneFlags) error {
 }
 
 func (a *app) prepareSaving(search *tune.Search, r *record.Record, f *tuneFlags) error {
-	if f.save == "" && f.resume {
+	if a.save == "" && f.resume {
 		return errors.New("--resume goes on from a saved record; name it with --save")
 	}
-	trial, err := a.createFile("save", f.save) // so that a bad path costs no time
+	trial, err := a.createFile("save", a.save) // so that a bad path costs no time
 	if trial == nil {
 		return err
 	}
 	trial.Discard()
 	search.Save = func() error {
-		file, err := atomicfile.Create(f.save)
+		file, err := atomicfile.Create(a.save)
 		if err != nil {
 			return err
 		}
 		defer file.Discard()
 		return saveAs(file, report.JSON, r)
 	}
-	info, err := os.Stat(f.save)
-	switch search.SavesOnce = err == nil && !info.Mode().IsRegular(); {
+	info, err := os.Stat(a.save)
+	search.SavesOnce = err == nil && !info.Mode().IsRegular()
+	switch {
 	case !f.resume:
 		return nil
 	case errors.Is(err, fs.ErrNotExist):
-		a.notice("there is no " + f.save + " yet, so the search starts from the beginning")
+		a.notice("there is no " + a.save + " yet, so the search starts from the beginning")
 		return nil
 	}
-	if search.Earlier, err = record.Load(f.save); err == nil {
+	search.Earlier, err = record.Load(a.save)
+	if err == nil {
 		err = search.CheckEarlier()
 	}
 	if err != nil {

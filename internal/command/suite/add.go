@@ -7,20 +7,18 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"maps"
 	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"golang.org/x/sys/unix"
 
 	"cudakit/internal/base/atomicfile"
-	"cudakit/internal/engine/verify"
-	"cudakit/internal/frontend"
-	"cudakit/internal/frontend/source"
 	"cudakit/internal/kernels"
+	"cudakit/internal/run/job"
 )
 
 // Addition is a suite file's text with one more case.
@@ -33,7 +31,7 @@ type Addition struct {
 
 // Add appends a case to the nearest suite file, or starts one in the working folder.
 func Add(name string, p Part) (*Addition, error) {
-	// Commands that add at the same time take turns. Where folders cannot be locked, they need not.
+	// Commands that add at the same time take turns, on any file system that can lock a folder.
 	if folder, err := os.Open(filepath.Dir(cmp.Or(Find(), FileName))); err == nil {
 		defer folder.Close()
 		_ = unix.Flock(int(folder.Fd()), unix.LOCK_EX)
@@ -63,7 +61,7 @@ func PlanAddition(name string, p Part) (*Addition, error) {
 	if errors.Is(err, fs.ErrNotExist) {
 		err = nil
 	}
-	if err = cmp.Or(checkName(name), err); err != nil {
+	if err := cmp.Or(checkName(name), err); err != nil {
 		return nil, err
 	}
 	f, err := parse(a.Path, old)
@@ -73,19 +71,23 @@ func PlanAddition(name string, p Part) (*Addition, error) {
 	if c := f.find(name); c != nil {
 		return nil, fmt.Errorf("%s:%d already has a case %q; choose another name, or edit that one", a.Path, c.table.line, name)
 	}
-	added := caseText(name, p, func(path string) string { return relativeTo(f.Folder, path) })
+	p.Job = p.Job.MovePaths(func(path string) string { return relativeTo(f.Folder, path) })
+	added := caseText(name, p)
 	own, err := parseTOML([]byte(added))
 	if err != nil {
 		return nil, fmt.Errorf("the command cannot be written as TOML (%w); give it only UTF-8 text", err)
 	}
 	if len(old) > 0 {
-		added = strings.Repeat("\n", 2-min(2, bytes.Count(old[len(bytes.TrimRight(old, "\r\n")):], []byte("\n")))) + added
+		ending := old[len(bytes.TrimRight(old, "\r\n")):]
+		missing := max(0, 2-bytes.Count(ending, []byte("\n"))) // for one blank line before the case
+		added = strings.Repeat("\n", missing) + added
 	}
 	if bytes.Contains(old, []byte("\r\n")) {
 		added = strings.ReplaceAll(added, "\n", "\r\n")
 	}
 	a.text = slices.Concat(old, []byte(added))
-	if f, err = parse(a.Path, a.text); err != nil {
+	f, err = parse(a.Path, a.text)
+	if err != nil {
 		return nil, fmt.Errorf("a [[case]] cannot follow what the file has (%w); write each of its cases as a [[case]]", err)
 	}
 	c, given := f.find(name), own.get("case").items[0]
@@ -103,8 +105,7 @@ func PlanAddition(name string, p Part) (*Addition, error) {
 // relativeTo respells a path from the working folder as one from another. An absolute path stays so, unless
 // it is within that folder.
 func relativeTo(folder, path string) string {
-	here, _ := os.Getwd()
-	here, _ = filepath.EvalSymlinks(here)
+	here, _ := physicalPath(".")
 	absolute := path
 	if !filepath.IsAbs(path) {
 		absolute = filepath.Join(here, path)
@@ -115,77 +116,65 @@ func relativeTo(folder, path string) string {
 	return path
 }
 
-func caseText(name string, p Part, move func(path string) string) string {
+func caseText(name string, p Part) string {
 	var out strings.Builder
 	write := func(key, value string) { fmt.Fprintf(&out, "%s = %s\n", key, value) }
 	out.WriteString("[[case]]\n")
 	write("name", quoted(name))
 	j := p.Job
-	if j.Verify == string(verify.Sample) {
+	if j.Verify == job.DefaultVerify("test") {
 		j.Verify = ""
 	}
-	keys := optionKeys(&j.Options)
 	if j.Source != nil {
-		keys = append(sourceKeys(movedSource(*j.Source, move)), keys...)
-		if j.Source.CallsFirst {
-			keys[1], keys[2] = keys[2], keys[1]
-		}
+		write("file", oneOrArray(j.Source.Files, false))
 	} else {
 		write("kernel", quoted(j.Builtin))
 		spec, _ := kernels.Lookup(j.Builtin) // the job is valid
 		for _, param := range spec.Flags() {
-			switch given, isGiven := j.Params[param.Name]; {
-			case !isGiven:
-			case param.Kind == kernels.Switch:
-				write(param.Name, fmt.Sprint(slices.Contains([]string{"1", "t", "true"}, strings.ToLower(given))))
-			case param.Kind == kernels.File:
-				write(param.Name, quoted(move(given)))
-			default:
-				write(param.Name, literal(given, param.Kind != kernels.Name))
+			given, isGiven := j.Params[param.Name]
+			if param.Kind == kernels.Switch {
+				on, _ := strconv.ParseBool(given)
+				given = fmt.Sprint(on)
+			}
+			if isGiven {
+				write(param.Name, tomlOf(paramKey(param), []string{given}))
 			}
 		}
 	}
-	for _, k := range append(keys, key{name: "check-only", target: &p.CheckOnly}, key{name: "sanitize", target: &p.Sanitize}) {
-		if value := k.toml(); value != "" {
-			write(k.name, value)
+	for _, k := range append(j.Given(), job.Option{Name: "check-only", Value: &p.CheckOnly}, job.Option{Name: "sanitize", Value: &p.Sanitize}) {
+		if !k.NoKey && len(k.Texts()) > 0 {
+			write(k.Name, tomlOf(k, k.Texts()))
 		}
 	}
 	return out.String()
 }
 
-// toml is empty for a flag that was not given.
-func (k key) toml() string {
-	switch target := k.target.(type) {
-	case *bool:
-		if *target {
-			return "true"
-		}
-	case *string:
-		if *target != "" {
-			return literal(*target, k.numeric)
-		}
-	case *[]string:
-		if !k.pairs || slices.ContainsFunc(*target, func(text string) bool { return strings.Count(text, "=") != 1 }) || len(*target) == 0 {
-			return oneOrArray(*target, k.numeric)
-		}
-		var names, pairs []string
-		values := map[string][]string{}
-		for _, pair := range *target {
-			name, value, _ := strings.Cut(pair, "=")
-			if values[name] = append(values[name], value); len(values[name]) == 1 {
-				names = append(names, name)
-			}
-		}
-		for _, name := range names {
-			value := oneOrArray(values[name], true)
-			if !bareKey.MatchString(name) {
-				name = quoted(name)
-			}
-			pairs = append(pairs, name+" = "+value)
-		}
-		return "{ " + strings.Join(pairs, ", ") + " }"
+// tomlOf is the reverse of textsFor.
+func tomlOf(k job.Option, texts []string) string {
+	isNoPair := func(text string) bool { return strings.Count(text, "=") != 1 }
+	switch {
+	case k.IsSwitch():
+		return texts[0]
+	case !k.Table || slices.ContainsFunc(texts, isNoPair):
+		return oneOrArray(texts, k.Number)
 	}
-	return ""
+	var names, pairs []string
+	values := map[string][]string{}
+	for _, pair := range texts {
+		name, value, _ := strings.Cut(pair, "=")
+		if values[name] == nil {
+			names = append(names, name)
+		}
+		values[name] = append(values[name], value)
+	}
+	for _, name := range names {
+		value := oneOrArray(values[name], true)
+		if !bareKey.MatchString(name) {
+			name = quoted(name)
+		}
+		pairs = append(pairs, name+" = "+value)
+	}
+	return "{ " + strings.Join(pairs, ", ") + " }"
 }
 
 var (
@@ -218,50 +207,4 @@ func quoted(text string) string {
 	encoder.SetEscapeHTML(false)
 	_ = encoder.Encode(text) // a string always can be
 	return strings.TrimSpace(out.String())
-}
-
-// movedSource returns a source with every path that it names changed.
-func movedSource(s frontend.Source, move func(path string) string) *frontend.Source {
-	files := map[string]string{}
-	for _, file := range s.Files {
-		files[file], files[filepath.Clean(file)] = move(file), move(file)
-	}
-	each := func(texts []string, change func(string) string) (changed []string) {
-		for _, text := range texts {
-			changed = append(changed, change(text))
-		}
-		return changed
-	}
-	// A flag may be for one file alone, as in new.cu=512 or new.cu:a=2.
-	scoped := func(text string) string {
-		for _, file := range slices.Sorted(maps.Keys(files)) {
-			if rest, found := strings.CutPrefix(text, file); found && strings.IndexAny(rest, "=:") == 0 {
-				return files[file] + rest
-			}
-		}
-		return text
-	}
-	pathAfter := func(mark string) func(string) string {
-		return func(text string) string {
-			if head, path, found := strings.Cut(scoped(text), mark); found {
-				return head + mark + move(strings.TrimPrefix(path, "@"))
-			}
-			return scoped(text)
-		}
-	}
-	for _, list := range []*[]string{&s.Kernels, &s.Calls, &s.Setups, &s.Blocks, &s.Grids, &s.Shareds} {
-		*list = each(*list, scoped)
-	}
-	s.Files, s.With, s.Includes, s.NVCCFlags = each(s.Files, move), each(s.With, move), each(s.Includes, move), source.MoveFlagPaths(s.NVCCFlags, move)
-	s.Args, s.Expect = each(s.Args, pathAfter("=@")), each(s.Expect, pathAfter("="))
-	s.Links = each(s.Links, func(library string) string {
-		if info, err := os.Stat(library); err == nil && !info.IsDir() && strings.ContainsAny(library, "./") {
-			return move(library)
-		}
-		return library
-	})
-	if file, function, _ := source.PythonReference(s.Reference); file != "" {
-		s.Reference = move(file) + ":" + function
-	}
-	return &s
 }

@@ -158,7 +158,7 @@ func (b *baseline) oldVersion(ctx context.Context, f *File, c *Case, part int) (
 			v.Source = withChanges(v.Source, *c.Parts[0].Job.Source, *present)
 		}
 	} else {
-		v.Source = *movedSource(*present, func(path string) string { return b.oldPath(ctx, f, path) })
+		v.Source = *c.Parts[part].Job.MovePaths(func(path string) string { return b.oldPath(ctx, f, path) }).Source
 	}
 	files := slices.DeleteFunc(slices.Clone(v.Files), func(file string) bool { return !b.has(file) })
 	if len(files) == 0 {
@@ -169,10 +169,10 @@ func (b *baseline) oldVersion(ctx context.Context, f *File, c *Case, part int) (
 
 // withChanges gives old the flags in which a check-only size differs from its case.
 func withChanges(old, whole, size frontend.Source) frontend.Source {
-	wholeKeys, sizeKeys := sourceKeys(&whole), sourceKeys(&size)
-	for i, k := range sourceKeys(&old) {
-		if list, isList := k.target.(*[]string); isList && k.name != "arg" && !reflect.DeepEqual(wholeKeys[i].target, sizeKeys[i].target) {
-			*list = *sizeKeys[i].target.(*[]string)
+	wholeKeys, sizeKeys := keysOf(&job.Job{Source: &whole}), keysOf(&job.Job{Source: &size})
+	for i, k := range keysOf(&job.Job{Source: &old}) {
+		if k.Repeats() && k.Name != "arg" && !slices.Equal(wholeKeys[i].Texts(), sizeKeys[i].Texts()) {
+			k.Set(sizeKeys[i].Texts()...)
 		}
 	}
 	return old

@@ -50,13 +50,13 @@ func checkName(name string) error {
 	return nil
 }
 
-// checkDefaults finds the mistakes that no case would meet, as it has no use for that key.
+// checkDefaults checks every default, even one that applies to none of the cases.
 func checkDefaults(defaults *value) error {
 	if name := defaults.get("name"); name != nil {
 		return name.errorf("a name cannot be a default; give each [[case]] its own")
 	}
 	_, err := sourceJob(defaults)
-	return cmp.Or(refuseUnknown(defaults, Keys(), ""), err)
+	return cmp.Or(refuseUnknown(defaults, allKeys(), ""), err)
 }
 
 func newCase(defaults, t *value) (*Case, error) {
@@ -66,7 +66,7 @@ func newCase(defaults, t *value) (*Case, error) {
 	if spec != nil {
 		owner = " for the built-in " + spec.Name
 	} else if specErr != nil {
-		known = Keys() // a mistyped "file" is the likelier cause
+		known = allKeys() // a mistyped "file" is the likelier cause
 	}
 	if err := cmp.Or(refuseUnknown(t, known, owner), specErr); err != nil {
 		return nil, err
@@ -79,38 +79,58 @@ func newCase(defaults, t *value) (*Case, error) {
 		return nil, name.errorf("%w", err)
 	}
 	t = overlay(defaults.only(func(key string) bool { return slices.Contains(known, key) }), t)
-	c, tables := &Case{Name: name.text, table: t}, []*value{t}
-	if v := t.get("max-slowdown"); v != nil {
-		limit, err := ParseSlowdown(v.text)
-		if c.MaxSlowdown = &limit; v.kind != text && v.kind != number {
-			return nil, v.wrongType(`a share, such as "2%"`)
-		} else if err != nil {
-			return nil, v.errorf("max-slowdown: %w", err)
-		}
+	c := &Case{Name: name.text, table: t}
+	var err error
+	c.MaxSlowdown, err = slowdownOf(t.get("max-slowdown"))
+	if err != nil {
+		return nil, err
 	}
+	c.Parts, err = partsOf(t, spec)
+	return c, err
+}
+
+func slowdownOf(v *value) (*float64, error) {
+	if v == nil {
+		return nil, nil
+	}
+	if v.kind != text && v.kind != number {
+		return nil, v.wrongType(`a share, such as "2%"`)
+	}
+	limit, err := ParseSlowdown(v.text)
+	if err != nil {
+		return nil, v.errorf("max-slowdown: %w", err)
+	}
+	return &limit, nil
+}
+
+// partsOf reads check-only, which is either true, for a case that is never timed, or a list of more sizes.
+func partsOf(t *value, spec *kernels.Spec) (parts []Part, err error) {
+	tables := []*value{t}
 	sizes := t.get("check-only")
 	untimed := sizes != nil && sizes.kind == boolean && sizes.text == "true"
 	if sizes != nil && sizes.kind != boolean {
 		for _, size := range sizes.elements() {
 			resized, err := resize(t, size, spec)
-			if tables = append(tables, resized); err != nil {
+			if err != nil {
 				return nil, err
 			}
+			tables = append(tables, resized)
 		}
 	}
 	for i, t := range tables {
 		part, err := newPart(t, spec, untimed || i > 0)
-		if c.Parts = append(c.Parts, part); err != nil {
+		if err != nil {
 			return nil, err
 		}
+		parts = append(parts, part)
 	}
-	return c, nil
+	return parts, nil
 }
 
 // builtinOf returns nil for a case that has a file.
 func builtinOf(t *value) (*kernels.Spec, error) {
-	kernel := t.get("kernel")
-	switch file := t.get("file"); {
+	kernel, file := t.get("kernel"), t.get("file")
+	switch {
 	case file != nil && len(file.elements()) == 0:
 		return nil, file.errorf("file is empty; name a .cu file")
 	case file != nil:
@@ -130,7 +150,7 @@ func builtinOf(t *value) (*kernels.Spec, error) {
 // resize returns a case's table with one of its check-only sizes in place.
 func resize(t, size *value, spec *kernels.Spec) (*value, error) {
 	if size.kind == number || size.kind == text {
-		size = &value{kind: table, line: size.line, items: []*value{{kind: size.kind, key: "n", line: size.line, text: size.text}}}
+		size = tableOf("", &value{kind: size.kind, key: "n", line: size.line, text: size.text})
 	} else if size.kind != table {
 		return nil, size.wrongType("true, or an array of sizes such as [1, 33] or [{ rows = 1, cols = 1 }]")
 	}
@@ -142,21 +162,22 @@ func resize(t, size *value, spec *kernels.Spec) (*value, error) {
 		t = t.only(func(key string) bool { return (key != "n" || !hasShape) && (!isShape(key) || size.get("n") == nil) })
 		return overlay(t, size), refuseUnknown(size, keys, " in a size of the built-in "+spec.Name)
 	}
+	// A name is a macro or an argument of the case, or else a key, or else a new argument.
 	for _, v := range size.items {
-		owner := "arg"
-		if has(t.get("define"), v.key) {
-			owner = "define"
-		} else if slices.Contains(keys, v.key) && !has(t.get("arg"), v.key) {
-			owner = ""
-		}
-		if one := (&value{kind: table, line: v.line, items: []*value{v}}); owner == "" {
-			t = overlay(t, one)
-		} else {
-			one.key = owner
-			t = overlay(withTable(t, owner), &value{kind: table, line: v.line, items: []*value{one}})
+		switch {
+		case has(t.get("define"), v.key):
+			t = overlay(withTable(t, "define"), tableOf("", tableOf("define", v)))
+		case slices.Contains(keys, v.key) && !has(t.get("arg"), v.key):
+			t = overlay(t, tableOf("", v))
+		default:
+			t = overlay(withTable(t, "arg"), tableOf("", tableOf("arg", v)))
 		}
 	}
 	return t, nil
+}
+
+func tableOf(key string, item *value) *value {
+	return &value{kind: table, key: key, line: item.line, items: []*value{item}}
 }
 
 // has reports whether a value of pairs, which may be nil, gives that name.
@@ -168,10 +189,13 @@ func has(pairs *value, name string) bool {
 
 // withTable makes a table of a key whose pairs were written as strings, so that one of them can be replaced.
 func withTable(t *value, name string) *value {
-	var pairs []string
 	v := t.get(name)
-	if v == nil || v.kind == table || (key{target: &pairs, pairs: true}).set(v) != nil {
+	if v == nil || v.kind == table {
 		return t
+	}
+	pairs, err := textsFor(job.Option{Value: new([]string), Table: true}, v)
+	if err != nil {
+		return t // the mistake is reported when the job is read
 	}
 	converted := &value{kind: table, key: name, line: v.line}
 	for _, pair := range pairs {
@@ -188,7 +212,8 @@ func withTable(t *value, name string) *value {
 }
 
 func newPart(t *value, spec *kernels.Spec, checkOnly bool) (p Part, err error) {
-	if p = (Part{CheckOnly: checkOnly, table: t}); spec == nil {
+	p = Part{CheckOnly: checkOnly, table: t}
+	if spec == nil {
 		p.Job, err = sourceJob(t)
 	} else {
 		p.Job, err = builtinJob(t, spec)
@@ -197,17 +222,19 @@ func newPart(t *value, spec *kernels.Spec, checkOnly bool) (p Part, err error) {
 		p.Job.Verify, p.Job.Energy = cmp.Or(p.Job.Verify, string(verify.Full)), false
 	}
 	p.Job.Verify = cmp.Or(p.Job.Verify, string(verify.Sample))
-	err = cmp.Or(err, setKeys(t, []key{{name: "sanitize", target: &p.Sanitize}}))
+	err = cmp.Or(err, setKeys(t, []job.Option{{Name: "sanitize", Value: &p.Sanitize}}))
 	p.Sanitize = p.Sanitize && spec == nil // it is for the user's own code, and may be a default
 	return p, err
 }
 
-func setKeys(t *value, keys []key) error {
+func setKeys(t *value, keys []job.Option) error {
 	for _, k := range keys {
-		if v := t.get(k.name); v != nil {
-			if err := k.set(v); err != nil {
+		if v := t.get(k.Name); v != nil {
+			texts, err := textsFor(k, v)
+			if err != nil {
 				return err
 			}
+			k.Set(texts...)
 		}
 	}
 	return nil
@@ -215,7 +242,7 @@ func setKeys(t *value, keys []key) error {
 
 func sourceJob(t *value) (j job.Job, err error) {
 	j.Source = &frontend.Source{}
-	err = setKeys(t, append(sourceKeys(j.Source), optionKeys(&j.Options)...))
+	err = setKeys(t, keysOf(&j))
 	call, kernel := slices.Index(t.items, t.get("call")), slices.Index(t.items, t.get("kernel"))
 	j.Source.CallsFirst = call >= 0 && (kernel < 0 || call < kernel)
 	return j, err
@@ -225,13 +252,15 @@ func builtinJob(t *value, spec *kernels.Spec) (j job.Job, err error) {
 	values := kernels.Values{}
 	for _, param := range spec.Flags() {
 		if v := t.get(param.Name); v != nil {
-			if values[param.Name], err = paramText(param, v); err != nil {
+			values[param.Name], err = paramText(param, v)
+			if err != nil {
 				return j, err
 			}
 		}
 	}
 	j.Builtin, j.Params = spec.Name, spec.WithDefaultSize(values)
-	return j, setKeys(t, optionKeys(&j.Options))
+	err = setKeys(t, keysOf(&j))
+	return j, err
 }
 
 func (p Part) request() runner.Request {

@@ -39,19 +39,31 @@ type File struct {
 
 // Find returns the suite file of the working folder or of the nearest one above it, or else "".
 func Find() string {
-	folder, err := os.Getwd()
-	if err == nil {
-		folder, err = filepath.EvalSymlinks(folder) // as ".." does
+	folder, err := physicalPath(".")
+	if err != nil {
+		return ""
 	}
-	for relative := FileName; err == nil; relative, folder = filepath.Join("..", relative), filepath.Dir(folder) {
-		if _, absent := os.Lstat(relative); absent == nil {
+	for relative := FileName; ; relative = filepath.Join("..", relative) {
+		if _, err := os.Lstat(relative); err == nil {
 			return relative
 		}
 		if folder == filepath.Dir(folder) {
-			break
+			return ""
 		}
+		folder = filepath.Dir(folder)
 	}
-	return ""
+}
+
+// physicalPath returns an absolute path with no link in it. From there ".." means what it does to the kernel.
+func physicalPath(path string) (string, error) {
+	if !filepath.IsAbs(path) {
+		here, err := os.Getwd()
+		if err != nil {
+			return "", err
+		}
+		path = here + "/" + path // Join would fold a ".." that follows a link
+	}
+	return filepath.EvalSymlinks(path)
 }
 
 // Load reads a suite file. It looks at none of the files that the cases name.
@@ -78,21 +90,12 @@ func read(path string) ([]byte, error) {
 	return data, err
 }
 
-func parse(path string, data []byte) (f *File, err error) {
-	f = &File{Path: path}
-	here, err := os.Getwd()
-	if err == nil {
-		here, err = filepath.EvalSymlinks(here)
-	}
-	if f.Folder = filepath.Dir(path); !filepath.IsAbs(path) {
-		f.Folder = filepath.Join(here, f.Folder)
-	}
-	if err == nil {
-		f.Folder, err = filepath.EvalSymlinks(f.Folder)
-	}
+func parse(path string, data []byte) (*File, error) {
+	folder, err := physicalPath(filepath.Dir(path))
 	if err != nil {
 		return nil, err
 	}
+	f := &File{Path: path, Folder: folder}
 	top, err := parseTOML(data)
 	if err == nil {
 		err = f.readCases(top)

@@ -10,81 +10,40 @@ import (
 	"cudakit/internal/run/job"
 )
 
-// key is a flag, as a suite file has it.
-type key struct {
-	name string
-	// target is a *string, a *bool, or a *[]string for a flag that may be repeated.
-	target any
-	// numeric means that a number will do for a string, and pairs that a table will do for NAME=VALUE.
-	numeric, pairs bool
-}
-
 // ownKeys are about the case and not its job.
 var ownKeys = []string{"name", "check-only", "sanitize", "max-slowdown"}
 
-func sourceKeys(s *frontend.Source) []key {
-	return []key{
-		{"file", &s.Files, false, false},
-		{"kernel", &s.Kernels, false, true},
-		{"call", &s.Calls, false, true},
-		{"setup", &s.Setups, false, true},
-		{"with", &s.With, false, false},
-		{"include", &s.Includes, false, false},
-		{"define", &s.Defines, false, true},
-		{"nvcc-flag", &s.NVCCFlags, false, false},
-		{"link", &s.Links, false, false},
-		{"arch", &s.Arch, true, false},
-		{"std", &s.Std, true, false},
-		{"reference", &s.Reference, false, false},
-		{"reference-timeout", &s.ReferenceTimeout, true, false},
-		{"expect", &s.Expect, false, true},
-		{"n", &s.Sizes, true, false},
-		{"arg", &s.Args, false, true},
-		{"seed", &s.Seeds, true, false},
-		{"block", &s.Blocks, true, true},
-		{"grid", &s.Grids, true, true},
-		{"shared", &s.Shareds, true, true},
-		{"where", &s.Where, false, false},
-		{"bytes", &s.Bytes, true, false},
-		{"flops", &s.Flops, true, false},
-		{"rtol", &s.RTol, true, false},
-		{"atol", &s.ATol, true, false},
-		{"equal-nan", &s.EqualNaN, false, false},
+// keysOf returns the keys that fill in a job, each bound to its field.
+func keysOf(j *job.Job) (keys []job.Option) {
+	if j.Source != nil {
+		keys = append(keys, fileKey(j))
 	}
+	return append(keys, slices.DeleteFunc(j.List(), func(o job.Option) bool { return o.NoKey })...)
 }
 
-func optionKeys(o *job.Options) []key {
-	return []key{
-		{"verify", &o.Verify, false, false},
-		{"guard", &o.Guard, true, false},
-		{"timeout", &o.Timeout, true, false},
-		{"cache", &o.Cache, false, false},
-		{"max-time", &o.MaxTime, true, false},
-		{"precision", &o.Precision, true, false},
-		{"rounds", &o.Rounds, true, false},
-		{"energy", &o.Energy, false, false},
-	}
-}
+// fileKey stands for the files that a command takes as its arguments.
+func fileKey(j *job.Job) job.Option { return job.Option{Name: "file", Value: &j.Source.Files} }
 
 // keyNames lists the keys of a case of a built-in or, for nil, of a file.
 func keyNames(spec *kernels.Spec) []string {
-	names, keys := slices.Clone(ownKeys), optionKeys(&job.Options{})
+	names := slices.Clone(ownKeys)
+	var j job.Job
 	if spec == nil {
-		keys = append(keys, sourceKeys(&frontend.Source{})...)
+		j.Source = &frontend.Source{}
 	} else {
 		names = append(names, "kernel")
 		for _, param := range spec.Flags() {
 			names = append(names, param.Name)
 		}
 	}
-	for _, k := range keys {
-		names = append(names, k.name)
+	for _, k := range keysOf(&j) {
+		names = append(names, k.Name)
 	}
 	return names
 }
 
-// Keys lists every key that some case may have.
-func Keys() []string {
+// allKeys lists every key that some case may have.
+func allKeys() []string {
 	names := keyNames(nil)
 	for _, spec := range kernels.Builtins() {
 		names = append(names, keyNames(spec)...)
@@ -93,16 +52,17 @@ func Keys() []string {
 	return slices.Compact(names)
 }
 
-// refuseUnknown's owner completes "there is no key KEY".
+// refuseUnknown finds a key of the table that is not known. owner follows "there is no key KEY" in the message.
 func refuseUnknown(t *value, known []string, owner string) error {
 	for _, v := range t.items {
-		switch similar := quantity.Nearest(strings.ReplaceAll(v.key, "_", "-"), known); {
+		similar := quantity.Nearest(strings.ReplaceAll(v.key, "_", "-"), known)
+		switch {
 		case slices.Contains(known, v.key):
 		case v.key == "backend" || v.key == "device":
 			return v.errorf("%s is the same for the whole run; give it to the command, as --%[1]s", v.key)
-		case len(similar) > 0 && !slices.Contains(Keys(), v.key):
+		case len(similar) > 0 && !slices.Contains(allKeys(), v.key):
 			return v.errorf("there is no key %q%s; did you mean %s?", v.key, owner, quantity.Alternatives(similar))
-		case len(known) < len(ownKeys):
+		case slices.Contains(known, "defaults"):
 			return v.errorf("there is no key %q%s; put it under [defaults] or [[case]]", v.key, owner)
 		case slices.Contains(known, "file"):
 			return v.errorf("there is no key %q%s; a key is a flag of `cudakit bench`, and a parameter goes in arg = { %[1]s = ... }", v.key, owner)
@@ -121,44 +81,47 @@ func (v *value) wrongType(wanted string) error {
 	return v.errorf("%s cannot be %s; give it %s", v.key, found, wanted)
 }
 
-// set stores a value as the flag would.
-func (k key) set(v *value) (err error) {
-	switch target := k.target.(type) {
-	case *bool:
-		if *target = v.text == "true"; v.kind != boolean {
-			return v.wrongType("true or false, with no quotes")
-		}
-	case *string:
-		*target, err = k.scalar(v, "one value")
-	case *[]string:
-		*target = nil
-		for _, item := range v.elements() {
-			texts := []string{""}
-			if item.kind == table && k.pairs {
-				texts, err = pairsOf(item, "")
-			} else {
-				texts[0], err = k.scalar(item, "one value or an array of them")
-			}
-			if *target = append(*target, texts...); err != nil {
-				return err
-			}
-		}
-	}
-	return err
+func (v *value) emptyErr() error {
+	return v.errorf("%s is empty; give it a value, or leave it out", v.key)
 }
 
-func (k key) scalar(v *value, wanted string) (string, error) {
+// textsFor returns a value as it would be typed after the key's flag, once for each time that it is given.
+func textsFor(k job.Option, v *value) (texts []string, err error) {
+	switch {
+	case k.IsSwitch() && v.kind != boolean:
+		return nil, v.wrongType("true or false, with no quotes")
+	case k.IsSwitch():
+		return []string{v.text}, nil
+	case !k.Repeats():
+		return scalar(k, v, "one value")
+	}
+	for _, item := range v.elements() {
+		var more []string
+		if item.kind == table && k.Table {
+			more, err = pairsOf(item, "")
+		} else {
+			more, err = scalar(k, item, "one value or an array of them")
+		}
+		if err != nil {
+			return nil, err
+		}
+		texts = append(texts, more...)
+	}
+	return texts, nil
+}
+
+func scalar(k job.Option, v *value, wanted string) ([]string, error) {
 	switch {
 	case v.kind == text && strings.TrimSpace(v.text) == "":
-		return "", v.errorf("%s is empty; give it a value, or leave it out", v.key)
-	case v.kind == text, v.kind == number && k.numeric:
-		return v.text, nil
-	case k.pairs && !k.numeric:
-		return "", v.wrongType("a string, an array of them, or a table of names and values")
-	case k.numeric:
-		return "", v.wrongType(wanted + ", as a number or a string")
+		return nil, v.emptyErr()
+	case v.kind == text, v.kind == number && k.Number:
+		return []string{v.text}, nil
+	case k.Table && !k.Number:
+		return nil, v.wrongType("a string, an array of them, or a table of names and values")
+	case k.Number:
+		return nil, v.wrongType(wanted + ", as a number or a string")
 	}
-	return "", v.wrongType(wanted + ", in quotes")
+	return nil, v.wrongType(wanted + ", in quotes")
 }
 
 // pairsOf reads a table as NAME=VALUE, with an array as the name repeated. A dotted key is a member's name.
@@ -166,13 +129,14 @@ func pairsOf(t *value, prefix string) (pairs []string, err error) {
 	for _, v := range t.items {
 		if v.kind == table {
 			members, err := pairsOf(v, prefix+v.key+".")
-			if pairs = append(pairs, members...); err != nil {
+			if err != nil {
 				return nil, err
 			}
+			pairs = append(pairs, members...)
 			continue
 		}
 		if len(v.elements()) == 0 {
-			return nil, v.errorf("%s is empty; give it a value, or leave it out", v.key)
+			return nil, v.emptyErr()
 		}
 		for _, item := range v.elements() {
 			if item.kind != text && item.kind != number && item.kind != boolean {
@@ -186,19 +150,23 @@ func pairsOf(t *value, prefix string) (pairs []string, err error) {
 
 // paramText reads a built-in's flag, where a sweep is a comma list.
 func paramText(param kernels.Param, v *value) (string, error) {
-	var texts []string
-	k := key{target: &texts, numeric: param.Kind != kernels.Name && param.Kind != kernels.File}
-	switch {
-	case param.Kind == kernels.Switch:
-		k.target = new(bool)
-		return v.text, k.set(v)
-	case !param.Sweeps():
-		return k.scalar(v, "one value")
-	case len(v.elements()) == 0:
-		return "", v.errorf("%s is empty; give it a value, or leave it out", v.key)
+	k := paramKey(param)
+	if k.Repeats() && len(v.elements()) == 0 {
+		return "", v.emptyErr()
 	}
-	err := k.set(v)
+	texts, err := textsFor(k, v)
 	return strings.Join(texts, ", "), err
+}
+
+// paramKey describes a built-in's flag as a key that is bound to no job.
+func paramKey(param kernels.Param) job.Option {
+	k := job.Option{Name: param.Name, Value: new(string), Number: param.Kind != kernels.Name && param.Kind != kernels.File}
+	if param.Kind == kernels.Switch {
+		k.Value = new(bool)
+	} else if param.Sweeps() {
+		k.Value = new([]string)
+	}
+	return k
 }
 
 // overlay returns a table with the keys of both. Where both have a table under one key, those are

@@ -97,9 +97,11 @@ type reader struct {
 	offset, line int
 }
 
+// reach moves on to a node, and returns its line.
 func (r *reader) reach(n *unstable.Node) int {
 	if to := int(n.Raw.Offset); to > r.offset {
-		r.line, r.offset = r.line+bytes.Count(r.data[r.offset:to], []byte("\n")), to
+		r.line += bytes.Count(r.data[r.offset:to], []byte("\n"))
+		r.offset = to
 	}
 	return r.line
 }
@@ -122,7 +124,8 @@ func (r *reader) follow(from *value, n *unstable.Node) *value {
 func (r *reader) assign(to *value, pair *unstable.Node) { r.fill(r.follow(to, pair), pair.Value()) }
 
 func (r *reader) fill(v *value, n *unstable.Node) {
-	switch v.text = string(n.Data); n.Kind {
+	v.text = string(n.Data)
+	switch n.Kind {
 	case unstable.String:
 		v.kind = text
 	case unstable.Bool:

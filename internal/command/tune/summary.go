@@ -11,14 +11,16 @@ import (
 	"cudakit/internal/command/tune/search"
 	"cudakit/internal/engine/measure"
 	"cudakit/internal/result/record"
+	"cudakit/internal/run/job"
 )
 
 // Merge names the winner of the record that record.MergeShards made of a search's shards.
 func Merge(merged *record.Record, shards []*record.Record) {
 	t := *merged.Tuning
-	t.Parameters, t.Finished, t.Seconds = slices.Clone(t.Parameters), true, 0
+	t.Parameters = slices.Clone(t.Parameters)
 	for _, shard := range shards {
-		t.Finished, t.Seconds = t.Finished && shard.Tuning.Finished, max(t.Seconds, shard.Tuning.Seconds)
+		t.Finished = t.Finished && shard.Tuning.Finished
+		t.Seconds = max(t.Seconds, shard.Tuning.Seconds)
 	}
 	merged.Tuning = &t
 	historyOf(merged).summarise()
@@ -32,12 +34,14 @@ func (h *history) summarise() {
 	if t.Finished {
 		h.failOutvoted()
 	}
-	h.record.Results, t.Tried, t.PassedOver = nil, len(h.entries), map[record.Cause]int{}
+	h.record.Results = nil
+	t.Tried, t.PassedOver = len(h.entries), map[record.Cause]int{}
 	index := map[*record.Result]*int{}
 	for _, e := range h.entries {
 		for _, r := range e.results {
 			if r != nil {
-				index[r], h.record.Results = new(len(h.record.Results)), append(h.record.Results, *r)
+				index[r] = new(len(h.record.Results))
+				h.record.Results = append(h.record.Results, *r)
 			}
 		}
 		if failed := e.failure(); failed != nil {
@@ -45,7 +49,9 @@ func (h *history) summarise() {
 		}
 	}
 	h.warnOfWrong()
-	t.Best, t.BestBySize, t.Top, t.First, t.Gain, t.Command = nil, make([]*int, len(t.Sizes)), nil, nil, nil, nil
+	t.Best, t.First, t.Gain = nil, nil, nil
+	t.Top, t.Command = nil, nil
+	t.BestBySize = make([]*int, len(t.Sizes))
 	if !t.Finished {
 		return
 	}
@@ -65,8 +71,10 @@ func (h *history) summarise() {
 	}
 	if len(top) > 0 {
 		first := slices.MinFunc(h.ranked(allSizes, h.mayWin), func(x, y *entry) int { return x.order - y.order })
-		t.Best, t.First, t.Gain = index[top[0].results[0]], index[first.results[0]], new(first.timeAt(allSizes)/top[0].timeAt(allSizes))
-		t.Top, t.Command = t.Top[:min(len(top), max(1, t.Shown))], h.benchCommand(top[0])
+		t.Best, t.First = index[top[0].results[0]], index[first.results[0]]
+		t.Gain = new(first.timeAt(allSizes) / top[0].timeAt(allSizes))
+		t.Top = t.Top[:min(len(top), max(1, t.Shown))]
+		t.Command = h.benchCommand(top[0])
 	}
 }
 
@@ -80,7 +88,8 @@ func ties(e, best *entry) bool {
 			best.meanAt(allSizes, func(r *record.Result) float64 { return interval(r).High })
 }
 
-// failOutvoted leaves them their fingerprints, with which they vote again among more shards.
+// failOutvoted fails the settings whose output is not that of most. They keep their fingerprints, so that
+// they can vote again when shards are merged.
 func (h *history) failOutvoted() {
 	for _, e := range h.entries {
 		for size, r := range e.results {
@@ -105,21 +114,20 @@ func (h *history) failOutvoted() {
 	}
 }
 
-const wrongWarning = "passed over as wrong: "
-
 func (h *history) warnOfWrong() {
 	const named = 3
 	warnings := slices.DeleteFunc(slices.Clone(h.record.Warnings), func(w record.Note) bool { return w.Code == record.CodePassedOver })
 	count := 0
 	for _, e := range h.entries {
 		if r := e.failure(); r != nil && (r.Trial.Cause == record.CauseWrong || r.Trial.Cause == record.CauseOutvoted) {
-			if count++; count <= named {
-				warnings = append(warnings, record.CodePassedOver.Notef("%s%s: %s", wrongWarning, strings.TrimSpace(h.label(e)+" "+h.tuning.Sizes[r.Trial.Size]), r.Reason))
+			count++
+			if count <= named {
+				warnings = append(warnings, record.CodePassedOver.Notef("passed over as wrong: %s: %s", strings.TrimSpace(h.label(e)+" "+h.tuning.Sizes[r.Trial.Size]), r.Reason))
 			}
 		}
 	}
 	if count > named {
-		warnings = append(warnings, record.CodePassedOver.Notef("%s%d more settings; --format csv lists them, and --where can leave them out", wrongWarning, count-named))
+		warnings = append(warnings, record.CodePassedOver.Notef("passed over as wrong: %d more settings; --format csv lists them, and --where can leave them out", count-named))
 	}
 	h.record.Warnings = warnings
 }
@@ -145,39 +153,19 @@ func (h *history) findEffects() {
 	}
 }
 
-// benchCommand is the search's own command, with one value for each parameter.
+// benchCommand is the search's own job, with one value for each parameter.
 func (h *history) benchCommand(e *entry) []string {
-	chosen, said := map[string]string{}, map[string]bool{}
+	j, err := job.Decode(h.record.Job)
+	if err != nil || j.Source == nil {
+		return nil // a newer cudakit made the shards, and has options that this one cannot write
+	}
 	for i, value := range h.valuesAt(e.point) {
-		chosen[h.tuning.Parameters[i].Flag] = value
+		j = j.With(h.tuning.Parameters[i].Flag, value)
 	}
-	command, rest := []string{"bench"}, h.record.Command[min(1, len(h.record.Command)):]
-	for len(rest) > 0 {
-		flag := rest[0]
-		if rest = rest[1:]; flag == "--resume" || flag == "--quiet" {
-			continue
-		}
-		if !strings.HasPrefix(flag, "--") || flag == "--equal-nan" || strings.Contains(flag, "=") || len(rest) == 0 {
-			command = append(command, flag)
-			continue
-		}
-		value := rest[0]
-		if rest = rest[1:]; slices.Contains([]string{"--budget", "--top", "--shard", "--size-arg", "--tune-arg", "--save", "--format"}, flag) {
-			continue
-		}
-		flag = cmp.Or(map[string]string{"--define": "-D", "--include": "-I"}[flag], flag)
-		key, prefix := flag, ""
-		if name, _, _ := strings.Cut(value, "="); flag == "-D" || flag == "--arg" {
-			key, prefix = flag+" "+strings.TrimSpace(name), name+"="
-		}
-		if own, isTuned := chosen[key]; isTuned {
-			value = prefix + own
-		}
-		if !said[key] && (flag != "--where" || len(h.tuning.Sizes) > 1) {
-			command, said[key] = append(command, flag, value), chosen[key] != ""
-		}
+	if len(h.tuning.Sizes) == 1 {
+		j.Source.Where = nil // the winner meets the conditions, and there is no size for them to leave out
 	}
-	return command
+	return j.CommandLine("bench")
 }
 
 func (h *history) disagreement(size int) error {

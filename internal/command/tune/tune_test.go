@@ -80,7 +80,7 @@ func TestWhoWins(t *testing.T) {
 			if (failure.KindOf(err) == failure.Wrong) != (c.best == "none") || (err == nil) == (c.best == "none") {
 				t.Errorf("the error is %v", err)
 			}
-			if warned := strings.Contains(fmt.Sprint(r.Warnings), wrongWarning); warned != (strings.Contains(c.passed, "wrong") || strings.Contains(c.passed, "outvoted")) {
+			if warned := r.Warnings.Has(record.CodePassedOver); warned != (strings.Contains(c.passed, "wrong") || strings.Contains(c.passed, "outvoted")) {
 				t.Errorf("the warnings are %q", r.Warnings)
 			}
 		})

@@ -34,7 +34,7 @@ type Activity struct {
 
 // Watcher follows the work in a workspace.
 type Watcher interface {
-	// Begin takes a case that is nil or has no ID for the one before.
+	// Begin announces an activity. A case that is nil or has no ID stands for the one announced before.
 	Begin(c *Case, a Activity)
 	// Progress says how far a long step has come. It may be called from many goroutines.
 	Progress(label string, done, total int64)
@@ -66,7 +66,8 @@ func (w *Workspace) Launch(c *Case, a Activity) error {
 	})
 }
 
-// Do announces work for a case, and does it. After a fault the announcement stands, for the parent.
+// Do announces work for a case, and does it. After a fault nothing more is announced, so that the parent
+// process knows which work to blame.
 func (w *Workspace) Do(c *Case, a Activity, work func() error) error {
 	w.Watcher.Begin(c, a)
 	err := work()

@@ -144,6 +144,7 @@ type Buffer struct {
 	Role    Role
 	Content Content // what it holds at the start; nil is Poison
 	Memory  launch.Memory
+	View    View
 	Pointer // zero for our own kernels
 }
 

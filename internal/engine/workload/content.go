@@ -46,6 +46,7 @@ func (r Repeated) ReadAs(_ dtype.Type, _ int64, raw []byte) error {
 // a Seed differ by their Stream.
 type Random struct {
 	Seed, Stream uint64
+	Draw         Draw
 	Low, High    float64
 }
 
@@ -57,9 +58,9 @@ func splitMix(h uint64) uint64 {
 	return h ^ h>>31
 }
 
-func (r Random) key() uint64 { return splitMix(splitMix(r.Seed+goldenGamma) + r.Stream) }
+func (r Random) key() uint64 { return r.Draw.mix(splitMix(splitMix(r.Seed+goldenGamma) + r.Stream)) }
 
-// value is the twin of fill_random in csrc/kernels/support.cuh.
+// value gives the same bits as fill_random in csrc/kernels/support.cuh.
 func (r Random) value(key uint64, i int64) float64 {
 	unit := float64(int64(splitMix(key+uint64(i)*goldenGamma)>>11+1)) * 0x1p-53
 	return math.FMA(unit, r.High-r.Low, r.Low)
@@ -81,12 +82,6 @@ func (r Random) ReadAs(t dtype.Type, first int64, raw []byte) error {
 			}
 		}
 	})
-}
-
-// Redrawn returns other values from the same range. Each number gives its own.
-func (r Random) Redrawn(draw uint64) Random {
-	r.Stream += draw << 32 // past the stream of any parameter
-	return r
 }
 
 // Converted is an array of a known type, readable as any other.

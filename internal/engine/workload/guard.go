@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/binary"
 	"fmt"
+	"sync/atomic"
 
 	"cudakit/internal/launch"
 	"cudakit/internal/result/record"
@@ -18,16 +19,42 @@ type band struct {
 	pattern []byte
 }
 
-// bands returns a buffer's two guards. Every buffer has its own pattern, so that an overrun which
-// copies one guard to another shows. Read as floats the patterns are ordinary numbers near 1, so
-// that arithmetic on them changes them, as it would not change a NaN.
+// bands returns a buffer's two guards. Each ends early where another view of the allocation lies.
 func (w *Workspace) bands(b Buffer) [2]band {
 	r := w.regions[keyOf(b)]
-	for state := splitMix(r.id); int64(len(r.guards)) < 2*w.guard; {
-		state += goldenGamma
-		r.guards = binary.LittleEndian.AppendUint64(r.guards, splitMix(state)&0x00ff00ff00ff00ff|0x3f003f003f003f00)
+	start, end := r.offset, r.offset+r.bytes
+	before, after := w.guard, w.guard
+	for _, other := range r.regions {
+		otherEnd := other.offset + other.bytes
+		if other.offset < start {
+			before = min(before, max(0, start-otherEnd))
+		}
+		if otherEnd > end {
+			after = min(after, max(0, other.offset-end))
+		}
 	}
-	return [2]band{{-w.guard, r.guards[:w.guard]}, {b.Bytes(), r.guards[w.guard : 2*w.guard]}}
+	return [2]band{{-before, w.patternAt(r.block, start-before, before)}, {r.bytes, w.patternAt(r.block, end, after)}}
+}
+
+// patternsMade numbers the patterns of this process.
+var patternsMade atomic.Uint64
+
+// patternAt returns the guard bytes for a stretch of a block. They depend on the position, so two bands
+// that cover one gap between views agree.
+//
+// Every block has its own pattern, so that an overrun which copies one guard to another shows. Read as
+// floats the patterns are ordinary numbers near 1, which arithmetic changes as it would not change a NaN.
+func (w *Workspace) patternAt(b *block, position, bytes int64) []byte {
+	period := roundUp(w.guard)
+	if b.pattern == nil {
+		state := splitMix(patternsMade.Add(1))
+		for int64(len(b.pattern)) < period {
+			state += goldenGamma
+			b.pattern = binary.LittleEndian.AppendUint64(b.pattern, splitMix(state)&0x00ff00ff00ff00ff|0x3f003f003f003f00)
+		}
+		b.pattern = append(b.pattern, b.pattern...)
+	}
+	return b.pattern[(position+period)%period:][:bytes]
 }
 
 // Side is an end of a buffer.
@@ -46,7 +73,8 @@ func (w *Workspace) HasGuards() bool { return w.guard > 0 }
 
 // FillGuard replaces the pattern in one of a buffer's guard bands, until the next Reset.
 func (w *Workspace) FillGuard(b Buffer, side Side, value Filled) error {
-	return w.Device.Run(launch.Fill(w.Address(b).Offset(w.bands(b)[side].offset), byte(value), w.guard))
+	guard := w.bands(b)[side]
+	return w.Device.Run(launch.Fill(w.Address(b).Offset(guard.offset), byte(value), int64(len(guard.pattern))))
 }
 
 func (w *Workspace) writeGuards(b Buffer) error {
@@ -66,9 +94,10 @@ func (w *Workspace) CheckGuards(buffers []Buffer) error {
 	if w.guard == 0 {
 		return nil
 	}
-	found := make([]byte, w.guard)
+	space := make([]byte, w.guard)
 	for _, b := range buffers {
 		for _, guard := range w.bands(b) {
+			found := space[:len(guard.pattern)]
 			if err := w.Device.Download(found, w.Address(b).Offset(guard.offset)); err != nil {
 				return err
 			}

@@ -30,7 +30,8 @@ func momentsOf(values []float64) moments {
 			m.max = v
 		}
 	}
-	if m.count = int64(len(values)) - m.nonFinite; m.count == 0 {
+	m.count = int64(len(values)) - m.nonFinite
+	if m.count == 0 {
 		return m
 	}
 	mean, squares := sum/float64(m.count), 0.0
@@ -54,7 +55,8 @@ func (m *moments) merge(o moments) {
 		total, gap := float64(m.count+o.count), o.mean-m.mean
 		m.squares += o.squares + gap*gap*float64(m.count)*float64(o.count)/total
 		m.mean += gap * float64(o.count) / total
-		m.count, m.min, m.max = m.count+o.count, min(m.min, o.min), max(m.max, o.max)
+		m.count += o.count
+		m.min, m.max = min(m.min, o.min), max(m.max, o.max)
 	}
 	m.nonFinite = nonFinite
 }

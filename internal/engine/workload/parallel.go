@@ -68,7 +68,8 @@ func (w *Workspace) inParallel(ctx context.Context, label string, spans []span, 
 				if i >= len(spans) {
 					return
 				}
-				if errs[i] = work(&chunk, i, spans[i]); errs[i] != nil {
+				errs[i] = work(&chunk, i, spans[i])
+				if errs[i] != nil {
 					failed.Store(true)
 				}
 				w.Watcher.Progress(label, done.Add(spans[i].count), total)

@@ -9,9 +9,9 @@ import (
 // SetBytes is the memory that one more set of the buffers takes.
 func SetBytes(buffers []Buffer) int64 {
 	var total int64
-	for _, b := range buffers {
+	for _, b := range onePerBlock(buffers) {
 		if b.Memory == launch.DeviceMemory {
-			total += roundUp(b.Bytes())
+			total += roundUp(b.blockBytes())
 		}
 	}
 	return total
@@ -30,14 +30,14 @@ func (w *Workspace) Sets(buffers []Buffer) int {
 
 // Rotate gives each device buffer that many sets, all copies of the first as it is now.
 func (w *Workspace) Rotate(buffers []Buffer, sets int) error {
-	for _, b := range buffers {
+	for _, b := range onePerBlock(buffers) {
 		r := w.regions[keyOf(b)]
 		more := int64(sets - len(r.sets))
 		if more <= 0 || b.Memory != launch.DeviceMemory {
 			continue
 		}
 		// The margins let a kernel that reads a little outside its buffer do so in every set.
-		stride, margin := roundUp(b.Bytes()), roundUp(w.guard)
+		stride, margin := roundUp(b.blockBytes()), roundUp(w.guard)
 		base, err := w.Alloc(b.Memory, more*stride+2*margin)
 		if err != nil {
 			return err
@@ -45,7 +45,7 @@ func (w *Workspace) Rotate(buffers []Buffer, sets int) error {
 		var copies []launch.Step
 		for i := range more {
 			address := base.Offset(margin + i*stride)
-			copies = append(copies, launch.Copy(address, r.sets[0], b.Bytes()))
+			copies = append(copies, launch.Copy(address, r.sets[0], b.blockBytes()))
 			r.sets = append(r.sets, address)
 		}
 		if err := w.Device.Run(copies...); err != nil {
@@ -67,10 +67,10 @@ func (w *Workspace) RestoreSteps(ctx context.Context, buffers []Buffer, sets int
 			return nil, err
 		}
 		r := w.regions[keyOf(b)]
-		for _, address := range r.sets[:min(sets, len(r.sets))] {
-			step, onDevice := w.fillStep(b, address)
+		for set := range min(sets, len(r.sets)) {
+			step, onDevice := w.fillStep(b, r.address(set))
 			if !onDevice {
-				step = launch.Copy(address, r.pristine, b.Bytes())
+				step = launch.Copy(r.address(set), r.pristine, b.Bytes())
 			}
 			steps = append(steps, step)
 		}

@@ -68,7 +68,8 @@ func (w *Workspace) RunSupport(name string, count int64, args ...any) error {
 func (w *Workspace) Reduce(totals any, name string, count int64, args ...any) (err error) {
 	const mostBytes = 256
 	if w.totals == 0 {
-		if w.totals, err = w.Alloc(launch.DeviceMemory, mostBytes); err != nil {
+		w.totals, err = w.Alloc(launch.DeviceMemory, mostBytes)
+		if err != nil {
 			return err
 		}
 	}

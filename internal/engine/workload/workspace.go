@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"slices"
 
-	"cudakit/internal/base/dtype"
 	"cudakit/internal/base/failure"
 	"cudakit/internal/base/quantity"
 	"cudakit/internal/launch"
@@ -21,7 +20,8 @@ type Workspace struct {
 	guard   int64
 	Watcher Watcher
 	modules map[string]launch.Module
-	regions map[regionKey]*region
+	blocks  map[key]*block
+	regions map[key]*region
 	owned   []allocation
 	totals  launch.Address
 }
@@ -29,31 +29,6 @@ type Workspace struct {
 type allocation struct {
 	memory  launch.Memory
 	address launch.Address
-}
-
-type regionKey struct {
-	name    string
-	dtype   dtype.Type
-	count   int64
-	memory  launch.Memory
-	content any
-}
-
-// region is a buffer's place. The first of its sets lies between guard bands.
-type region struct {
-	id     uint64
-	sets   []launch.Address
-	guards []byte // the patterns of its two guard bands
-	// pristine is a copy of the first contents, kept for those that the device cannot make itself.
-	pristine launch.Address
-}
-
-func keyOf(b Buffer) regionKey {
-	key := regionKey{b.Name, b.Type, b.Count(), b.Memory, b.content()}
-	if other := any(b.content()); key.content != other {
-		key.content = fmt.Sprintf("%#v", other) // it holds a NaN, and so could never be looked up
-	}
-	return key
 }
 
 func roundUp(n int64) int64 { return (n + alignment - 1) / alignment * alignment }
@@ -64,7 +39,10 @@ func NewWorkspace(device launch.Device, guardBytes int64, watcher Watcher) *Work
 	if watcher == nil {
 		watcher = noWatcher{}
 	}
-	return &Workspace{Device: device, Watcher: watcher, guard: guardBytes, regions: map[regionKey]*region{}, modules: map[string]launch.Module{}}
+	return &Workspace{
+		Device: device, Watcher: watcher, guard: guardBytes,
+		modules: map[string]launch.Module{}, blocks: map[key]*block{}, regions: map[key]*region{},
+	}
 }
 
 // Module loads a cubin, which stays until Close.
@@ -112,17 +90,20 @@ func (w *Workspace) Close() error {
 	return errors.Join(errs...)
 }
 
-// checkRoom asks first, since host memory is promised freely and then the process is killed.
+// checkRoom fails before a large allocation that cannot fit. Linux would grant host memory that it does
+// not have, and kill the process when it is used.
 func (w *Workspace) checkRoom(memory launch.Memory, bytes int64) error {
 	const notWorthAsking = 16 << 20
 	if bytes < notWorthAsking {
 		return nil
 	}
-	free, where, err := int64(0), "the host", error(nil)
+	free, err := w.Device.FreeBytes()
+	if err != nil {
+		return err
+	}
+	where := "the host"
 	if memory == launch.Pageable || memory == launch.Pinned {
 		free = launch.HostFreeBytes()
-	} else if free, err = w.Device.FreeBytes(); err != nil {
-		return err
 	} else if w.Device.Properties().GPU {
 		where = w.Device.Properties().Name
 	}
@@ -131,41 +112,6 @@ func (w *Workspace) checkRoom(memory launch.Memory, bytes int64) error {
 			quantity.FormatBytes(bytes), where, quantity.FormatBytes(free))
 	}
 	return nil
-}
-
-// Add allocates those of the buffers that the workspace does not have yet.
-func (w *Workspace) Add(buffers []Buffer) error {
-	missing := slices.DeleteFunc(slices.Clone(buffers), func(b Buffer) bool { return w.regions[keyOf(b)] != nil })
-	needed := map[launch.Memory]int64{}
-	for _, b := range missing {
-		needed[b.Memory] += b.Bytes()
-	}
-	for memory, bytes := range needed {
-		if err := w.checkRoom(memory, bytes); err != nil {
-			return err
-		}
-	}
-	for _, b := range missing {
-		base, err := w.Alloc(b.Memory, roundUp(w.guard)+b.Bytes()+w.guard)
-		if err != nil {
-			return err
-		}
-		w.regions[keyOf(b)] = &region{id: uint64(len(w.regions)), sets: []launch.Address{base.Offset(roundUp(w.guard))}}
-	}
-	return nil
-}
-
-// Address returns the place of a buffer that was added, in the set that is checked.
-func (w *Workspace) Address(b Buffer) launch.Address { return w.regions[keyOf(b)].sets[0] }
-
-// Addresses returns the addresses of one set of the buffers. A buffer with fewer sets repeats them.
-func (w *Workspace) Addresses(buffers []Buffer, set int) Addresses {
-	at := make(Addresses, len(buffers))
-	for _, b := range buffers {
-		sets := w.regions[keyOf(b)].sets
-		at[b.Name] = sets[set%len(sets)]
-	}
-	return at
 }
 
 // Reset gives the buffers their first contents and fresh guard bands.
@@ -188,7 +134,7 @@ func (w *Workspace) Refill(ctx context.Context, b Buffer, content Content, set i
 		content = Snapshot{w.Device, r.pristine}
 	}
 	b.Content = content
-	if err := w.Write(ctx, b, r.sets[set%len(r.sets)]); err != nil {
+	if err := w.Write(ctx, b, r.address(set)); err != nil {
 		return fmt.Errorf("filling %s: %w", b.Name, err)
 	}
 	return nil

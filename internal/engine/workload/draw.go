@@ -1,0 +1,53 @@
+package workload
+
+// Purpose is what a draw of random values is for. All purposes are listed here, and a draw's values
+// depend on its purpose, so no two parts of cudakit can get the same values by choosing the same number.
+type Purpose uint8
+
+// The purposes. The zero Purpose is that of a case's own inputs.
+const (
+	ForRoles       Purpose = 1 + iota // to see whether a buffer is read
+	ForInPlace                        // to see which elements an in-place kernel can change
+	ForInputSet                       // to compare on other inputs
+	ForSensitivity                    // to perturb the inputs
+	ForTiming                         // to time a kernel on inputs that it has not seen
+)
+
+// Draw selects one of the many arrays that a seed and a stream can give. The zero Draw is the case's own.
+type Draw struct {
+	Purpose Purpose
+	// Number counts the draws of one purpose, and Set the sets of buffers that each of them fills.
+	Number, Set uint64
+}
+
+// mix hashes the draw into a stream's key.
+func (d Draw) mix(key uint64) uint64 {
+	if d == (Draw{}) {
+		return key
+	}
+	for _, part := range []uint64{uint64(d.Purpose), d.Number, d.Set} {
+		key = splitMix(splitMix(key+goldenGamma) + part)
+	}
+	return key
+}
+
+// Redrawn returns other values from the same range.
+func (r Random) Redrawn(d Draw) Random {
+	r.Draw = d
+	return r
+}
+
+// Redrawn returns other contents for a random buffer that may have them, and else the buffer's own.
+func (b Buffer) Redrawn(d Draw) Content {
+	if r, isRandom := b.Content.(Random); isRandom && !b.Fixed {
+		return r.Redrawn(d)
+	}
+	return b.Content
+}
+
+// Perturb multiplies each element of a float buffer by 1 + delta*r, for a random r between -1 and 1.
+// The stream keeps one buffer's factors apart from another's.
+func (w *Workspace) Perturb(b Buffer, stream, number uint64, delta float64) error {
+	factors := Random{Stream: stream, Draw: Draw{Purpose: ForSensitivity, Number: number}}
+	return w.RunSupport("perturb", b.Count(), AnyArrayAt(w.Address(b), b.Type), b.Count(), factors.key(), delta)
+}

@@ -64,7 +64,7 @@ func (g *groupRun) freshOverUsed(ctx context.Context, m *member) (ratio float64,
 		least = onGivenInputs // another program makes even the least times vary
 	}
 	for try := range mostTries {
-		_, onGiven, err := g.firstAndLater(ctx, m, sampler, 0)
+		_, onGiven, err := g.firstAndLater(ctx, m, sampler, workload.Draw{})
 		if err != nil {
 			return 0, err
 		}
@@ -84,7 +84,7 @@ func (g *groupRun) freshOverUsed(ctx context.Context, m *member) (ratio float64,
 }
 
 // firstAndLater times a launch on one draw of the inputs, and a later one on them as a round would make it.
-func (g *groupRun) firstAndLater(ctx context.Context, m *member, sampler launch.Sampler, draw uint64) (first, later float64, err error) {
+func (g *groupRun) firstAndLater(ctx context.Context, m *member, sampler launch.Sampler, draw workload.Draw) (first, later float64, err error) {
 	const mostUses = 4
 	uses := min(m.layout.launches/m.layout.sets, mostUses)
 	if err := g.refresh(ctx, m, 1, draw); err != nil {
@@ -93,7 +93,7 @@ func (g *groupRun) firstAndLater(ctx context.Context, m *member, sampler launch.
 	for use := range max(uses, 2) {
 		for _, b := range m.Buffers {
 			if use > 0 && uses == 1 && b.Role == workload.InOut && err == nil {
-				err = g.workspace.Refill(ctx, b, redrawn(b, draw), 0)
+				err = g.workspace.Refill(ctx, b, b.Redrawn(draw), 0)
 			}
 		}
 		var timing launch.Timing
@@ -108,25 +108,18 @@ func (g *groupRun) firstAndLater(ctx context.Context, m *member, sampler launch.
 	return first, later, err
 }
 
-// nextDraw starts past the draws that package verify uses.
-func (g *groupRun) nextDraw() uint64 {
+// nextDraw returns inputs that no launch has seen.
+func (g *groupRun) nextDraw() workload.Draw {
 	g.draws++
-	return 16 + g.draws
+	return workload.Draw{Purpose: workload.ForTiming, Number: g.draws}
 }
 
-func redrawn(b workload.Buffer, draw uint64) workload.Content {
-	if r, isRandom := b.Content.(workload.Random); isRandom && !b.Fixed {
-		return r.Redrawn(draw)
-	}
-	return b.Content
-}
-
-// refresh gives some sets of a member's buffers poisoned outputs and a draw of the random inputs, of
-// which 0 is the case's own.
-func (g *groupRun) refresh(ctx context.Context, m *member, sets int, draw uint64) error {
+// refresh gives some sets of a member's buffers poisoned outputs and a draw of the random inputs.
+func (g *groupRun) refresh(ctx context.Context, m *member, sets int, draw workload.Draw) error {
 	for set := range sets {
+		draw.Set = uint64(set)
 		for _, b := range m.Buffers {
-			content := redrawn(b, draw+uint64(set)<<20)
+			content := b.Redrawn(draw)
 			if b.Role == workload.Written && b.Type.IsFloat() {
 				content = workload.Poison
 			}

@@ -68,7 +68,8 @@ func magnitudes(content workload.Content, t dtype.Type, count int64) ([]float64,
 			return nil, err
 		}
 		for _, v := range values {
-			if v = math.Abs(v); v > 0 && v <= math.MaxFloat64 {
+			v = math.Abs(v)
+			if v > 0 && v <= math.MaxFloat64 {
 				all = append(all, v)
 			}
 		}

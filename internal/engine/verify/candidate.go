@@ -23,9 +23,9 @@ type candidate struct {
 	// self is the candidate as a reference: for later kernels, and for its own later launches.
 	self *reference
 
-	// probed means that there was room and leave for more than one launch.
+	// probed means that trial launches ran: memory allowed it, and Once was off.
 	probed  bool
-	took    time.Duration     // by a launch, at the least
+	took    time.Duration     // by the quickest launch so far
 	hashes  map[string]uint64 // of the const buffers, by input set and name
 	written map[string]int64  // elements, by buffer name
 	// unstable means that identical launches gave different results.
@@ -82,6 +82,9 @@ func (k *candidate) launch(ctx context.Context, set inputSet, a workload.Activit
 	if err := k.fill(ctx, set); err != nil {
 		return err
 	}
+	if set.delta != 0 { // only its outputs matter
+		return k.run(ctx, a, alter)
+	}
 	if err := k.checkConst(set); err != nil { // the first time, this only takes the hashes
 		return err
 	}
@@ -113,7 +116,7 @@ func (k *candidate) run(ctx context.Context, a workload.Activity, alter func() e
 
 func (k *candidate) checkConst(set inputSet) error {
 	for _, b := range k.c.Buffers {
-		if !b.Const {
+		if !b.Const || k.isAliased(b) {
 			continue
 		}
 		d, err := digestOf(k.w, b, k.w.Address(b))
@@ -130,6 +133,13 @@ func (k *candidate) checkConst(set inputSet) error {
 	return nil
 }
 
+// isAliased reports whether a buffer shares memory with another, which the kernel may write.
+func (k *candidate) isAliased(b workload.Buffer) bool {
+	return slices.ContainsFunc(k.c.Buffers, func(other workload.Buffer) bool {
+		return other.Name != b.Name && other.Overlaps(b) && (!b.Const || !other.Const)
+	})
+}
+
 // substitute is the activity of a launch on contents that the user never chose. It gets a short time
 // limit, as those may keep a loop from ending.
 func (k *candidate) substitute(name string) workload.Activity {
@@ -142,7 +152,8 @@ func (k *candidate) try(ctx context.Context, name string, alter func() error) (r
 	if k.w.Watcher.Avoids(k.c, name) {
 		return false, nil
 	}
-	if err = k.fill(ctx, given); err == nil {
+	err = k.fill(ctx, given)
+	if err == nil {
 		err = k.run(ctx, k.substitute(name), alter)
 	}
 	return err == nil, unlessRefused(err)

@@ -25,7 +25,8 @@ type comparison struct {
 	EqualNaN            int64
 }
 
-// tally is what a comparison found.
+// tally is what a comparison found. The kernel can only raise a total, so it keeps a first index as its
+// complement.
 type tally struct {
 	Wrong, Unwritten                     int64
 	NotFirst, Last, NotFirstCol, LastCol int64
@@ -39,12 +40,17 @@ func (t tally) firstCol() int64 { return ^t.NotFirstCol }
 func (t *tally) add(later tally) {
 	if later.Wrong > 0 {
 		if t.Wrong == 0 {
-			t.NotFirst, t.NotFirstCol = later.NotFirst, later.NotFirstCol
+			t.NotFirst = later.NotFirst
 		}
-		t.Last, t.NotFirstCol, t.LastCol = later.Last, max(t.NotFirstCol, later.NotFirstCol), max(t.LastCol, later.LastCol)
+		t.Last = later.Last
+		t.NotFirstCol = max(t.NotFirstCol, later.NotFirstCol)
+		t.LastCol = max(t.LastCol, later.LastCol)
 	}
-	t.Wrong, t.Unwritten = t.Wrong+later.Wrong, t.Unwritten+later.Unwritten
-	t.Absolute, t.Relative, t.Share = max(t.Absolute, later.Absolute), max(t.Relative, later.Relative), max(t.Share, later.Share)
+	t.Wrong += later.Wrong
+	t.Unwritten += later.Unwritten
+	t.Absolute = max(t.Absolute, later.Absolute)
+	t.Relative = max(t.Relative, later.Relative)
+	t.Share = max(t.Share, later.Share)
 }
 
 // rule is how two arrays are compared.
@@ -77,14 +83,16 @@ func compare(ctx context.Context, w *workload.Workspace, actual, expected *array
 		c.Count = min(stretch, actual.Count()-c.Offset)
 		part := &array{Buffer: workload.Buffer{Name: expected.Name, Type: expected.Type, Shape: []int64{c.Count}, Content: window{expected.Content, c.Offset}}}
 		var found tally
-		if err = part.upload(ctx, w); err == nil {
+		err = part.upload(ctx, w)
+		if err == nil {
 			c.Actual.Data, c.Expected = actual.address().Offset(c.Offset*int64(c.Actual.Size)), part.native()
 			if s := r.Sensitivity; s.Data != 0 {
 				c.Tolerance.Sensitivity.Data = s.Data.Offset(c.Offset * int64(s.Size))
 			}
 			err = w.Reduce(&found, "compare", c.Count, c)
 		}
-		if (arrays{"": part}).release(w); err != nil {
+		(arrays{"": part}).release(w)
+		if err != nil {
 			return total, err
 		}
 		total.add(found)

@@ -54,7 +54,8 @@ func (k *candidate) sumsOf(ctx context.Context, a *array) (sums, slack []float64
 			draws = sensitivityDraws
 		}
 		var all arrays
-		if all, err = k.self.sensitivitiesOn(ctx, given, draws); all[a.Peer] != nil {
+		all, err = k.self.sensitivitiesOn(ctx, given, draws)
+		if all[a.Peer] != nil {
 			tol.Sensitivity = all[a.Peer].native()
 		}
 	}

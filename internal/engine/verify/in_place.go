@@ -71,9 +71,10 @@ func countUnmarked(buffers []*probedBuffer) (total int64, err error) {
 func (p *prober) tryInPlace(ctx context.Context, buffers []*probedBuffer, trial int) (ran bool, err error) {
 	ran, err = p.try(ctx, "further values in the buffers that it updates", func() error {
 		for _, b := range buffers {
-			r := b.Content.(workload.Random).Redrawn(firstInPlaceDraw + uint64(trial))
+			r := b.Content.(workload.Random).Redrawn(workload.Draw{Purpose: workload.ForInPlace, Number: uint64(trial)})
 			if takesSigns(b.Buffer) {
-				if r.Low = r.High * 7 / 8; trial%2 == 0 {
+				r.Low = r.High * 7 / 8
+				if trial%2 == 0 {
 					r.Low, r.High = -r.High, -r.Low
 				}
 			}

@@ -11,44 +11,55 @@ import (
 // inputSet is one choice of contents for a group's buffers. Every kernel of the group gets the same
 // values from it.
 type inputSet struct {
-	name string
+	// name tells the set from all others, and text describes it to the user.
+	name, text string
+	// replace returns a buffer's contents in this set, or nil to leave them as given.
+	replace func(workload.Buffer) workload.Content
+	// last, if not 0, is put in the last element of each buffer whose contents are replaced.
+	last float64
+	// suits, if not nil, reports whether the set is worth trying on a candidate.
+	suits func(*candidate) bool
+
 	// delta, if not 0, multiplies each float by 1 + delta*r, where the draw picks each r in (-1, 1).
 	delta float64
 	draw  uint64
-	// extreme is set only in the sets for a reduction.
-	extreme extreme
 }
 
 var (
 	// given are the inputs that the user gave or cudakit guessed, which are the ones timed.
-	given = inputSet{name: "given"}
-	// signed has values between -1 and 1 wherever cudakit chose the range.
-	signed = inputSet{name: "signed"}
+	given = inputSet{name: "given", replace: func(workload.Buffer) workload.Content { return nil }}
 	// fresh has other random values from the same ranges.
-	fresh = inputSet{name: "new"}
+	fresh = inputSet{name: "new", text: "new random inputs", replace: func(b workload.Buffer) workload.Content {
+		return b.Redrawn(workload.Draw{Purpose: workload.ForRecheck})
+	}}
+	// signed shows what positive inputs hide: a lost sign, or a few terms missing from a long sum.
+	signed = inputSet{name: "signed", text: "signed inputs, with floats from random(-1,1)", replace: func(b workload.Buffer) workload.Content {
+		r, isRandom := b.Content.(workload.Random)
+		if !isRandom || !takesSigns(b) {
+			return nil
+		}
+		r.Low = -r.High
+		return r.Redrawn(workload.Draw{Purpose: workload.ForInputSet})
+	}}
 )
 
-// Draws of workload.Random that serve one purpose each.
-const (
-	probeDraw = 1 + iota
-	signedDraw
-	freshDraw
-	extremeDraw
-	firstInPlaceDraw // and all after it
-)
+func (s inputSet) is(other inputSet) bool { return s.name == other.name }
+
+// floatsIn replaces the float buffers whose range cudakit chose.
+func floatsIn(low, high float64) func(workload.Buffer) workload.Content {
+	return func(b workload.Buffer) workload.Content {
+		r, isRandom := b.Content.(workload.Random)
+		if !isRandom || !b.DefaultRange || !b.Type.IsFloat() {
+			return nil
+		}
+		r.Low, r.High = low, high
+		return r
+	}
+}
 
 func (s inputSet) content(b workload.Buffer) workload.Content {
-	r, isRandom := b.Content.(workload.Random)
-	switch {
-	case b.Fixed:
-	case isRandom && s.name == fresh.name:
-		return r.Redrawn(freshDraw)
-	case s.name == signed.name && takesSigns(b):
-		r.Low = -r.High
-		return r.Redrawn(signedDraw)
-	case s.putsExtremeIn(b):
-		r.Low, r.High = s.extreme.low, s.extreme.high
-		return r.Redrawn(extremeDraw)
+	if content := s.replace(b); content != nil && !b.Fixed {
+		return content
 	}
 	return b.Content
 }
@@ -67,13 +78,10 @@ func (s inputSet) changes(buffers []workload.Buffer) bool {
 
 // describe says in a failure which inputs show it.
 func (s inputSet) describe() string {
-	if s.extreme.text != "" {
-		return "on " + s.extreme.text + ": "
+	if s.text == "" {
+		return ""
 	}
-	return map[string]string{
-		signed.name: "on signed inputs, with floats from random(-1,1): ",
-		fresh.name:  "on new random inputs: ",
-	}[s.name]
+	return "on " + s.text + ": "
 }
 
 // fill gives the candidate's buffers the set's contents, and fresh guard bands.
@@ -82,22 +90,25 @@ func (k *candidate) fill(ctx context.Context, set inputSet) error {
 		return err
 	}
 	for i, b := range k.c.Buffers {
-		if content := set.content(b); content != b.Content {
-			if err := k.w.Refill(ctx, b, content, 0); err != nil {
-				return err
-			}
-		}
-		if set.putsExtremeIn(b) {
-			if err := k.setLast(b, set.extreme.last); err != nil {
-				return err
-			}
+		if err := k.replaceContents(ctx, set, b); err != nil {
+			return err
 		}
 		if set.delta != 0 && b.Type.IsFloat() && !b.Fixed && b.IsRead() {
-			key := set.draw<<32 | uint64(i)
-			if err := k.w.RunSupport("perturb", b.Count(), workload.AnyArrayAt(k.w.Address(b), b.Type), b.Count(), key, set.delta); err != nil {
+			if err := k.w.Perturb(b, uint64(i), set.draw, set.delta); err != nil {
 				return err
 			}
 		}
 	}
 	return nil
+}
+
+func (k *candidate) replaceContents(ctx context.Context, set inputSet, b workload.Buffer) error {
+	content := set.content(b)
+	if content == b.Content {
+		return nil
+	}
+	if err := k.w.Refill(ctx, b, content, 0); err != nil || set.last == 0 {
+		return err
+	}
+	return k.w.Device.Upload(k.w.Address(b).Offset(b.Bytes()-int64(b.Type.Size())), b.Type.Bytes(set.last))
 }

@@ -44,24 +44,9 @@ func (k *candidate) warnOfRace(wrong *workload.WrongResult) {
 		m.Buffer, m.Index, m.Expected, m.Actual)
 }
 
-// judgeSigned compares a launch on signed inputs, which show what positive ones hide: a lost sign, or
-// a few terms missing from a long sum.
-func (k *candidate) judgeSigned(ctx context.Context) error {
-	usable, err := k.canCompareOn(ctx, signed)
-	if !usable {
-		for _, r := range k.references() {
-			if why := r.dropped[signed.name]; why != "" {
-				k.note(record.CodeInputsDropped, "signed inputs were dropped from the check, as %s %s", r.label, why)
-			}
-		}
-		return err
-	}
-	k.noteInputs("signed inputs, with floats from random(-1,1)")
-	return k.judgeOn(ctx, signed)
-}
-
-func (k *candidate) judgeOn(ctx context.Context, set inputSet) error {
-	return prefixed(set.describe(), k.withLaunch(ctx, set, nil, func(outputs arrays) error { return k.judge(ctx, set, outputs) }))
+// judgeLaunch launches the candidate, and compares its outputs with the reference's.
+func (k *candidate) judgeLaunch(ctx context.Context, set inputSet, alter func() error) error {
+	return k.withLaunch(ctx, set, alter, func(outputs arrays) error { return k.judge(ctx, set, outputs) })
 }
 
 // canCompareOn reports whether every reference in use has outputs for an input set.
@@ -70,23 +55,25 @@ func (k *candidate) canCompareOn(ctx context.Context, set inputSet) (bool, error
 		return false, nil
 	}
 	for _, e := range k.compared {
-		if e.from == nil || set == fresh && e.from.slow {
+		if e.from == nil || set.is(fresh) && e.from.slow {
 			return false, nil
 		}
 	}
-	for _, r := range k.references() {
-		inUse := false
-		for _, e := range k.compared {
-			inUse = inUse || e.from == r
-		}
-		if !inUse {
-			continue
-		}
+	for _, r := range k.referencesInUse() {
 		if outputs, err := r.outputsOn(ctx, set); outputs == nil {
 			return false, err
 		}
 	}
 	return true, nil
+}
+
+// referencesInUse returns those that some buffer was compared with.
+func (k *candidate) referencesInUse() []*reference {
+	used := map[*reference]bool{}
+	for _, e := range k.compared {
+		used[e.from] = true
+	}
+	return slices.DeleteFunc(k.references(), func(r *reference) bool { return !used[r] })
 }
 
 // withLaunch launches the candidate, and calls use with a copy of its outputs.
@@ -154,7 +141,7 @@ func (k *candidate) recordPass(set inputSet, b workload.Buffer, e *expected, fou
 		Absolute: min(most, max(worst.Absolute, found.Absolute)), Relative: min(most, max(worst.Relative, found.Relative)),
 		ShareOfTolerance: max(worst.ShareOfTolerance, found.Share),
 	}
-	if set == given {
+	if set.is(given) {
 		how := "exactly"
 		if b.Type.IsFloat() {
 			how = fmt.Sprintf("within --rtol %g", tol.Relative)
@@ -164,7 +151,8 @@ func (k *candidate) recordPass(set inputSet, b workload.Buffer, e *expected, fou
 		k.compared[b.Name] = e
 		k.noteComparison(b.Name, fmt.Sprintf("compared with %s, %s", e.label, how))
 	}
-	if k.varies = k.varies || e.Count() == 1 || e.address() == 0; k.varies {
+	k.varies = k.varies || e.Count() == 1 || e.address() == 0
+	if k.varies {
 		return nil
 	}
 	d, err := digestOf(k.w, e.Buffer, e.address())
@@ -206,11 +194,10 @@ func (k *candidate) judgeAfterTiming(ctx context.Context) error {
 		} else if usable {
 			set = fresh
 		}
-		judge := func(outputs arrays) error { return k.judge(ctx, set, outputs) }
-		err := k.withLaunch(ctx, set, func() error { return k.poisonOutputs(ctx) }, judge)
+		err := k.judgeLaunch(ctx, set, func() error { return k.poisonOutputs(ctx) })
 		// On other inputs a kernel may rightly skip an element, which the reference then skips too.
-		if wrong, is := errors.AsType[*workload.WrongResult](err); is && set == fresh && wrong.Unwritten > 0 && wrong.Unwritten == wrong.Mismatch.Count {
-			err = k.withLaunch(ctx, set, nil, judge)
+		if wrong, is := errors.AsType[*workload.WrongResult](err); is && set.is(fresh) && wrong.Unwritten > 0 && wrong.Unwritten == wrong.Mismatch.Count {
+			err = k.judgeLaunch(ctx, set, nil)
 		}
 		if err != nil {
 			return prefixed(when+set.describe(), err)
@@ -245,7 +232,7 @@ func (all arrays) isFloat(name string) bool {
 // poisonOutputs fills the float buffers that are written whole and never read.
 func (k *candidate) poisonOutputs(ctx context.Context) error {
 	for _, b := range k.results() {
-		if b.Role == workload.Written && b.Type.IsFloat() && k.written[b.Name] == b.Count() {
+		if b.Role == workload.Written && b.Type.IsFloat() && !k.isAliased(b) && k.written[b.Name] == b.Count() {
 			if err := k.w.Refill(ctx, b, workload.Poison, 0); err != nil {
 				return err
 			}

@@ -1,7 +1,6 @@
 package verify
 
 import (
-	"bytes"
 	"cmp"
 	"fmt"
 	"strings"
@@ -45,13 +44,8 @@ func (k *candidate) mismatch(actual *array, e *expected, found tally, tol tolera
 
 func elementText(a *array, index int64) (string, error) {
 	raw := make([]byte, a.Type.Size())
-	if err := a.Content.ReadAs(a.Type, index, raw); err != nil {
-		return "", err
-	}
-	if a.Type.IsFloat() && bytes.Count(raw, []byte{byte(workload.Poison)}) == len(raw) {
-		return workload.Unwritten, nil
-	}
-	return string(a.Type.AppendText(nil, raw)), nil
+	err := a.Content.ReadAs(a.Type, index, raw)
+	return workload.ElementText(a.Type, raw), err
 }
 
 // where says how the wrong elements lie, which often names the bug.

@@ -1,7 +1,6 @@
 package verify
 
 import (
-	"context"
 	"slices"
 
 	"cudakit/internal/engine/workload"
@@ -10,36 +9,24 @@ import (
 // The maximum of many random values is the top of their range, whichever of them a kernel looks at,
 // and it is never negative. So a reduction also gets inputs whose extreme is their last element.
 
-// extreme describes such inputs: random values from low to high, and then last.
-type extreme struct {
-	low, high, last float64
-	text            string
-}
-
 var (
 	// The negative ones keep a wide range, as a narrow one would make a right variance cancel.
-	greatestLast = inputSet{name: "negative", extreme: extreme{-1, -0x1p-3, -0x1p-6, "negative inputs whose last is the greatest"}}
-	leastLast    = inputSet{name: "least last", extreme: extreme{-0.5, 0.5, -1, "signed inputs whose last is the least"}}
+	greatestLast = inputSet{
+		name: "negative", text: "negative inputs whose last is the greatest",
+		replace: floatsIn(-1, -0x1p-3), last: -0x1p-6, suits: (*candidate).isComparableReduction,
+	}
+	leastLast = inputSet{
+		name: "least last", text: "signed inputs whose last is the least",
+		replace: floatsIn(-0.5, 0.5), last: -1, suits: (*candidate).isComparableReduction,
+	}
 )
 
 // reducesBy is how many times longer than an output an input must be for the kernel to count as a reduction.
 const reducesBy = 16
 
-func (k *candidate) judgeExtremes(ctx context.Context) error {
-	if usable, err := k.canCompareOn(ctx, signed); !usable || !k.reduces() || !k.hasLengthsOfFirstKernel() {
-		return err
-	}
-	for _, set := range []inputSet{greatestLast, leastLast} {
-		usable, err := k.canCompareOn(ctx, set)
-		if usable {
-			k.noteInputs(set.extreme.text)
-			err = k.judgeOn(ctx, set)
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return nil
+func (k *candidate) isComparableReduction() bool {
+	refusesSigns := slices.ContainsFunc(k.references(), func(r *reference) bool { return r.dropped[signed.name] != "" })
+	return !refusesSigns && k.reduces() && k.hasLengthsOfFirstKernel()
 }
 
 func (k *candidate) reduces() bool {
@@ -60,12 +47,4 @@ func (k *candidate) hasLengthsOfFirstKernel() bool {
 			return theirs.Peer == ours.Peer && theirs.Count() != ours.Count()
 		})
 	})
-}
-
-func (s inputSet) putsExtremeIn(b workload.Buffer) bool {
-	return s.extreme != extreme{} && takesSigns(b) && b.Type.IsFloat()
-}
-
-func (k *candidate) setLast(b workload.Buffer, value float64) error {
-	return k.w.Device.Upload(k.w.Address(b).Offset(b.Bytes()-int64(b.Type.Size())), b.Type.Bytes(value))
 }

@@ -39,7 +39,7 @@ type reference struct {
 	slow   bool
 	err    error // of a function on the given inputs
 
-	// These are by the name of the input set, to which sensitivities and draws add the delta.
+	// These are by the name of the input set. The keys of sensitivities and draws also hold the delta.
 	outputs, sensitivities map[string]arrays
 	draws                  map[string]uint64
 	dropped                map[string]string // why
@@ -66,17 +66,17 @@ func (r *reference) outputsOn(ctx context.Context, set inputSet) (arrays, error)
 	if known := r.outputs[set.name]; known != nil || r.err != nil || r.dropped[set.name] != "" || r.run == nil {
 		return known, r.err
 	}
-	if set != given && !hasRoom(r.w, 3*r.outputs[given.name].bytes()) {
+	if !set.is(given) && !hasRoom(r.w, 3*r.outputs[given.name].bytes()) {
 		r.dropped[set.name] = "has no room for its outputs on them"
 		return nil, nil
 	}
 	all, err := r.run(ctx, set)
-	if err == nil && set != given {
+	if err == nil && !set.is(given) {
 		r.dropped[set.name], err = r.whyUnusable(ctx, all)
 	}
 	if err != nil || r.dropped[set.name] != "" {
 		all.release(r.w)
-		if set == given {
+		if set.is(given) {
 			r.err = err
 		}
 		return nil, err
@@ -108,7 +108,8 @@ func (r *reference) whyUnusable(ctx context.Context, all arrays) (string, error)
 	return "", nil
 }
 
-// stillWorks keeps a kernel that has stopped doing its work from setting the standard for others.
+// stillWorks reports whether a kernel still gives its first result. One that has stopped doing its work
+// must not be the reference for others.
 func (r *reference) stillWorks(ctx context.Context) (bool, error) {
 	k := r.kernel
 	if k == nil || k.first() == nil {
@@ -135,13 +136,7 @@ func (k *candidate) runAsReference(ctx context.Context, set inputSet) (arrays, e
 	if k.w.Watcher.Avoids(k.c, name) {
 		return nil, nil
 	}
-	var err error
-	if set.delta == 0 {
-		err = k.launch(ctx, set, k.substitute(name), nil)
-	} else if err = k.fill(ctx, set); err == nil {
-		err = k.run(ctx, k.substitute(name), nil)
-	}
-	if err != nil {
+	if err := k.launch(ctx, set, k.substitute(name), nil); err != nil {
 		return nil, unlessRefused(err)
 	}
 	return k.keepResults(ctx)
@@ -149,8 +144,8 @@ func (k *candidate) runAsReference(ctx context.Context, set inputSet) (arrays, e
 
 // callFunction implements reference.run for the user's function, which gets the candidate's inputs.
 func (k *candidate) callFunction(ctx context.Context, set inputSet) (arrays, error) {
-	activity := workload.Activity{Kind: workload.Referring, Shown: set == given}
-	if set != given {
+	activity := workload.Activity{Kind: workload.Referring, Shown: set.is(given)}
+	if !set.is(given) {
 		activity.Substitute = fmt.Sprint("reference on ", set.name, set.delta != 0)
 		if k.w.Watcher.Avoids(k.c, activity.Substitute) {
 			return nil, nil
@@ -175,13 +170,15 @@ func (k *candidate) callFunction(ctx context.Context, set inputSet) (arrays, err
 			return all[b.Peer].upload(ctx, k.w)
 		})
 	})
-	if k.function.slow = time.Since(start) > slowCall; err == nil {
+	k.function.slow = time.Since(start) > slowCall
+	if err == nil {
 		if k.function.slow {
 			k.save(ctx, set, all)
 		}
 		return all, nil
 	}
-	if all.release(k.w); set != given {
+	all.release(k.w)
+	if !set.is(given) {
 		return nil, unlessRefused(err)
 	}
 	if failure.KindOf(err) == failure.Wrong { // never to be taken for the kernel's fault

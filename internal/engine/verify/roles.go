@@ -51,7 +51,8 @@ func probingBytes(buffers []workload.Buffer) (total int64) {
 // inferRoles makes the first launch, and gives each buffer its role.
 func (k *candidate) inferRoles(ctx context.Context) error {
 	needed := probingBytes(k.c.Buffers)
-	if k.probed = !k.Once && hasRoom(k.w, needed); !k.probed {
+	k.probed = !k.Once && hasRoom(k.w, needed)
+	if !k.probed {
 		if !k.Once {
 			k.warn(record.CodeNoRoom, "no room for the trial launches, which need another %s, so races were not looked for; check at a smaller size too", quantity.FormatBytes(needed))
 		}
@@ -96,7 +97,8 @@ func (p *prober) probe(ctx context.Context) (err error) {
 }
 
 func (k *candidate) firstLaunch(ctx context.Context, alter func() error) (err error) {
-	if err = k.launch(ctx, given, workload.Activity{Shown: true}, alter); err == nil {
+	err = k.launch(ctx, given, workload.Activity{Shown: true}, alter)
+	if err == nil {
 		k.self.outputs[given.name], err = k.keepResults(ctx)
 	}
 	return err
@@ -108,9 +110,11 @@ func (k *candidate) assumeRoles(ctx context.Context) error {
 		case b.Const:
 			b.Role = workload.Input
 		case b.Content == workload.Poison:
-			b.Role, k.written[b.Name] = workload.Output, b.Count()
+			b.Role = workload.Output
+			k.written[b.Name] = b.Count()
 		default:
-			b.Role, k.written[b.Name] = workload.InOut, b.Count()
+			b.Role = workload.InOut
+			k.written[b.Name] = b.Count()
 		}
 	}
 	k.countBytes("assumed from const and out")
@@ -132,7 +136,8 @@ func (k *candidate) assumeRoles(ctx context.Context) error {
 func (p *prober) allocate(ctx context.Context) (err error) {
 	for _, buffer := range p.c.Buffers {
 		b := &probedBuffer{Buffer: buffer}
-		if p.all, err = append(p.all, b), p.w.Stage(ctx, buffer); err != nil {
+		p.all = append(p.all, b)
+		if err := p.w.Stage(ctx, buffer); err != nil {
 			return err
 		}
 		if b.Const {
@@ -180,8 +185,8 @@ func (b *probedBuffer) role(written int64) workload.Role {
 	return workload.Written
 }
 
-// writtenMarks includes every change to a buffer that is read: adding a tiny input changes nothing,
-// and is still a write.
+// writtenMarks returns the elements that count as written. For a buffer that is updated, those are the ones
+// that any trial changed, since adding a tiny input changes nothing and is still a write.
 func (b *probedBuffer) writtenMarks() marks {
 	if b.read && b.Content != workload.Poison {
 		return b.everChanged
@@ -192,7 +197,8 @@ func (b *probedBuffer) writtenMarks() marks {
 func (p *prober) assignRoles(ctx context.Context) error {
 	var assumed []string
 	for i, b := range p.all {
-		if p.c.Buffers[i].Role = b.role(p.written[b.Name]); !b.varied && !b.Scratch && b.Count() > 1 {
+		p.c.Buffers[i].Role = b.role(p.written[b.Name])
+		if !b.varied && !b.Scratch && b.Count() > 1 {
 			assumed = append(assumed, b.Name)
 			p.found.BytesAtMost = !p.c.User.BytesGiven
 		}

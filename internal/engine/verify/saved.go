@@ -37,7 +37,8 @@ func (g *Group) save(ctx context.Context, set inputSet, all arrays) {
 		if err != nil {
 			return
 		}
-		if err = workload.WriteTo(ctx, a.Buffer, file, nil); file.Close() != nil || err != nil {
+		err = workload.WriteTo(ctx, a.Buffer, file, nil)
+		if file.Close() != nil || err != nil {
 			os.Remove(saved.Path)
 			return
 		}
@@ -64,9 +65,11 @@ func (g *Group) loadSaved(ctx context.Context, set inputSet) (arrays, error) {
 			return nil, nil //nolint:nilerr // the function is called again
 		}
 		a := &array{Buffer: workload.Buffer{Name: saved.Name, Type: saved.Type, Shape: saved.Shape, Content: file}}
-		a.Peer, all[saved.Peer] = saved.Peer, a
+		a.Peer = saved.Peer
+		all[saved.Peer] = a
 		err = a.upload(ctx, g.Workspace)
-		if file.Close(); err != nil {
+		file.Close()
+		if err != nil {
 			all.release(g.Workspace)
 			return nil, err
 		}

@@ -77,7 +77,10 @@ func (p *prober) probeUnlessKnown(ctx context.Context) (err error) {
 	}
 	if alike {
 		for _, b := range p.all {
-			if b.varied, b.read, p.written[b.Name] = known[b.Name].varied, known[b.Name].read, known[b.Name].written; b.Scratch {
+			role := known[b.Name]
+			b.varied, b.read = role.varied, role.read
+			p.written[b.Name] = role.written
+			if b.Scratch {
 				p.written[b.Name] = now[b.Name].changed
 			}
 		}

@@ -3,7 +3,6 @@ package verify
 import (
 	"context"
 	"fmt"
-	"math"
 
 	"cudakit/internal/engine/workload"
 )
@@ -26,7 +25,8 @@ func (r *reference) sensitivitiesAt(ctx context.Context, set inputSet, draws uin
 		return known, nil
 	}
 	r.sensitivities[key].release(r.w)
-	r.sensitivities[key], r.draws[key] = nil, draws
+	r.sensitivities[key] = nil
+	r.draws[key] = draws
 	base, err := r.outputsOn(ctx, set)
 	if err != nil || base == nil || r.run == nil || !hasRoom(r.w, 5*base.bytes()) {
 		return nil, err
@@ -37,18 +37,12 @@ func (r *reference) sensitivitiesAt(ctx context.Context, set inputSet, draws uin
 			continue
 		}
 		s := &array{Buffer: workload.Buffer{Name: a.Name, Type: a.Type.Arithmetic(), Shape: a.Shape, Content: workload.Zeros}}
-		if all[peer], err = s, s.upload(ctx, r.w); err != nil {
+		all[peer] = s
+		if err := s.upload(ctx, r.w); err != nil {
 			return nil, err
 		}
 	}
-	measured := true
-	for set.draw = 1; set.draw <= draws && measured && err == nil; set.draw++ {
-		for _, set.delta = range []float64{delta, -delta} {
-			if measured && err == nil {
-				measured, err = r.raiseSensitivities(ctx, set, base, all)
-			}
-		}
-	}
+	measured, err := r.raiseSensitivities(ctx, set, draws, delta, all)
 	if measured && err == nil {
 		measured, err = r.stillWorks(ctx)
 	}
@@ -60,15 +54,24 @@ func (r *reference) sensitivitiesAt(ctx context.Context, set inputSet, draws uin
 	return all, nil
 }
 
-func (r *reference) raiseSensitivities(ctx context.Context, set inputSet, base, all arrays) (ran bool, err error) {
-	perturbed, err := r.run(ctx, set)
-	defer perturbed.release(r.w)
-	for peer, s := range all {
-		if p := perturbed[peer]; p != nil && err == nil {
-			err = r.w.RunSupport("raise-sensitivity", s.Count(), p.native(), base[peer].native(), s.native(), s.Count(), math.Abs(set.delta))
+// raiseSensitivities runs each draw with both signs, and reports whether the reference took them all.
+func (r *reference) raiseSensitivities(ctx context.Context, set inputSet, draws uint64, delta float64, all arrays) (ran bool, err error) {
+	base := r.outputs[set.name]
+	for run := range 2 * draws {
+		set.draw = run / 2
+		set.delta = []float64{delta, -delta}[run%2]
+		perturbed, err := r.run(ctx, set)
+		for peer, s := range all {
+			if p := perturbed[peer]; p != nil && err == nil {
+				err = r.w.RunSupport("raise-sensitivity", s.Count(), p.native(), base[peer].native(), s.native(), s.Count(), delta)
+			}
+		}
+		perturbed.release(r.w)
+		if perturbed == nil || err != nil {
+			return false, err
 		}
 	}
-	return perturbed != nil, err
+	return true, nil
 }
 
 func (all arrays) bytes() (total int64) {

@@ -70,7 +70,8 @@ func (k *candidate) toleranceFor(t dtype.Type, e *expected) (tolerance, error) {
 	relative := valueOr(k.RTol, usual+rounding(t, e.Type))
 	// A wider --rtol widens only the relative part.
 	tol := tolerance{Relative: relative, PerSensitivity: min(relative, usual)}
-	if tol.Absolute = tol.PerSensitivity * min(output, input) / 10; relative > 0 {
+	tol.Absolute = tol.PerSensitivity * min(output, input) / 10
+	if relative > 0 {
 		tol.Absolute += max(underflow(t), underflow(e.Type))
 	}
 	return tol, err
@@ -128,7 +129,8 @@ func (k *candidate) measure(ctx context.Context, set inputSet, actual *array, e 
 	all, err := source.sensitivitiesOn(ctx, set, sensitivityDraws)
 	if s := all[peer]; s != nil && err == nil {
 		r.Sensitivity = s.native()
-		if found, err = compare(ctx, k.w, actual, e.array, r); err == nil {
+		found, err = compare(ctx, k.w, actual, e.array, r)
+		if err == nil {
 			return k.allowSingular(ctx, set, actual, e, r, found)
 		}
 	}

@@ -22,7 +22,8 @@ func (k *candidate) countBytes(how string) {
 			reads = append(reads, b.Name)
 		}
 		if b.IsWritten() {
-			writes, b.Shape = append(writes, b.Name), []int64{k.written[b.Name]}
+			writes = append(writes, b.Name)
+			b.Shape = []int64{k.written[b.Name]}
 		} else if !b.IsRead() {
 			unused = append(unused, b.Name)
 		}
@@ -43,7 +44,8 @@ func (k *candidate) countBytes(how string) {
 		amount = strings.TrimSuffix(fmt.Sprintf("%d*n + %d", moved/n, moved%n), " + 0")
 	}
 	if !k.c.User.BytesGiven {
-		k.found.Bytes, parts = moved, append(parts, fmt.Sprintf("so %s bytes move, unless --bytes says otherwise", amount))
+		k.found.Bytes = moved
+		parts = append(parts, fmt.Sprintf("so %s bytes move, unless --bytes says otherwise", amount))
 	}
 	k.note(record.CodeTraffic, "%s: %s", how, strings.Join(parts, "; "))
 }

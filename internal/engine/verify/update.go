@@ -14,10 +14,10 @@ import (
 func (k *candidate) checkUpdateSize(ctx context.Context, set inputSet, b workload.Buffer, e *expected, r rule) error {
 	// An input that only the reference's type has changed is no update.
 	mayBeUpdated := b.IsRead() && b.Type.IsFloat() && (b.IsWritten() || e.Type == b.Type)
-	if !k.probed || !mayBeUpdated || set != given && (set != signed || !k.tooSmall[b.Name]) || !hasRoom(k.w, b.Bytes()) {
+	if !k.probed || !mayBeUpdated || !set.is(given) && (!set.is(signed) || !k.tooSmall[b.Name]) || !hasRoom(k.w, b.Bytes()) {
 		return nil
 	}
-	if _, checked := k.tooSmall[b.Name]; checked && set == given {
+	if _, checked := k.tooSmall[b.Name]; checked && set.is(given) {
 		return nil
 	}
 	start := &array{Buffer: b}
@@ -32,7 +32,7 @@ func (k *candidate) checkUpdateSize(ctx context.Context, set inputSet, b workloa
 	if err == nil && found.Wrong > 0 && found.Share < plainlyVisible {
 		found, err = k.measure(ctx, set, start, e, r)
 	}
-	k.tooSmall[b.Name] = found.Wrong == 0 && (found.Absolute > 0 || set != given)
+	k.tooSmall[b.Name] = found.Wrong == 0 && (found.Absolute > 0 || !set.is(given))
 	return err
 }
 

@@ -53,7 +53,7 @@ func otherContent(b workload.Buffer) workload.Content {
 	} else {
 		r.High = r.Low + math.Floor(span/2)
 	}
-	return r.Redrawn(probeDraw)
+	return r.Redrawn(workload.Draw{Purpose: workload.ForRoles})
 }
 
 func (p *prober) tryContent(ctx context.Context, varied *probedBuffer, kind string, content workload.Content) error {
@@ -70,34 +70,45 @@ func (p *prober) tryContent(ctx context.Context, varied *probedBuffer, kind stri
 	varied.varied = true
 	slightly := false
 	for _, b := range p.writable {
-		written := b.everChanged
-		if err = b.markChanges(p.w, b.everChanged); err == nil && b == varied {
-			written, err = b.changed, b.markChanges(p.w, b.changed)
+		sets := []marks{b.everChanged}
+		if b == varied {
+			sets = []marks{b.changed, b.everChanged}
 		}
-		if err != nil {
+		if err := b.markChanges(p.w, sets...); err != nil {
 			return err
 		}
 		if b.Scratch || varied.read {
 			continue
 		}
-		found, err := p.changeFromFirst(ctx, b.Buffer, written.address)
-		if err == nil && found.Wrong > 0 {
-			var was []float64
-			was, err = workload.ReadValues(p.first()[b.Peer].Content, b.Type, found.first(), 1)
-			varied.read, varied.poisons = true, math.IsNaN(was[0])
-		} else if err == nil && found.Absolute > 0 {
-			found, err = compare(ctx, p.w, p.current(b.Buffer), p.first()[b.Peer], rule{equalNaN: true, only: written.address})
-			slightly = slightly || b != varied || 100*found.Wrong >= b.Count()
-		}
+		moved, err := p.lookForEffect(ctx, varied, b, sets[0])
 		if err != nil {
 			return err
 		}
+		slightly = slightly || moved
 	}
 	// A small term, such as beta*C beside a long sum, counts if the kernel is otherwise exact.
 	if slightly && !varied.read {
 		varied.read, err = p.isExact(ctx)
 	}
 	return err
+}
+
+// lookForEffect marks the varied buffer as read if an output has plainly changed where it was written.
+// Otherwise it reports whether the output has changed slightly.
+func (p *prober) lookForEffect(ctx context.Context, varied, output *probedBuffer, written marks) (slightly bool, err error) {
+	first := p.first()[output.Peer]
+	found, err := p.changeFromFirst(ctx, output.Buffer, written.address)
+	if err != nil || found.Wrong == 0 && found.Absolute == 0 {
+		return false, err
+	}
+	if found.Wrong > 0 {
+		was, err := workload.ReadValues(first.Content, output.Type, found.first(), 1)
+		varied.read = true
+		varied.poisons = math.IsNaN(was[0])
+		return false, err
+	}
+	found, err = compare(ctx, p.w, p.current(output.Buffer), first, rule{equalNaN: true, only: written.address})
+	return output != varied || 100*found.Wrong >= output.Count(), err
 }
 
 func (p *prober) isExact(ctx context.Context) (bool, error) {

@@ -60,14 +60,16 @@ func (k *candidate) conclude(ctx context.Context) error {
 		k.warn(record.CodeNotVerified, "not verified: %s", why)
 		return err
 	}
-	k.found.Verdict, k.found.Unchecked = record.VerifiedFull, slices.Concat(k.uncompared(), k.lacking())
+	k.found.Verdict = record.VerifiedFull
+	k.found.Unchecked = slices.Concat(k.uncompared(), k.lacking())
 	if lacking := k.lacking(); len(lacking) > 0 {
 		k.warn(record.CodeNotCompared, "%s also writes %s, which this kernel lacks; mark what is no result with --arg NAME=scratch", k.firstKernel.label, join(lacking))
 	}
 	if len(k.found.Unchecked) > 0 {
 		k.note(record.CodeNotCompared, "nothing says what %s should hold; use --expect, or mark what is no result with --arg NAME=scratch", join(k.found.Unchecked))
 	}
-	if k.found.Unchecked = append(k.found.Unchecked, small...); len(k.found.Unchecked) > 0 {
+	k.found.Unchecked = append(k.found.Unchecked, small...)
+	if len(k.found.Unchecked) > 0 {
 		k.found.Verdict = record.VerifiedPartial
 	}
 	return err

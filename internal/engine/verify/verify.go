@@ -8,9 +8,9 @@
 //  2. Infer what it reads and writes, by launching it on other contents (roles.go).
 //  3. Look for reads outside its buffers (guards.go).
 //  4. Get the reference's outputs: from a file, a function or the group's first kernel (reference.go).
-//  5. Compare several launches with them, and one on signed inputs (judge.go, tolerance.go). A reduction
-//     gets two more sets of inputs (reduction.go).
-//  6. Give the verdict, unless the comparison could not have failed (verdict.go, update.go).
+//  5. Compare several launches with them (judge.go, tolerance.go).
+//  6. Change one thing at a time, such as the inputs, and compare again (variation.go).
+//  7. Give the verdict, unless the comparison could not have failed (verdict.go, update.go).
 //
 // After timing, Group.Recheck launches it once more.
 package verify
@@ -108,7 +108,7 @@ func (k *candidate) check(ctx context.Context) error {
 		return err
 	}
 	if k.Depth != Off {
-		for _, stage := range []func(context.Context) error{k.findStrayReads, k.judgeGiven, k.judgeSigned, k.judgeExtremes, k.conclude, k.fingerprint} {
+		for _, stage := range []func(context.Context) error{k.findStrayReads, k.judgeGiven, k.tryVariations, k.conclude, k.fingerprint} {
 			if err := stage(ctx); err != nil {
 				return err
 			}
@@ -127,7 +127,9 @@ func (k *candidate) check(ctx context.Context) error {
 
 func (k *candidate) outcome() Outcome {
 	o := k.found
-	o.Buffers, o.Notes, o.Warnings, o.candidate = k.c.Buffers, slices.Clip(o.Notes), slices.Clip(o.Warnings), k
+	o.Buffers = k.c.Buffers
+	o.candidate = k
+	o.Notes, o.Warnings = slices.Clip(o.Notes), slices.Clip(o.Warnings)
 	if o.Verdict == record.VerifiedNone {
 		o.Error = nil // a comparison that proves nothing has no error worth showing
 	}

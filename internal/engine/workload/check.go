@@ -44,7 +44,15 @@ func (e *WrongResult) FailureKind() failure.Kind { return failure.Wrong }
 // Unwritten stands in a Mismatch for an element that is still poison.
 const Unwritten = "unwritten"
 
-// allows is written so that a NaN on either side fails.
+// ElementText shows an element in a Mismatch.
+func ElementText(t dtype.Type, element []byte) string {
+	if t.IsFloat() && bytes.Count(element, []byte{byte(Poison)}) == len(element) {
+		return Unwritten
+	}
+	return string(t.AppendText(nil, element))
+}
+
+// allows reports whether got is near enough to want. It is false if either is a NaN.
 func (tol Tolerance) allows(t dtype.Type, want, got float64) bool {
 	if math.IsInf(want, 0) {
 		return got == want
@@ -96,10 +104,7 @@ func (c Check) compare(b Buffer, chunk *Chunk, actual, equal []byte, got []float
 }
 
 func (c Check) mismatch(b Buffer, index int64, expected string, element []byte) error {
-	actual := string(b.Type.AppendText(nil, element))
-	if b.Type.IsFloat() && bytes.Count(element, []byte{byte(Poison)}) == len(element) {
-		actual = Unwritten
-	}
+	actual := ElementText(b.Type, element)
 	reason := fmt.Sprintf("wrong result: %s[%d] is %s, expected %s", b.Name, index, actual, expected)
 	return &WrongResult{Reason: reason, Mismatch: &record.Mismatch{Buffer: b.Name, Index: index, Expected: expected, Actual: actual}}
 }

@@ -10,6 +10,7 @@ const (
 	ForInPlace                        // to see which elements an in-place kernel can change
 	ForInputSet                       // to compare on other inputs
 	ForSensitivity                    // to perturb the inputs
+	ForRecheck                        // to compare again after timing
 	ForTiming                         // to time a kernel on inputs that it has not seen
 )
 

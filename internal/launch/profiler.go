@@ -14,10 +14,12 @@ static int ck_start_profiler(int ordinal) {
   int (*set_current)(void*) = dlsym(driver, "cuCtxSetCurrent");
   int (*start)(void) = dlsym(driver, "cuProfilerStart");
   if (!get_device || !retain || !set_current || !start) return -1;
-  int device, code;
+  int device;
   void* context;
-  if ((code = get_device(&device, ordinal)) || (code = retain(&context, device))) return code;
-  return (code = set_current(context)) ? code : start();
+  int code = get_device(&device, ordinal);
+  if (code == 0) code = retain(&context, device);
+  if (code == 0) code = set_current(context);
+  return code == 0 ? start() : code;
 }
 */
 import "C"

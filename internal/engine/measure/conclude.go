@@ -18,7 +18,8 @@ const shortRoundMicroseconds = 100
 func (g *groupRun) conclude(m *member, conditions func(from, to time.Time) record.Conditions) {
 	r, s, properties := &m.result, &m.series, g.target.Device.Properties()
 	median, interval := record.Median(s.rounds)
-	m.done, r.Status, r.TimeUS, r.IntervalUS, r.RoundsUS = true, record.OK, &median, interval, s.rounds
+	m.finish(record.OK, "")
+	r.TimeUS, r.IntervalUS, r.RoundsUS = &median, interval, s.rounds
 	SetBreakdown(r, s.timings)
 	if m.Bytes > 0 {
 		r.GBPerS = record.Finite(float64(m.Bytes) / median / 1e3)
@@ -148,7 +149,8 @@ func breakdown(calls []launch.Timing) (launches []record.Launch, hostUS *float64
 		counts := map[string]int{}
 		for _, span := range call.Spans {
 			if times[span.Name] == nil {
-				times[span.Name], launches = make([]float64, len(calls)), append(launches, record.Launch{Name: span.Name})
+				times[span.Name] = make([]float64, len(calls))
+				launches = append(launches, record.Launch{Name: span.Name})
 			}
 			times[span.Name][i] += span.Microseconds
 			counts[span.Name] += span.Count

@@ -29,8 +29,9 @@ func (g *groupRun) usesBeforeDrift(ctx context.Context, m *member, wanted int) (
 	once, err := abnormalAfter(1)
 	for uses := wanted; uses > 1 && err == nil; uses /= 2 {
 		var after abnormal
+		after, err = abnormalAfter(uses)
 		// Random halves are subnormal now and then, so a few more are chance and not drift.
-		if after, err = abnormalAfter(uses); err == nil && after.infinite <= once.infinite && after.tiny <= once.tiny+after.seen/100 {
+		if err == nil && after.infinite <= once.infinite && after.tiny <= once.tiny+after.seen/100 {
 			return uses, nil
 		}
 	}

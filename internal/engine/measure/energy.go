@@ -59,14 +59,16 @@ func meanPower(ctx context.Context, sensors Sensors) (watts float64, err error) 
 	var from time.Time
 	for steps, start := 0, time.Now(); err == nil && ctx.Err() == nil; time.Sleep(energyPoll) {
 		var joules float64
-		if joules, err = sensors.EnergyJ(); err != nil || joules == last {
+		joules, err = sensors.EnergyJ()
+		if err != nil || joules == last {
 			if time.Since(start) > energyPatience {
 				return 0, errors.New("the GPU's energy counter does not move")
 			}
 			continue
 		}
 		last = joules
-		if steps++; steps == 2 {
+		steps++
+		if steps == 2 {
 			first, from = joules, time.Now()
 		} else if elapsed := time.Since(from); steps > 2 && elapsed >= energySpan {
 			return (joules - first) / elapsed.Seconds(), nil

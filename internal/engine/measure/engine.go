@@ -78,7 +78,8 @@ func (e *Engine) newGroupRun(group Group) *groupRun {
 // add makes a case a member, and checks it.
 func (g *groupRun) add(ctx context.Context, c *workload.Case) *member {
 	m := &member{Case: c, result: g.Options.Describe(g.target.Device.Properties().Index, c)}
-	m.result.Group, g.members = g.groups-1, append(g.members, m)
+	m.result.Group = g.groups - 1
+	g.members = append(g.members, m)
 	if g.halted == nil {
 		g.check(ctx, m)
 	}
@@ -114,14 +115,16 @@ func (e *Engine) failOn(m *member, err error) {
 // fail ends a member with an error, and halts the engine if nothing could run after it.
 func (e *Engine) fail(m *member, err error) {
 	interrupted := failure.KindOf(err) == failure.Interrupted
-	if m.done = true; interrupted || launch.KillsContext(err) {
+	m.done = true
+	if interrupted || launch.KillsContext(err) {
 		e.halted = err
 	}
 	if interrupted || errors.As(err, &workload.SubstituteFault{}) {
 		return // the case has not failed
 	}
 	m.err = err
-	if MarkFailed(&m.result, err); e.OnFailure != nil {
+	MarkFailed(&m.result, err)
+	if e.OnFailure != nil {
 		e.OnFailure(m.Case, m.result, err)
 	}
 }

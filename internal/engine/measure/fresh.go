@@ -22,7 +22,8 @@ func (g *groupRun) retimeOnFreshBuffers(ctx context.Context) {
 			return nil
 		}
 		ratio, err := g.freshOverUsed(ctx, m)
-		if m.fresh = ratio > 0; m.fresh {
+		m.fresh = ratio > 0
+		if m.fresh {
 			m.warn(record.CodeFreshBuffers, "it runs %.2g times as fast on its own output or on inputs that it has seen, so this is its time on fresh ones", ratio)
 		}
 		return err
@@ -73,9 +74,11 @@ func (g *groupRun) freshOverUsed(ctx context.Context, m *member) (ratio float64,
 			return 0, err
 		}
 		given, fresh, used = min(given, onGiven), min(fresh, first), min(used, later)
-		if ratio = fresh / min(used, given); fresh < used*least+noise && fresh < given*onGivenInputs+noise {
+		ratio = fresh / min(used, given)
+		if fresh < used*least+noise && fresh < given*onGivenInputs+noise {
+			ratio = 0
 			// One try settles it, unless the launches on used buffers may be the disturbed ones.
-			if ratio = 0; !shared && (try > 0 || min(used, given) < slices.Min(m.series.rounds)*onSameInputs+noise) {
+			if !shared && (try > 0 || min(used, given) < slices.Min(m.series.rounds)*onSameInputs+noise) {
 				break
 			}
 		}
@@ -101,7 +104,8 @@ func (g *groupRun) firstAndLater(ctx context.Context, m *member, sampler launch.
 			g.workspace.Watcher.Begin(m.Case, workload.Activity{})
 			timing, err = sampler.Sample()
 		}
-		if later = timing.Microseconds; use == 0 {
+		later = timing.Microseconds
+		if use == 0 {
 			first = later
 		}
 	}

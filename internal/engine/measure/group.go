@@ -59,6 +59,12 @@ func (g *groupRun) verifierOf(m *member) *verify.Group {
 	return g.verifiers[m.Family]
 }
 
+func (m *member) finish(status record.Status, reason string) {
+	m.done = true
+	m.result.Status = status
+	m.result.Reason = reason
+}
+
 func (m *member) closeSampler() {
 	if m.sampler != nil {
 		m.sampler.Close()
@@ -80,7 +86,7 @@ func (g *groupRun) release() error {
 // check takes a member as far as its verdict.
 func (g *groupRun) check(ctx context.Context, m *member) {
 	if reason := m.SkipReason(); reason != "" {
-		m.done, m.result.Status, m.result.Reason = true, record.Skipped, reason
+		m.finish(record.Skipped, reason)
 		return
 	}
 	g.workspace.Watcher.Begin(m.Case, workload.Activity{Kind: workload.Preparing})
@@ -102,7 +108,7 @@ func (g *groupRun) check(ctx context.Context, m *member) {
 	case err != nil:
 		g.fail(m, err)
 	case g.Options.CheckOnly, m.Untimed:
-		m.done, m.result.Status = true, record.OK
+		m.finish(record.OK, "")
 	}
 }
 
@@ -163,7 +169,7 @@ func (g *groupRun) expectIncomplete(m *member, err error) {
 	case err == nil:
 		g.fail(m, failure.Wrong.Errorf("%s was meant to leave work undone, and did not", m.Variant))
 	case errors.As(err, &wrong) && wrong.Unwritten > 0:
-		m.done, m.result.Status, m.result.Reason = true, record.ExpectedIncomplete, wrong.Reason
+		m.finish(record.ExpectedIncomplete, wrong.Reason)
 		m.setMetric(UndoneMetric, 100*float64(wrong.Unwritten)/float64(output.Count()))
 	default:
 		g.fail(m, err)
@@ -193,7 +199,8 @@ func (g *groupRun) results() (results []record.Result, worst error) {
 		} else {
 			g.Options.SetSpeedup(&m.result, baseline)
 		}
-		results, worst = append(results, m.result), failure.Worst(worst, m.err)
+		results = append(results, m.result)
+		worst = failure.Worst(worst, m.err)
 	}
 	return results, failure.Worst(worst, g.halted)
 }

@@ -54,7 +54,7 @@ func (d layoutInput) plausibleAt(peakGBPerS float64) bool {
 	return peakGBPerS == 0 || float64(d.touched)/d.microseconds/1e3 <= fastest
 }
 
-// setsToCycle is how many sets keep data cold with no help, even past what a graph can use.
+// setsToCycle is how many sets keep data cold without overwriting L2. It may be more than maxLaunches.
 func (d layoutInput) setsToCycle() int64 {
 	if d.hot || d.streams() {
 		return 1

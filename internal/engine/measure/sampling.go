@@ -45,6 +45,26 @@ type series struct {
 	stoppedBy       string
 }
 
+// takeHeld takes a round, and takes it again if the host stalled while queueing it.
+func (s *series) takeHeld() (launch.Timing, error) {
+	timing, err := s.take()
+	for retry := 0; err == nil && timing.HoldBroken && retry < holdRetries; retry++ {
+		timing, err = s.take()
+	}
+	return timing, err
+}
+
+func (s *series) addWarmup(timing launch.Timing, _ [2]time.Time) {
+	s.warmups = append(s.warmups, timing.Microseconds/float64(s.launches))
+}
+
+// addRound keeps a round that was taken between two moments.
+func (s *series) addRound(timing launch.Timing, span [2]time.Time) {
+	s.rounds = append(s.rounds, timing.Microseconds/float64(s.launches))
+	s.timings = append(s.timings, timing)
+	s.spans = append(s.spans, span)
+}
+
 // policy holds the rules for warming up and stopping.
 type policy struct {
 	budget    time.Duration // for each series
@@ -63,7 +83,8 @@ func (o Options) policy(now func() time.Time) policy {
 	}
 	if o.Timeout > 0 {
 		// The budget alone must not make a healthy kernel time out.
-		p.budget, p.stretched = min(p.budget, o.Timeout/2), min(p.stretched, o.Timeout/2)
+		p.budget = min(p.budget, o.Timeout/2)
+		p.stretched = min(p.stretched, o.Timeout/2)
 	}
 	return p
 }
@@ -76,23 +97,20 @@ func (p policy) sample(all []*series) {
 	isCold := func(s *series) bool {
 		return len(s.warmups) == 0 || !p.isWarm && !settled(s.warmups) || p.now().Sub(start) < minWarmup
 	}
-	p.takeTurns(all, mayWarm, isCold, func(s *series, timing launch.Timing, _ [2]time.Time) {
-		s.warmups = append(s.warmups, timing.Microseconds/float64(s.launches))
-	})
+	p.takeTurns(all, mayWarm, isCold, (*series).addWarmup)
 	for _, s := range all {
 		s.unheld = 0 // a stall while warming up is in no reported time
 	}
 	isImprecise := func(s *series) bool { return !p.precise(s.rounds) }
-	p.takeTurns(all, p.mayContinue, isImprecise, func(s *series, timing launch.Timing, span [2]time.Time) {
-		s.rounds, s.spans = append(s.rounds, timing.Microseconds/float64(s.launches)), append(s.spans, span)
-		s.timings = append(s.timings, timing)
-	})
+	p.takeTurns(all, p.mayContinue, isImprecise, (*series).addRound)
 	for _, s := range all {
-		switch s.stoppedBy = stoppedByMaxTime; {
+		switch {
 		case p.precise(s.rounds):
 			s.stoppedBy = stoppedByPrecision
 		case p.rounds != 0 || len(s.rounds) >= mostRounds:
 			s.stoppedBy = stoppedByRounds
+		default:
+			s.stoppedBy = stoppedByMaxTime
 		}
 	}
 }
@@ -107,12 +125,10 @@ func (p policy) takeTurns(all []*series, may, needs func(*series) bool, keep fun
 		}
 		for _, s := range turn {
 			start := p.now()
-			timing, err := s.take()
-			for retry := 0; err == nil && timing.HoldBroken && retry < holdRetries; retry++ {
-				timing, err = s.take()
-			}
+			timing, err := s.takeHeld()
 			end := p.now()
-			if s.spent += end.Sub(start); err != nil {
+			s.spent += end.Sub(start)
+			if err != nil {
 				s.failed = true
 				continue
 			}

@@ -112,7 +112,8 @@ func TestARoundWhoseHoldBrokeIsRetaken(t *testing.T) {
 	one, taken := s.series('a', steady(2000)), 0
 	take := one.take
 	one.take = func() (launch.Timing, error) {
-		if taken++; taken%3 == 0 {
+		taken++
+		if taken%3 == 0 {
 			return launch.Timing{Microseconds: 1e5, HoldBroken: true}, nil
 		}
 		return take()

@@ -53,32 +53,31 @@ func (s *Screening) sample(ctx context.Context, m *member, bestUS float64) bool 
 	if time.Since(s.lastRound) > idle {
 		warmFrom = time.Now().Add(minWarmup)
 	}
-	all := &m.series
-	*all = series{launches: m.layout.launches, stoppedBy: stoppedByScreening}
-	if rough := m.layout.roughUS; rough >= roundMicroseconds && warmFrom.IsZero() { // and so as good as a round
+	m.series = s.run.newSeries(ctx, m)
+	series := &m.series
+	series.stoppedBy = stoppedByScreening
+	// A launch that fills a round by itself was timed as well by plan as a round would time it.
+	if rough := m.layout.roughUS; rough >= roundMicroseconds && warmFrom.IsZero() {
 		s.lastRound = time.Now()
-		all.rounds, all.timings, all.spans = []float64{rough}, []launch.Timing{{}}, [][2]time.Time{{s.lastRound, s.lastRound}}
+		series.addRound(launch.Timing{Microseconds: rough * float64(series.launches)}, [2]time.Time{s.lastRound, s.lastRound})
 	}
-	for len(all.rounds) == 0 || len(all.rounds) < roundsFor(slices.Min(all.rounds)/bestUS) {
+	for len(series.rounds) == 0 || len(series.rounds) < roundsFor(slices.Min(series.rounds)/bestUS) {
 		start := time.Now()
-		timing, err := s.run.takeRound(ctx, m)
-		for retry := 0; err == nil && timing.HoldBroken && retry < holdRetries; retry++ {
-			timing, err = s.run.takeRound(ctx, m)
-		}
-		if s.lastRound = time.Now(); err != nil {
+		timing, err := series.takeHeld()
+		s.lastRound = time.Now()
+		if err != nil {
 			return false
 		}
-		if microseconds := timing.Microseconds / float64(all.launches); s.lastRound.Before(warmFrom) {
-			all.warmups = append(all.warmups, microseconds)
-		} else {
-			all.rounds, all.timings = append(all.rounds, microseconds), append(all.timings, timing)
-			all.spans = append(all.spans, [2]time.Time{start, s.lastRound})
+		keep := series.addRound
+		if s.lastRound.Before(warmFrom) {
+			keep = series.addWarmup
 		}
+		keep(timing, [2]time.Time{start, s.lastRound})
 	}
 	return true
 }
 
-// roundsFor takes a setting's time over the best.
+// roundsFor returns how many rounds a setting deserves, given its time divided by the best so far.
 func roundsFor(slowdown float64) int {
 	switch {
 	case slowdown > 1.3:

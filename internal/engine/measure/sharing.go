@@ -53,7 +53,7 @@ func (s *sharing) count(rounds [][2]time.Time) (shared int) {
 	return shared
 }
 
-// probeIfDue probes unless the last probe is more recent than that. An error is put down to m.
+// probeIfDue probes, unless the last probe was less than `after` ago. If the probe fails, so does m.
 func (g *groupRun) probeIfDue(m *member, after time.Duration) {
 	s := &g.target.sharing
 	if g.halted != nil || g.target.Probe == nil || g.target.cannotHold || len(s.probes) > 0 && time.Since(s.probes[len(s.probes)-1].at) < after {
@@ -84,7 +84,8 @@ func (g *groupRun) awaitIdle(ctx context.Context) bool {
 	for quiet < quietProbes && s.waited < maxIdleWait && ctx.Err() == nil && len(g.pending()) > 0 {
 		time.Sleep(between)
 		g.probeIfDue(g.pending()[0], 0)
-		if quiet++; s.probes[len(s.probes)-1].shared {
+		quiet++
+		if s.probes[len(s.probes)-1].shared {
 			quiet = 0
 		}
 		s.waited += between + probeLength

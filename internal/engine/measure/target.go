@@ -101,7 +101,8 @@ func withoutHelper(processes []record.Process, pid int) []record.Process {
 
 // Describe adds the NVML readings of this moment, and warns of what in them spoils a timing.
 func (m *Machine) Describe(p launch.Properties, holdsContext bool) (d record.Device, warnings record.Notes) {
-	if d = m.Identify(p); !p.GPU {
+	d = m.Identify(p)
+	if !p.GPU {
 		return d, nil
 	}
 	sensors := m.Monitor().Device(p.UUID)

@@ -29,18 +29,22 @@ func (g *groupRun) measure(ctx context.Context) {
 	if g.Options.Energy {
 		g.forEachPending(ctx, g.energy)
 	}
-	g.forEachPending(ctx, func(_ context.Context, m *member) (err error) {
-		if m.result.LaunchFloorUS, err = g.launchFloor(m); err == nil {
-			g.conclude(m, conditions)
+	g.forEachPending(ctx, func(_ context.Context, m *member) error {
+		floor, err := g.launchFloor(m)
+		if err != nil {
+			return err
 		}
-		return err
+		m.result.LaunchFloorUS = floor
+		g.conclude(m, conditions)
+		return nil
 	})
 }
 
-// time takes the pending members' rounds, in place of any that they have.
+// time takes the pending members' rounds, and drops any earlier ones. With reset, it first refills their buffers.
 func (g *groupRun) time(ctx context.Context, reset bool) {
 	g.prepareRounds(ctx, reset)
-	if g.sample(ctx); g.wasShared() && g.awaitIdle(ctx) {
+	g.sample(ctx)
+	if g.wasShared() && g.awaitIdle(ctx) {
 		g.sample(ctx)
 	}
 }
@@ -71,7 +75,7 @@ func (g *groupRun) sample(ctx context.Context) {
 	}
 	all := make([]*series, len(members))
 	for i, m := range members {
-		m.series = series{launches: m.layout.launches, take: func() (launch.Timing, error) { return g.takeRound(ctx, m) }}
+		m.series = g.newSeries(ctx, m)
 		all[i] = &m.series
 	}
 	g.probeIfDue(members[0], probeBeforeGroup)
@@ -79,11 +83,16 @@ func (g *groupRun) sample(ctx context.Context) {
 	g.probeIfDue(members[0], 0)
 }
 
+func (g *groupRun) newSeries(ctx context.Context, m *member) series {
+	return series{launches: m.layout.launches, take: func() (launch.Timing, error) { return g.takeRound(ctx, m) }}
+}
+
 func (g *groupRun) takeRound(ctx context.Context, m *member) (timing launch.Timing, err error) {
 	if g.halted != nil {
 		return timing, g.halted
 	}
-	if err = ctx.Err(); err == nil && m.fresh {
+	err = ctx.Err()
+	if err == nil && m.fresh {
 		err = g.refresh(ctx, m, m.layout.sets, g.nextDraw())
 	}
 	if err == nil {
@@ -92,7 +101,8 @@ func (g *groupRun) takeRound(ctx context.Context, m *member) (timing launch.Timi
 			return err
 		})
 	}
-	if g.failOn(m, err); err == nil {
+	g.failOn(m, err)
+	if err == nil {
 		g.probeAfterRound(m, timing)
 	}
 	return timing, err
@@ -131,8 +141,10 @@ func (g *groupRun) plan(ctx context.Context, m *member) (l layout, err error) {
 	if m.Timer == launch.Activity { // a host function may wait, so its calls cannot follow each other closely
 		// A --setup function knows only the first set.
 		isFixed := slices.ContainsFunc(m.Buffers, func(b workload.Buffer) bool { return b.Fixed })
-		if l = (layout{launches: 1, sets: 1, evicts: !d.hot}); l.evicts && !isFixed && workload.SetBytes(m.Buffers) <= d.l2/8 {
-			l.warmsCode, err = true, g.workspace.Rotate(m.Buffers, 2)
+		l = layout{launches: 1, sets: 1, evicts: !d.hot}
+		l.warmsCode = l.evicts && !isFixed && workload.SetBytes(m.Buffers) <= d.l2/8
+		if l.warmsCode {
+			err = g.workspace.Rotate(m.Buffers, 2)
 		}
 		return l, err
 	}
@@ -154,7 +166,8 @@ func (g *groupRun) plan(ctx context.Context, m *member) (l layout, err error) {
 	if m.fresh {
 		d.maxUses = 1
 	}
-	if l = d.layout(); m.restores() && l.launches > l.sets {
+	l = d.layout()
+	if m.restores() && l.launches > l.sets {
 		if d.maxUses, err = g.usesBeforeDrift(ctx, m, l.launches/l.sets); err != nil {
 			return l, err
 		}
@@ -232,7 +245,7 @@ func (g *groupRun) eviction() (launch.Step, error) {
 // newSampler builds a member's round.
 func (g *groupRun) newSampler(ctx context.Context, m *member) (_ launch.Sampler, err error) {
 	var setup []launch.Step
-	if !m.fresh { // which restores more than this, before each round
+	if !m.fresh { // takeRound refills all the buffers of a fresh member
 		if setup, err = g.workspace.RestoreSteps(ctx, m.Buffers, m.layout.sets); err != nil {
 			return nil, err
 		}

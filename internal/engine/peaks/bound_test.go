@@ -50,7 +50,8 @@ func TestJudge(t *testing.T) {
 
 func TestACardMayRunAboveItsRatedClock(t *testing.T) {
 	r := record.Result{TimeUS: new(100.0), GFLOPPerS: new(32000.0), Conditions: &record.Conditions{SMClockMHz: new(1300.0)}}
-	if Judge(&r, card("NVIDIA GeForce RTX 4060", 89, 100, 1000), F32); r.PercentOfComputePeak == nil || *r.PercentOfComputePeak != 125 {
+	Judge(&r, card("NVIDIA GeForce RTX 4060", 89, 100, 1000), F32)
+	if r.PercentOfComputePeak == nil || *r.PercentOfComputePeak != 125 {
 		t.Errorf("got %+v", r)
 	}
 }

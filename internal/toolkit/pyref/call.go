@@ -161,7 +161,8 @@ type arrayWriter struct {
 }
 
 func (w *arrayWriter) Write(data []byte) (int, error) {
-	if w.left -= int64(len(data)); w.left < 0 {
+	w.left -= int64(len(data))
+	if w.left < 0 {
 		w.err = errWrongLength
 	} else if _, err := w.pipe.Write(data); err != nil {
 		w.err = errPipe

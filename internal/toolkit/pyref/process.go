@@ -114,7 +114,8 @@ func (p *Process) spawn() error {
 		runtime.LockOSThread()
 		defer runtime.UnlockOSThread()
 		err := p.cmd.Start()
-		if started <- err; err != nil {
+		started <- err
+		if err != nil {
 			return
 		}
 		// Until Python is reaped its number cannot be reused, so the group is still its own.
@@ -159,7 +160,8 @@ func (p *Process) exchange(ctx context.Context, talk func() error) error {
 	if !errors.Is(err, errPipe) {
 		p.kill()
 	}
-	if p.Close(); errors.Is(err, errPipe) {
+	p.Close()
+	if errors.Is(err, errPipe) {
 		return p.failed("%s ended without a result (%v); check what it printed, and that it is Python 3.9 or later with enough memory",
 			p.cmd.Args[0], p.cmd.ProcessState)
 	}

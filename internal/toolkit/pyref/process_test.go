@@ -102,7 +102,8 @@ func TestContextKills(t *testing.T) {
 	ctx, cancel := context.WithTimeout(t.Context(), 50*time.Millisecond)
 	defer cancel()
 	_, err := p.Call(ctx, nil)
-	if wantFailure(t, err, failure.Timeout, "time limit"); p.Alive() {
+	wantFailure(t, err, failure.Timeout, "time limit")
+	if p.Alive() {
 		t.Error("Python still runs")
 	}
 	ctx, cancel = context.WithCancel(t.Context())

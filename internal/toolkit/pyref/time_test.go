@@ -52,7 +52,8 @@ func TestWhichFilesGetTensors(t *testing.T) {
 	}
 	p, err := Start(t.Context(), save(t, "def f(): pass\nif __name__ == '__main__': import torch"), "f", 0, io.Discard)
 	must(t, err)
-	if p.Close(); p.Torch {
+	p.Close()
+	if p.Torch {
 		t.Error("an import that never runs counts")
 	}
 }

@@ -95,7 +95,7 @@ func (s storedBounds) ReadAs(_ dtype.Type, first int64, raw []byte) error {
 	return err
 }
 
-// boundsFinding gives each abstraction's worst showing, so that a tie means one in every dimension.
+// boundsFinding reports each abstraction where it does worst, so a tie holds for any number of dimensions.
 func boundsFinding(all results) string {
 	rs := all.largest()
 	worst := func(variant string) string {

@@ -39,7 +39,7 @@ func planCeilings(d *planBuilder) {
 		rated, clockMHz float64
 	}{
 		{func() (*workload.Case, error) { return planner.DRAM(dramBytes) }, p.PeakGBPerS, 0},
-		{planner.L2, 0, 0}, // NVIDIA rates none
+		{planner.L2, 0, 0}, // NVIDIA publishes no figure for L2
 		{planner.Shared, peaks.SharedBytesPerClock(p) * float64(p.SMs) * p.SMClockMHz / 1e3, p.SMClockMHz},
 		{planner.F32, peaks.GFLOPPerS(p, peaks.F32), p.SMClockMHz},
 		{planner.F64, peaks.GFLOPPerS(p, peaks.F64), p.SMClockMHz},

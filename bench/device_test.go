@@ -103,7 +103,8 @@ func runBriefly(t *testing.T, device launch.Device, e *Experiment, values kernel
 	engine.Options.MaxTime = 5 * time.Millisecond
 	for _, cases := range planned(t, e, settingOf(t, device, values)) {
 		rs, err := engine.Run(t.Context(), measure.Group{Target: target, Cases: cases})
-		if all = append(all, rs...); err != nil {
+		all = append(all, rs...)
+		if err != nil {
 			t.Errorf("%s: %v", e.Name, err)
 		}
 	}
@@ -120,7 +121,8 @@ func TestEveryExperimentConcludesWithItsDefaults(t *testing.T) {
 			}
 		}
 		finding := e.Conclude(rs, devicetest.OnGPU).Finding
-		if t.Logf("%s: %s", e.Name, finding); strings.HasPrefix(finding, "No finding") {
+		t.Logf("%s: %s", e.Name, finding)
+		if strings.HasPrefix(finding, "No finding") {
 			t.Errorf("%s reached no finding", e.Name)
 		}
 	}

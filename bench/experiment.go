@@ -38,7 +38,7 @@ type Experiment struct {
 	Name, Question string
 	Flags          []kernels.Param
 	Charts         []record.Chart
-	// MaxTime, if not 0, replaces the default of --max-time, where many cases would use all of theirs.
+	// MaxTime, if not 0, replaces the default of --max-time, to keep an experiment of many cases short.
 	MaxTime time.Duration
 
 	plan func(*planBuilder)
@@ -59,7 +59,8 @@ type Setting struct {
 // Plan returns the experiment's groups. Each is timed interleaved and compared with its first.
 func (e *Experiment) Plan(s *Setting) ([][]*workload.Case, error) {
 	d := &planBuilder{Setting: s}
-	if e.plan(d); d.err != nil {
+	e.plan(d)
+	if d.err != nil {
 		return nil, d.err
 	}
 	for _, group := range d.groups {

@@ -41,7 +41,11 @@ const (
 
 func planLaunch(d *planBuilder) {
 	onHost := func(c *workload.Case, timer launch.Timer) *workload.Case {
-		c.Params, c.Bytes, c.Hot, c.Timer, c.Repeats = record.Params{}, 0, true, timer, launchesPerRound
+		c.Params = record.Params{}
+		c.Bytes = 0
+		c.Hot = true
+		c.Timer = timer
+		c.Repeats = launchesPerRound
 		return c
 	}
 	spin := func(label string, timer launch.Timer) *workload.Case {

@@ -71,7 +71,9 @@ func planTransfer(d *planBuilder) {
 // hostCopy waits for each copy, as cudaMemcpy does.
 func hostCopy(label string, n int64, from, to launch.Memory) *workload.Case {
 	c := mapping("copy", label, n, workload.Check{Equals: inputValues()})
-	c.Buffers[0].Memory, c.Buffers[1].Memory, c.Bytes = from, to, 4*n
+	c.Buffers[0].Memory = from
+	c.Buffers[1].Memory = to
+	c.Bytes = 4 * n
 	c.Steps = func(at workload.Addresses) []launch.Step {
 		return []launch.Step{launch.Copy(at["out"], at["x"], 4*n), {Kind: launch.WaitStream}}
 	}
@@ -119,7 +121,9 @@ func planManaged(d *planBuilder, wanted int64) {
 	variant := func(label string, start launch.StepKind, steps func(workload.Addresses) []launch.Step) *workload.Case {
 		c := doubling("managed", label, n)
 		c.Buffers[0].Memory, c.Buffers[1].Memory = launch.Managed, launch.Managed
-		c.Setup, c.Steps, c.Repeats = moveBoth(start), steps, 1 // a second launch would find the pages moved
+		c.Setup = moveBoth(start)
+		c.Steps = steps
+		c.Repeats = 1 // a second launch would find the pages moved
 		if d.Properties.GPU && !d.Properties.ConcurrentManaged {
 			c.Skip = "this GPU cannot prefetch managed memory or move it on demand, as under WSL (it lacks concurrentManagedAccess)"
 		}
@@ -132,7 +136,8 @@ func planManaged(d *planBuilder, wanted int64) {
 	})
 	hostX := randomInput(n)
 	hostX.Name, hostX.Memory = "host_x", launch.Pageable
-	turns.Buffers, turns.Checks[0].Buffer = append(turns.Buffers, hostX, floats("host_out", n, workload.Output, launch.Pageable)), "host_out"
+	turns.Buffers = append(turns.Buffers, hostX, floats("host_out", n, workload.Output, launch.Pageable))
+	turns.Checks[0].Buffer = "host_out"
 	d.group(variant(resident, launch.PrefetchToDevice, kernel), variant(firstTouch, launch.PrefetchToHost, kernel),
 		variant(prefetched, launch.PrefetchToHost, around(moveBoth(launch.PrefetchToDevice), kernel)), turns)
 }

@@ -47,7 +47,9 @@ type contest struct {
 
 func contests(ops []string) (all []*contest) {
 	add := func(c contest, t dtype.Type) {
-		c.DType, c.dtype, c.TimesUS = t.String(), t, map[string]float64{}
+		c.DType = t.String()
+		c.dtype = t
+		c.TimesUS = map[string]float64{}
 		all = append(all, &c)
 	}
 	for _, op := range ops {
@@ -57,7 +59,7 @@ func contests(ops []string) (all []*contest) {
 			}
 			add(contest{Op: op, Count: (fullSide - 1) * (fullSide + 1), Odd: true}, dtype.F32)
 		}
-		// f64 comes last, as it draws the most power and the card is slow to forget.
+		// f64 comes last, as it draws the most power and the card stays throttled for a while after.
 		for _, t := range []dtype.Type{dtype.F32, dtype.F16, dtype.BF16, dtype.F64} {
 			if op != "uniform" || t == dtype.F32 {
 				add(contest{Op: op, Count: fullSize}, t)

@@ -89,7 +89,8 @@ func sheets(all []*contest, device string, absent []string) (tables []report.She
 	var columns []string
 	for i, c := range all {
 		if i == 0 || c.Op != all[i-1].Op {
-			if columns = []string{copying, cub, cuBLAS, pyTorch}; c.isFill() {
+			columns = []string{copying, cub, cuBLAS, pyTorch}
+			if c.isFill() {
 				columns = []string{writeOnly, cuRAND, pyTorch}
 			}
 			columns = append(columns, roundSize)
@@ -112,7 +113,8 @@ func sheets(all []*contest, device string, absent []string) (tables []report.She
 		var verdicts []string
 		for _, g := range c.goals(device) {
 			text, isMissed := c.judge(g, absent)
-			if verdicts = append(verdicts, text); isMissed {
+			verdicts = append(verdicts, text)
+			if isMissed {
 				missed++
 			}
 		}

@@ -101,7 +101,7 @@ func openGPU() (*measure.Machine, *measure.Target, error) {
 	return machine, target, err
 }
 
-// rest keeps one group's power draw from throttling the next.
+// rest is a pause that keeps one group's power draw from throttling the next.
 func rest(c *contest) { time.Sleep(time.Duration(c.Count) * time.Second >> 30) }
 
 func timeContests(ctx context.Context, engine *measure.Engine, target *measure.Target, l libraries, all []*contest) (worst error) {
@@ -132,7 +132,8 @@ func (c *contest) enterResult(r record.Result) {
 		fmt.Fprintf(os.Stderr, "peers: %s, %s %s: %s\n", r.Variant, c.Op, c.title(), r.Reason)
 		return
 	}
-	if c.enterTime(r.Variant, *r.TimeUS); r.Variant == ours {
+	c.enterTime(r.Variant, *r.TimeUS)
+	if r.Variant == ours {
 		c.Sampling = r.Sampling
 	}
 	if r.Sampling.ThrottledRounds > 0 {

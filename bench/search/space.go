@@ -49,7 +49,8 @@ func readSpace(file io.Reader) (*recordedSpace, error) {
 		}
 		time := math.NaN()
 		if text := strings.TrimSpace(row[params]); text != "" {
-			if time, err = strconv.ParseFloat(text, 64); err != nil || time <= 0 || math.IsNaN(time) || math.IsInf(time, 0) {
+			time, err = strconv.ParseFloat(text, 64)
+			if err != nil || time <= 0 || math.IsNaN(time) || math.IsInf(time, 0) {
 				return nil, fmt.Errorf("row %d has the time %.20q; give a positive number, or nothing for a failure", n+2, text)
 			}
 			space.optimum, space.slowest = min(space.optimum, time), max(space.slowest, time)

@@ -69,7 +69,9 @@ func (a *app) inspectKernelCommand(spec *kernels.Spec, r *inspect.Request) *cobr
 	dtypes, _ := spec.Param("dtype")
 	completeWith(cmd, "dtype", dtypes.Choices...)
 	cmd.RunE = func(*cobra.Command, []string) error {
-		r.Filter, r.HasRows, r.HasCols = filter, flags.Changed("rows"), flags.Changed("cols")
+		r.Filter = filter
+		r.HasRows = flags.Changed("rows")
+		r.HasCols = flags.Changed("cols")
 		return a.inspect(*r)
 	}
 	return cmd

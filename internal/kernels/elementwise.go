@@ -38,7 +38,7 @@ func (p *caseBuilder) launchOver(t dtype.Type, shape Shape, tuned tuning, args f
 
 // launchMap plans a kernel of csrc/kernels/elementwise.cuh. Its tuned variant takes a walk after args.
 func (p *caseBuilder) launchMap(out workload.Buffer, large tuning, args func(workload.Addresses) []any) error {
-	tuned := large.forMapOf(p.Properties, packsIn(out.Type, out.Shape))
+	tuned := large.forSize(p.Properties, packsIn(out.Type, out.Shape))
 	walks := p.Variant == Tuned // decided now, as a caller may relabel the case
 	return p.launchOver(out.Type, out.Shape, tuned, func(at workload.Addresses, geometry launch.Geometry) []any {
 		if !walks {

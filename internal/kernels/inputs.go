@@ -110,7 +110,8 @@ type fileKey struct {
 // OpenArray opens a .npy file, or a raw one of that type, once however many cases read it.
 func (p *Planner) OpenArray(path string, rawType dtype.Type) (file *npy.File, err error) {
 	key := fileKey{path, rawType}
-	if file = p.files[key]; file != nil {
+	file = p.files[key]
+	if file != nil {
 		return file, nil
 	}
 	if npy.NamesRaw(path) {

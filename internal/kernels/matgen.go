@@ -64,13 +64,15 @@ func (p *caseBuilder) stream(t dtype.Type) (RandomSequence, error) {
 	var err error
 	if s.Normal {
 		s.Offset, s.Spread = p.number("mean"), p.number("stddev")
-		if err = p.refuse("belongs to the uniform distribution; add --dist uniform", "low", "high"); err == nil && s.Spread < 0 {
+		err = p.refuse("belongs to the uniform distribution; add --dist uniform", "low", "high")
+		if err == nil && s.Spread < 0 {
 			err = fmt.Errorf("--stddev %g is negative; give 0 or more", s.Spread)
 		}
 	} else {
 		low, high := p.number("low"), p.number("high")
 		s.Offset, s.Spread = low, high-low
-		if err = p.refuse("belongs to the normal distribution; use --low and --high, or --dist normal", "mean", "stddev"); err == nil && low >= high {
+		err = p.refuse("belongs to the normal distribution; use --low and --high, or --dist normal", "mean", "stddev")
+		if err == nil && low >= high {
 			err = fmt.Errorf("--low %g is not below --high %g; swap them or widen the range", low, high)
 		}
 	}

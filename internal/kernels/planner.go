@@ -68,7 +68,7 @@ func (p *Planner) plan(spec *Spec, given Values) (*workload.Case, error) {
 		Case:  workload.Case{Kernel: spec.Name, Variant: v.choice("variant"), Params: v.params},
 		block: v.dims("block", launch.CheckBlock), grid: v.dims("grid", launch.CheckGrid), dispatch: v.choice("dispatch"),
 	}
-	// The variant has a key of its own, and the default dispatch does not set a case apart.
+	// Neither goes into the record's params: the variant has its own key, and this dispatch is the default.
 	delete(v.params, "variant")
 	if plan.dispatch == "auto" {
 		delete(v.params, "dispatch")
@@ -81,13 +81,14 @@ func (p *Planner) plan(spec *Spec, given Values) (*workload.Case, error) {
 	if v.err != nil || err != nil && !launch.IsImpossible(err) {
 		return nil, cmp.Or(v.err, err)
 	}
-	if plan.Err = cmp.Or(v.impossible, err); plan.Err != nil {
+	plan.Err = cmp.Or(v.impossible, err)
+	if plan.Err != nil {
 		plan.Steps = nil
 	}
 	return &plan.Case, nil
 }
 
-// entry dispatches: it finds the instantiation for a shape as --dispatch asks.
+// entry finds the instantiation for a shape as --dispatch asks.
 func (p *caseBuilder) entry(t dtype.Type, shape Shape) (*launch.Kernel, error) {
 	key := launch.Key{Kernel: p.Kernel, Variant: p.Variant, DType: t.String()}
 	generic, err := p.Table.Get(key)

@@ -96,7 +96,8 @@ func (s RandomSequence) draw(counter uint64) (v [4]float64) {
 	w0, w1, w2, w3 := philox(uint32(counter), uint32(counter>>32), 0, 0, uint32(s.Seed), uint32(s.Seed>>32))
 	switch {
 	case s.Type == dtype.F64:
-		if v[0], v[1] = unit53(w0, w1), unit53(w2, w3); s.Normal {
+		v[0], v[1] = unit53(w0, w1), unit53(w2, w3)
+		if s.Normal {
 			v[0], v[1] = boxMuller(v[0], v[1])
 		}
 	case s.Normal:

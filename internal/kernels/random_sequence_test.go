@@ -22,7 +22,8 @@ func TestPhiloxKnownAnswers(t *testing.T) {
 		{[6]uint32{0x243f6a88, 0x85a308d3, 0x13198a2e, 0x03707344, 0xa4093822, 0x299f31d0}, [4]uint32{0xd16cfe09, 0x94fdcceb, 0x5001e420, 0x24126ea1}},
 	} {
 		var got [4]uint32
-		if got[0], got[1], got[2], got[3] = philox(c.in[0], c.in[1], c.in[2], c.in[3], c.in[4], c.in[5]); got != c.want {
+		got[0], got[1], got[2], got[3] = philox(c.in[0], c.in[1], c.in[2], c.in[3], c.in[4], c.in[5])
+		if got != c.want {
 			t.Errorf("philox(%x) = %x, want %x", c.in, got, c.want)
 		}
 	}

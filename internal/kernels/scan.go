@@ -48,12 +48,14 @@ func planScan(p *caseBuilder) error {
 	if err != nil {
 		return err
 	}
-	// additions is the most that lie between an element and a sum that it is part of.
+	// additions is the longest chain of additions from an element to a sum, which bounds the rounding error.
 	sharedSums, additions, threads := 2*segment, int64(bits.Len64(uint64(segment-1))), min(segment, defaultBlockThreads)
 	if p.Variant == Tuned {
 		pack := int64(packBytes / x.Type.Size())
 		rows := launch.CeilDiv(segment, pack*scanRowPacks)
-		sharedSums, additions, threads = rows*(scanRowPacks+1), 2*pack+scanRowPacks+rows+1, min(rows*scanRowPacks, 128)
+		sharedSums = rows * (scanRowPacks + 1)
+		additions = 2*pack + scanRowPacks + rows + 1
+		threads = min(rows*scanRowPacks, 128)
 	}
 	geometry := launch.Geometry{
 		Grid:        cmp.Or(p.grid, launch.Covering(x.Count(), segment).Grid),
@@ -88,7 +90,8 @@ func runningSums(x workload.Buffer, segment, additions int64) workload.Reference
 			if i%int(segment) == 0 {
 				sum, magnitude = 0, 0
 			}
-			if sum += v; math.Abs(v) <= math.MaxFloat64 {
+			sum += v
+			if math.Abs(v) <= math.MaxFloat64 {
 				magnitude += math.Abs(v)
 			}
 			if magnitude > arithmetic.Max() {
@@ -98,7 +101,8 @@ func runningSums(x workload.Buffer, segment, additions int64) workload.Reference
 			if i < lead {
 				continue
 			}
-			if b.Want[i-lead], allowed[i-lead] = sum, rounding*magnitude; math.Abs(sum) > x.Type.Max() {
+			b.Want[i-lead], allowed[i-lead] = sum, rounding*magnitude
+			if math.Abs(sum) > x.Type.Max() {
 				b.Want[i-lead] = x.Type.Round(sum) // a sum that overflows its type must be infinite
 			}
 		}

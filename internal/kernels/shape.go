@@ -62,7 +62,8 @@ func (v *values) shape() (Shape, error) {
 	}
 	room := int64(workload.MaxElements)
 	for _, extent := range shape {
-		if room /= extent; room == 0 {
+		room /= extent
+		if room == 0 {
 			return nil, fmt.Errorf("a shape of %v is past the limit of 2^48 elements; use a smaller one", shape)
 		}
 	}

@@ -113,7 +113,8 @@ func TestTransposedReadsAnyStretch(t *testing.T) {
 		got := make([]float64, rapid.IntRange(1, len(want)-first).Draw(t, "count"))
 		raw := make([]byte, 4*len(got))
 		err := kernels.Transposed{Of: workload.Ramp{Step: 1}, Rows: rows, Cols: cols}.ReadAs(dtype.F32, int64(first), raw)
-		if dtype.F32.Decode(got, raw); err != nil || !slices.Equal(got, want[first:][:len(got)]) {
+		dtype.F32.Decode(got, raw)
+		if err != nil || !slices.Equal(got, want[first:][:len(got)]) {
 			t.Fatalf("got %v and %v, want %v", got, err, want[first:][:len(got)])
 		}
 	})

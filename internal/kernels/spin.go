@@ -9,7 +9,7 @@ import (
 	"cudakit/internal/launch"
 )
 
-// maxSpin keeps a slip of the finger from holding a GPU for hours.
+// maxSpin keeps a typo from holding a GPU for hours.
 const maxSpin = time.Minute
 
 // Spin waits on the device for a known time.

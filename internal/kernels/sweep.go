@@ -31,7 +31,8 @@ func (s *Spec) Space(given Values) (space sweep.Space, err error) {
 			space = append(space, axis)
 		}
 	}
-	if space = append(space, launches...); space.Size() > sweep.MaxCases {
+	space = append(space, launches...)
+	if space.Size() > sweep.MaxCases {
 		return nil, sweep.ErrTooMany
 	}
 	return space, nil
@@ -45,7 +46,8 @@ func (p *Planner) PlanSweep(spec *Spec, space sweep.Space) (groups [][]*workload
 		values, problem := Values{}, []string{}
 		for i, axis := range space {
 			name := axis.Name()
-			if values[name] = point[i]; !isLaunchChoice(name) {
+			values[name] = point[i]
+			if !isLaunchChoice(name) {
 				problem = append(problem, point[i])
 			}
 		}
@@ -54,7 +56,8 @@ func (p *Planner) PlanSweep(spec *Spec, space sweep.Space) (groups [][]*workload
 			return nil, err
 		}
 		if previous == nil || !slices.Equal(problem, previous) {
-			groups, previous = append(groups, nil), problem
+			groups = append(groups, nil)
+			previous = problem
 		}
 		groups[len(groups)-1] = append(groups[len(groups)-1], c)
 	}

@@ -77,10 +77,11 @@ func planTranspose(p *caseBuilder) error {
 		side, threads = tileSquares*run, tileThreads*max(1, run/4) // two threads share a 16-bit square
 		prefetchTiles = transposePrefetchBytes(p.Properties, packsIn(x.Type, x.Shape)) / (side * tileSquares * packBytes)
 	} else if asked == Tuned {
-		p.Variant = Padded // for the look-up alone
+		p.Variant = Padded // the tuned kernel needs whole packs, so the padded one runs under its name
 	}
 	kernel, err := p.entry(x.Type, x.Shape)
-	if p.Variant = asked; err != nil {
+	p.Variant = asked
+	if err != nil {
 		return err
 	}
 	m, grid := tiling(Shape(x.Shape), side, p.extent("band"), prefetchTiles)
@@ -121,7 +122,7 @@ func tiling(shape Shape, side, band, prefetchTiles int64) (matrices, launch.Dim)
 }
 
 // Transposed is the reference for transpose: matrices of Rows by Cols, each read down its columns.
-// It is a Content because those are asked for long stretches, which it can gather in few reads.
+// As a Content it is asked for long stretches at a time, which it can gather in few reads.
 type Transposed struct {
 	Of         workload.Content
 	Rows, Cols int64

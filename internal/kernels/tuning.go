@@ -47,7 +47,7 @@ func bytesInFlight(device launch.Properties, nanoseconds float64) int64 {
 	return int64(device.PeakGBPerS * nanoseconds)
 }
 
-// hasLargeSMs is true of the cards whose SMs can have more in flight than their memory serves best.
+// hasLargeSMs reports whether an SM holds 2048 threads. So many can issue more loads than DRAM serves well.
 func hasLargeSMs(device launch.Properties) bool { return device.GPU && device.MaxThreadsPerSM >= 2048 }
 
 // packsPerShare is kPacksPerThread in csrc/kernels/mat_gen.cuh.
@@ -63,7 +63,7 @@ func packsPerShare(stream RandomSequence) int64 {
 func shareBlocks(stream RandomSequence, count int64, geometry launch.Geometry) uint32 {
 	perPack := packBytes / int64(stream.Type.Size())
 	perShare, block := packsPerShare(stream)*perPack, geometry.Block.Count()
-	// None does if the grid has a thread for each pack, as a small array's has, or is too small for the array.
+	// No block is unrolled if every pack has its own thread, as in a small array, or if the grid is too small.
 	if geometry.Threads() >= count/perPack || geometry.Threads() < launch.CeilDiv(count, perShare) {
 		return 0
 	}
@@ -138,8 +138,8 @@ func transposeSkew(device launch.Properties, t dtype.Type, cols int64) int64 {
 	return half
 }
 
-// forMapOf adapts a map's tuning for large arrays to one of that many packs.
-func (t tuning) forMapOf(device launch.Properties, packs int64) tuning {
+// forSize adapts the tuning of an elementwise kernel, which is made for large arrays, to that many packs.
+func (t tuning) forSize(device launch.Properties, packs int64) tuning {
 	switch n := waves(device, packs); {
 	case waves(device, 4*packs) == 1: // smaller blocks spread so little work over more SMs
 		return tuning{packsPerThread: 2, blockThreads: 192}
@@ -151,14 +151,14 @@ func (t tuning) forMapOf(device launch.Properties, packs int64) tuning {
 	return t
 }
 
-// isShapedByUser is true of a launch that gets the block or grid asked for, and no other tuning.
+// isShapedByUser reports whether the user gave a block or a grid. Such a launch is not tuned further.
 func (p *caseBuilder) isShapedByUser() bool { return !p.block.IsZero() || !p.grid.IsZero() }
 
 func (p *caseBuilder) tunedGeometry(packs int64, tuned tuning) launch.Geometry {
 	threads := launch.CeilDiv(packs, tuned.packsPerThread)
 	geometry := alongX(p.block, p.grid, threads, min(tuned.blockThreads, launch.CeilDiv(threads, warpSize)*warpSize))
 	if tuned.blocksPerSM > 0 && !p.isShapedByUser() {
-		// Shared memory that is never used: just too much for one more block to fit.
+		// Unused shared memory limits the blocks on an SM. This is just too much for one more to fit.
 		geometry.SharedBytes = p.Properties.MaxSharedBytesPerBlock / (tuned.blocksPerSM + 1) &^ 127
 	}
 	return geometry

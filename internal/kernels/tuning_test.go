@@ -34,7 +34,7 @@ func TestMapsAreTunedByTheDevicesProperties(t *testing.T) {
 		"scale on smaller SMs": {scaleTuning, smallerSM, 1 << 26, launch.Dim{}, launched{1, 1536, 0}},
 	} {
 		p := caseBuilder{Planner: &Planner{Properties: c.device}, block: c.block}
-		tuned := c.tuning(c.device).forMapOf(c.device, c.packs)
+		tuned := c.tuning(c.device).forSize(c.device, c.packs)
 		geometry := p.tunedGeometry(c.packs, tuned)
 		// An SM has 1 KiB more than a block may ask for, and the driver takes as much from each block.
 		byShared := (c.device.MaxSharedBytesPerBlock + 1024) / (geometry.SharedBytes + 1024)

@@ -44,7 +44,8 @@ func TestSlicesReadBack(t *testing.T) {
 		var got [3]float64
 		raw := make([]byte, 3*element.Size())
 		element.Encode(raw, want[:])
-		if element.Decode(got[:], raw); got != want {
+		element.Decode(got[:], raw)
+		if got != want {
 			t.Errorf("%s: got %v, want %v", element, got, want)
 		}
 	}

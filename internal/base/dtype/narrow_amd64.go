@@ -14,7 +14,7 @@ func narrowF16(dst *uint16, src *float32, count int, most *[8]uint32)
 func narrowBF16(dst *uint16, src *float32, count int, most *[8]uint32)
 
 // Narrow is a fast way to round count floats or doubles to a 16-bit type, as Encode would. It reports
-// false if it cannot, as for other types or a value that is not well within range, and dst is then spoilt.
+// false if it cannot, as for other types or a value that is not well within range, and dst then holds garbage.
 func (t Type) Narrow(dst []byte, from Type, src []byte, count int) bool {
 	const lanes, piece = 8, 1024
 	narrow := narrowF16
@@ -35,7 +35,8 @@ func (t Type) Narrow(dst []byte, from Type, src []byte, count int) bool {
 		} else {
 			convert(floats, view[float64](src[8*first:], len(floats)))
 		}
-		if narrow(&view[uint16](dst[2*first:], len(floats))[0], &floats[0], len(floats), &most); slices.Max(most[:]) > limit {
+		narrow(&view[uint16](dst[2*first:], len(floats))[0], &floats[0], len(floats), &most)
+		if slices.Max(most[:]) > limit {
 			return false
 		}
 	}

@@ -65,7 +65,8 @@ func evalJoined(text string, vars map[string]int64, names []string) (dims []int6
 		if err == nil && extent < 1 {
 			err = fmt.Errorf("dimension %s is %d; make each 1 or more (cdiv(a, b) divides rounding up)", name, extent)
 		}
-		if dims = append(dims, extent); err == nil && p.takeSeparator() {
+		dims = append(dims, extent)
+		if err == nil && p.takeSeparator() {
 			continue
 		}
 		if err = cmp.Or(err, p.end()); err != nil {
@@ -92,7 +93,8 @@ func Names(text string) []string {
 			afterValue = false
 		case name != "":
 			p.rest = p.rest[len(name):]
-			if afterValue = !p.take("("); afterValue && !slices.Contains(names, name) {
+			afterValue = !p.take("(")
+			if afterValue && !slices.Contains(names, name) {
 				names = append(names, name)
 			}
 		case number != "":
@@ -128,7 +130,8 @@ func SplitList(text string) []string {
 			}
 		case ',':
 			if len(open) == 0 {
-				items, start = append(items, strings.TrimSpace(text[start:i])), i+1
+				items = append(items, strings.TrimSpace(text[start:i]))
+				start = i + 1
 			}
 		}
 	}
@@ -139,9 +142,10 @@ func SplitList(text string) []string {
 func Count(text string) (int64, error) {
 	n, err := quantity.Count(text)
 	if err == nil || !strings.ContainsAny(strings.TrimLeft(text, " +-"), "+-*/%(") {
-		return n, err // the literal's error knows more of what was meant
+		return n, err // it has no operator, so the error about a number is the more useful
 	}
-	if n, err = Eval(text, nil); err == nil && n < 0 {
+	n, err = Eval(text, nil)
+	if err == nil && n < 0 {
 		return 0, fmt.Errorf("%q is negative; give 0 or more", text)
 	}
 	return n, err

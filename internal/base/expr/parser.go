@@ -50,11 +50,13 @@ func join(left *node, operator string, operand func() (*node, error)) (*node, er
 
 // signed reads a power with any signs before it. All recursion passes through here.
 func (p *parser) signed() (*node, error) {
-	if p.depth++; p.depth > maxDepth {
+	p.depth++
+	if p.depth > maxDepth {
 		return nil, fmt.Errorf("the nesting is past the limit of %d levels; simplify it", maxDepth)
 	}
 	defer func() { p.depth-- }()
-	if p.operands++; p.operands > maxOperands {
+	p.operands++
+	if p.operands > maxOperands {
 		return nil, fmt.Errorf("the length is past the limit of %d operands; simplify it", maxOperands)
 	}
 	if sign := p.next("-", "+"); sign != "" {
@@ -98,7 +100,7 @@ func (p *parser) operand() (*node, error) {
 	return &node{name: name}, nil
 }
 
-// literal reads a number. It keeps a suffix such as the k of 2k, which may prove to be a variable.
+// literal reads a number. It keeps a suffix such as the k of 2k, in case a variable has that name.
 func (p *parser) literal(number string) (*node, error) {
 	value, err := quantity.Count(number)
 	suffix := strings.TrimLeft(number, digits+"._")
@@ -165,7 +167,8 @@ func (p *parser) name() (string, error) {
 				heads = append(heads, head)
 			}
 		}
-		if slices.Sort(heads); len(heads) > 1 {
+		slices.Sort(heads)
+		if len(heads) > 1 {
 			return "", fmt.Errorf("%q is ambiguous, as it may start with %s; put spaces around the x between dimensions",
 				name, strings.Join(heads, " or "))
 		}

@@ -23,7 +23,8 @@ func leadingName(text string) string {
 		if !opened || !closed {
 			return text[:len(text)-len(rest)]
 		}
-		if rest = after; !strings.HasPrefix(rest, ".") && !strings.HasPrefix(rest, "[") {
+		rest = after
+		if !strings.HasPrefix(rest, ".") && !strings.HasPrefix(rest, "[") {
 			return text[:len(text)-len(rest)]
 		}
 	}

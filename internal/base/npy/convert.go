@@ -11,7 +11,7 @@ import (
 // It returns the index of the first element that does not fit, or -1.
 func convert(to dtype.Type, dst []byte, from dtype.Type, src []byte, values []float64) int {
 	if (from == dtype.I64 && to == dtype.U64) || (from == dtype.U64 && to == dtype.I64) {
-		// Only between these two could float64 round a value that fits. They agree below 2^63.
+		// i64 and u64 are copied bit for bit, as float64 would round them. They agree below 2^63.
 		for i := range values {
 			if src[8*i+7] >= 0x80 {
 				return i
@@ -38,12 +38,12 @@ func convert(to dtype.Type, dst []byte, from dtype.Type, src []byte, values []fl
 }
 
 func firstUnrepresentable(integer dtype.Type, values []float64) int {
-	low, end := 0.0, integer.Max()+1 // a power of two, so exact even where Max is not
+	low, end := 0.0, integer.Max()+1 // end is a power of two, so float64 holds it exactly
 	if integer.IsSigned() {
 		low = -end
 	}
 	for i, v := range values {
-		if v != math.Trunc(v) || v < low || v >= end { // NaN fails the first
+		if v != math.Trunc(v) || v < low || v >= end { // a NaN differs from its own Trunc
 			return i
 		}
 	}

@@ -29,7 +29,8 @@ func parseDictionary(text string) (layout, error) {
 	if err != nil {
 		return l, err
 	}
-	if d.skipSpace(); d.rest != "" {
+	d.skipSpace()
+	if d.rest != "" {
 		return l, d.malformed("its end")
 	}
 	for _, key := range []string{"descr", "fortran_order", "shape"} {
@@ -53,7 +54,8 @@ func (d *dictionary) value(key string, l *layout) (err error) {
 		l.element, l.bigEndian, err = parseDescr(descr)
 		return err
 	case "fortran_order":
-		if l.fortran = d.take("True"); !l.fortran && !d.take("False") {
+		l.fortran = d.take("True")
+		if !l.fortran && !d.take("False") {
 			return d.malformed("True or False")
 		}
 		return nil

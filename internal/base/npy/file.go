@@ -25,7 +25,7 @@ type File struct {
 
 	file       *os.File
 	data       io.ReaderAt // what the layout describes: the file, or a *zipEntry in it
-	layout     layout      // not the exported fields, which a caller may change
+	layout     layout      // reads go by this, since a caller may change Type and Shape
 	count      int64
 	transposer *transposer // nil for C order
 	workspaces sync.Pool

@@ -73,7 +73,8 @@ func listMembers(file io.ReaderAt, size int64) (names []string, members []*zip.F
 		}
 		// macOS adds a ._ file of attributes beside each file that it zips.
 		if name, isArray := strings.CutSuffix(member.Name, ".npy"); isArray && !strings.HasPrefix(base, "._") {
-			names, members = append(names, name), append(members, member)
+			names = append(names, name)
+			members = append(members, member)
 		}
 	}
 	return names, members, nil
@@ -88,7 +89,8 @@ type limitedReaderAt struct {
 
 func (r *limitedReaderAt) ReadAt(dst []byte, offset int64) (int, error) {
 	if !r.lifted {
-		if r.left -= len(dst); r.left < 0 {
+		r.left -= len(dst)
+		if r.left < 0 {
 			return 0, errIndexTooLong
 		}
 	}
@@ -126,7 +128,8 @@ type zipEntry struct {
 }
 
 func (e *zipEntry) ReadAt(dst []byte, offset int64) (int, error) {
-	if e.once.Do(e.unpack); e.err != nil {
+	e.once.Do(e.unpack)
+	if e.err != nil {
 		return 0, e.err
 	}
 	return e.data.ReadAt(dst, offset)
@@ -135,7 +138,8 @@ func (e *zipEntry) ReadAt(dst []byte, offset int64) (int, error) {
 func (e *zipEntry) unpack() {
 	w := io.Discard
 	if e.member.Method != zip.Store {
-		if e.unpacked, e.err = createScratch(); e.err != nil {
+		e.unpacked, e.err = createScratch()
+		if e.err != nil {
 			return
 		}
 		w, e.data = e.unpacked, e.unpacked

@@ -21,7 +21,8 @@ const elided = -1
 func printedIndexes(extent, most, ends int64) (indexes []int64) {
 	for i := int64(0); i < extent; i++ {
 		if extent > most && i == ends {
-			indexes, i = append(indexes, elided), extent-ends
+			indexes = append(indexes, elided)
+			i = extent - ends
 		}
 		indexes = append(indexes, i)
 	}

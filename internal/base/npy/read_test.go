@@ -142,7 +142,8 @@ func TestConcurrentReads(t *testing.T) {
 			}
 		})
 	}
-	if readers.Wait(); !bytes.Equal(got, want) {
+	readers.Wait()
+	if !bytes.Equal(got, want) {
 		t.Error("wrong elements")
 	}
 }

@@ -18,7 +18,7 @@ var safetensorsTypes = map[string]dtype.Type{
 
 var errSafetensorsHeader = errors.New("its .safetensors header is malformed; save or copy the file again")
 
-// isSafetensors stands in for the magic bytes that the format lacks.
+// isSafetensors goes by the extension, or by a short length and a brace, as the format has no magic bytes.
 func isSafetensors(start, path string) bool {
 	return extension(path) == ".safetensors" || len(start) > 8 && start[4:9] == "\x00\x00\x00\x00{"
 }
@@ -63,7 +63,8 @@ func listTensors(header io.Reader) (names []string, entries []json.RawMessage, e
 			return nil, nil, errSafetensorsHeader
 		}
 		if name != "__metadata__" {
-			names, entries = append(names, name), append(entries, entry)
+			names = append(names, name)
+			entries = append(entries, entry)
 		}
 	}
 	if end, _ := decoder.Token(); end != json.Delim('}') {

@@ -28,7 +28,9 @@ func largestSlab(shape []int64, first, limit int64) slab {
 		first %= s.columns
 		s.start += index * s.step
 		if first == 0 && s.columns <= limit {
-			s.rows, s.pitch, s.innerAxes = min(limit/s.columns, length-index), s.step*length, shape[axis+1:]
+			s.rows = min(limit/s.columns, length-index)
+			s.pitch = s.step * length
+			s.innerAxes = shape[axis+1:]
 			break
 		}
 		s.step *= length

@@ -44,7 +44,8 @@ func TestFP8IsWidened(t *testing.T) {
 	for _, element := range []dtype.Type{dtype.F8E4M3, dtype.F8E5M2} {
 		values := []float64{-0.375, 448, element.ULP(0)}
 		f := opened(t, save(t, written(t, "a.npy", element, []int64{3}, encoded(element, values...))))
-		if wantContents(t, f, dtype.F32, encoded(dtype.F32, values...)); f.Type != dtype.F32 {
+		wantContents(t, f, dtype.F32, encoded(dtype.F32, values...))
+		if f.Type != dtype.F32 {
 			t.Errorf("%s is saved as %s", element, f.Type)
 		}
 	}

@@ -23,7 +23,7 @@ func Uint64(text string) (uint64, error) { return whole(text, text, 64) }
 // Bytes is Count with an optional B, as in 64KiB. A kB is 1000 bytes and a KiB 1024.
 func Bytes(text string) (int64, error) {
 	number := strings.ToLower(strings.TrimSpace(text))
-	if !strings.HasPrefix(number, "0x") { // there, B is a digit
+	if !strings.HasPrefix(number, "0x") { // in hexadecimal, B is a digit
 		number = strings.TrimSuffix(number, "b")
 	}
 	n, err := whole(text, number, 63)

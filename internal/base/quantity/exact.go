@@ -38,7 +38,9 @@ func literal(text string) (*big.Rat, error) {
 	radix, digits, marker, markerBase := 10, "0123456789", "e", int64(10)
 	scale := big.NewRat(1, 1)
 	if hex, isHex := strings.CutPrefix(text, "0x"); isHex {
-		text, radix, digits, marker, markerBase = hex, 16, "0123456789abcdef", "p", 2
+		text = hex
+		radix, digits = 16, "0123456789abcdef"
+		marker, markerBase = "p", 2
 	} else {
 		text, scale = cutSuffix(text)
 	}
@@ -63,7 +65,7 @@ func literal(text string) (*big.Rat, error) {
 	return value.Mul(value, scale), nil
 }
 
-// cutSuffix removes a multiplier such as k or mi. A lone e is an exponent cut short, never exa.
+// cutSuffix removes a multiplier such as k or mi. A lone e is an unfinished exponent, and never means 10^18.
 func cutSuffix(text string) (string, *big.Rat) {
 	number, binary := strings.CutSuffix(text, "i")
 	step, letters := int64(1000), "kmgtp"
@@ -80,13 +82,13 @@ func cutSuffix(text string) (string, *big.Rat) {
 	return text, big.NewRat(1, 1)
 }
 
-// power raises base to a signed decimal exponent, without starting on one that is out of reach.
+// power raises base to a signed decimal exponent. It refuses a huge one before it computes anything.
 func power(base *big.Rat, exponentText string) (*big.Rat, error) {
 	digits, negative := cutSign(exponentText)
 	if !isDigits(digits) || (negative && base.Sign() == 0) {
 		return nil, errSyntax
 	}
-	exponent, _ := strconv.ParseInt(digits, 10, 32) // saturates, which is still out of reach
+	exponent, _ := strconv.ParseInt(digits, 10, 32) // on overflow this is the largest int32, which is refused too
 	if negative {
 		base = new(big.Rat).Inv(base)
 	}

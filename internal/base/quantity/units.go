@@ -11,7 +11,7 @@ import (
 // Fraction reads a share that is not negative, as "5%" or "0.05". A bare number of 1 or more is
 // refused, because it could be either. A percentage may pass 100%.
 func Fraction(text string) (float64, error) {
-	text = strings.Join(strings.Fields(text), " ") // a remedy below repeats it, on one line
+	text = strings.Join(strings.Fields(text), " ") // an error may quote it, and must stay on one line
 	if strings.Contains(text, ",") {
 		return 0, commaError(text, true)
 	}

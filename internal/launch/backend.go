@@ -55,7 +55,7 @@ func Select(name string) (backend Backend, notice string, err error) {
 		return CPU(), "", nil
 	case CUDAName, "gpu":
 		if gpu == nil {
-			return nil, "", failure.Machine.Errorf("this binary was built without CUDA; %s", howToBuild)
+			return nil, "", failure.WithRemedy(failure.Machine.Errorf("this binary was built without CUDA"), howToBuild)
 		}
 		return gpu, "", nil
 	case "auto", "":

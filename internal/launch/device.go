@@ -96,7 +96,7 @@ func Choose(devices []Properties, names []string) ([]Properties, error) {
 		case len(matches) == 0 && !looksLikeDevice(name):
 			return nil, fmt.Errorf("--device %q is not a device; give an ordinal such as 0, a UUID, or all", name)
 		case len(matches) == 0:
-			return nil, failure.Machine.Errorf("there is no device %s among the %d visible; `cudakit info` lists them", name, len(devices))
+			return nil, failure.WithRemedy(failure.Machine.Errorf("there is no device %s among the %d visible", name, len(devices)), "`cudakit info` lists them")
 		case len(matches) > 1 && !all:
 			return nil, fmt.Errorf("--device %s matches %d devices; give more of the UUID", name, len(matches))
 		}

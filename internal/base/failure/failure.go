@@ -87,8 +87,9 @@ func Worst(a, b error) error {
 
 // Report is an error that can be sent to another process.
 type Report struct {
-	Kind Kind
-	Text string
+	Kind   Kind
+	Text   string
+	Remedy string `json:",omitempty"`
 }
 
 // ReportOf returns nil for a nil error.
@@ -96,7 +97,8 @@ func ReportOf(err error) *Report {
 	if err == nil {
 		return nil
 	}
-	return &Report{KindOf(err), err.Error()}
+	cause, remedy := Split(err)
+	return &Report{KindOf(err), cause, remedy}
 }
 
 // Err returns the error that was reported, or nil for a nil Report.
@@ -104,7 +106,7 @@ func (r *Report) Err() error {
 	if r == nil {
 		return nil
 	}
-	return r.Kind.Errorf("%s", r.Text)
+	return WithRemedy(r.Kind.Errorf("%s", r.Text), r.Remedy)
 }
 
 // Recover turns a panic into an Internal error, when deferred. Left alone, a panic exits with 2, as

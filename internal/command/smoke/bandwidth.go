@@ -40,12 +40,12 @@ func (s *session) streamingCase() (*workload.Case, error) {
 
 // stream checks the case and then times it, for so many rounds or else for the budget.
 func (s *session) stream(target *measure.Target, c *workload.Case, rounds int, budget time.Duration) (record.Result, error) {
-	// Hot keeps the engine to one set of buffers. At full size that evicts itself; at the least, L2
-	// could still serve a quarter of it.
+	// Hot makes the engine use one set of buffers. The data is at least 4 times the size of L2, so
+	// most of it still comes from memory.
 	engine := measure.Engine{Options: measure.Options{Verify: verify.Options{Depth: verify.Sample}, Hot: true, Rounds: rounds, MaxTime: budget}}
 	results, err := engine.Run(s.ctx, measure.Group{Target: target, Cases: []*workload.Case{c}})
 	if err == nil && results[0].GBPerS == nil {
-		err = failure.Machine.Errorf("the device's timer read no time; %s", suspectHardware)
+		err = errNoTime
 	}
 	return results[0], err
 }
@@ -70,7 +70,7 @@ func (s *session) bandwidth() verdict {
 	return s.judgeSpeed(result, fmt.Sprintf("%.4g GB/s over %s", *result.GBPerS, quantity.FormatBytes(c.Bytes)))
 }
 
-// judgeSpeed holds a result, which the text describes, against --min-bandwidth.
+// judgeSpeed compares a result with --min-bandwidth. The text describes the result.
 func (s *session) judgeSpeed(result record.Result, text string) (v verdict) {
 	metrics := map[string]float64{"gb_per_s": *result.GBPerS}
 	defer func() { v.Metrics = metrics }()

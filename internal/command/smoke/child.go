@@ -9,6 +9,7 @@ import (
 	"cudakit/internal/launch"
 	"cudakit/internal/result/record"
 	"cudakit/internal/run/worker"
+	"cudakit/internal/toolkit/telemetry"
 )
 
 // Request is what a worker is told.
@@ -25,7 +26,7 @@ type Request struct {
 type message struct {
 	Verdict   verdict
 	Chosen    []launch.Properties
-	Described []record.Device // replaces what was said of these devices before
+	Described []record.Device // replaces any earlier description of these devices
 }
 
 // session is the state that a child's checks share.
@@ -38,11 +39,11 @@ type session struct {
 
 	properties launch.Properties
 	target     *measure.Target
-	imageErr   error  // why the context, though made, could load no kernel
-	lostAt     string // the check since which there is no usable context
-	readings   *record.NVML
+	imageErr   error  // why no kernel could be loaded into the context
+	lostAt     string // the check that lost the context, if any
+	readings   *telemetry.Readings
 
-	news message // for the parent, with the next verdict
+	news message // is sent to the parent with the next verdict
 }
 
 // Serve is the whole work of a worker that Run started. What fails is reported, and not returned.
@@ -79,7 +80,7 @@ func (s *session) start() error {
 	return err
 }
 
-// perform returns the devices that the last step chose, if any.
+// perform makes the checks and reports each. It returns the devices that the last one chose, if any.
 func (s *session) perform(steps []step, parent *worker.Parent[message]) []launch.Properties {
 	for _, step := range steps {
 		parent.Begin(s.limitOf(step))

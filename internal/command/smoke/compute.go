@@ -28,7 +28,8 @@ func (s *session) arithmeticCases() (cases []*workload.Case, err error) {
 		if err != nil {
 			return nil, err
 		}
-		c.Repeats, cases = 1, append(cases, c) // one launch is long enough to time
+		c.Repeats = 1 // one launch is long enough to time
+		cases = append(cases, c)
 	}
 	return cases, nil
 }
@@ -39,15 +40,13 @@ func (s *session) calculate(target *measure.Target, cases []*workload.Case, roun
 	engine := measure.Engine{Options: measure.Options{Verify: verify.Options{Depth: verify.Full}, Rounds: rounds, MaxTime: budget}}
 	results, err := engine.Run(s.ctx, measure.Group{Target: target, Cases: cases})
 	results = slices.DeleteFunc(results, func(r record.Result) bool { return r.Status == record.Skipped })
-	for _, r := range results {
-		if err != nil && r.Reason == err.Error() {
-			return nil, fmt.Errorf("%s: %w", r.Variant, err)
-		}
-		if err == nil && r.GFLOPPerS == nil {
-			return nil, failure.Machine.Errorf("the device's timer read no time; %s", suspectHardware)
-		}
+	if err != nil {
+		return nil, namingCase(err, results)
 	}
-	return results, err
+	if slices.ContainsFunc(results, func(r record.Result) bool { return r.GFLOPPerS == nil }) {
+		return nil, errNoTime
+	}
+	return results, nil
 }
 
 func (s *session) compute() verdict {
@@ -63,7 +62,7 @@ func (s *session) compute() verdict {
 	return s.judgeArithmetic(results)
 }
 
-// judgeArithmetic holds each result against --min-compute.
+// judgeArithmetic compares each result with --min-compute.
 func (s *session) judgeArithmetic(results []record.Result) (v verdict) {
 	metrics := map[string]float64{}
 	defer func() { v.Metrics = metrics }()
@@ -76,7 +75,9 @@ func (s *session) judgeArithmetic(results []record.Result) (v verdict) {
 	for _, r := range results {
 		unit, rate := peaks.Unit(r.Variant), *r.GFLOPPerS
 		metrics[r.Variant+"_gflop_per_s"] = rate
-		text, peak, reach := fmt.Sprintf("%s %.4g TFLOP/s", unit, rate/1e3), peaks.GFLOPPerS(s.properties, unit), 1.0
+		text := fmt.Sprintf("%s %.4g TFLOP/s", unit, rate/1e3)
+		peak := peaks.GFLOPPerS(s.properties, unit)
+		reach := 1.0 // the share of that peak which this kernel's instructions can attain
 		if unit == peaks.Tensor {
 			reach = s.ceilings().TensorReach()
 		}
@@ -87,7 +88,8 @@ func (s *session) judgeArithmetic(results []record.Result) (v verdict) {
 		// A healthy card with a low power limit, such as a T4, halves its clock under long tensor work.
 		excused := unit == peaks.Tensor && s.MinCompute == nil && slices.Contains(conditionsOf(r).ThrottleReasons, record.ThrottlePowerCap)
 		if peak > 0 && reach > 0 && !excused {
-			if judged++; 100*rate/peak < least*reach {
+			judged++
+			if 100*rate/peak < least*reach {
 				slow = append(slow, fmt.Sprintf("%s is below the %.4g%% required", unit, least*reach))
 			}
 		}

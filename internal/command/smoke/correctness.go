@@ -2,7 +2,7 @@ package smoke
 
 import (
 	"cmp"
-	"slices"
+	"fmt"
 	"strings"
 
 	"cudakit/internal/base/dtype"
@@ -22,14 +22,21 @@ func (s *session) verify(passed verdict, cases ...*workload.Case) verdict {
 	if err == nil {
 		return passed
 	}
-	v := failedWith(err)
-	if i := slices.IndexFunc(results, func(r record.Result) bool { return r.Reason == err.Error() }); i >= 0 {
-		v.Detail = cmp.Or(results[i].Instantiation, results[i].Variant) + ": " + v.Detail
-	}
+	v := failedWith(namingCase(err, results))
 	if halted := engine.Halted(); halted != nil {
-		v.err = halted // a lesser error than the one shown may be what killed the context
+		v.err = halted // the error that killed the context may not be the one shown
 	}
 	return v
+}
+
+// namingCase puts the name of the case that failed before the engine's error.
+func namingCase(err error, results []record.Result) error {
+	for _, r := range results {
+		if r.Reason == err.Error() {
+			return fmt.Errorf("%s: %w", cmp.Or(r.Instantiation, r.Variant), err)
+		}
+	}
+	return err
 }
 
 func (s *session) parameter() verdict {
@@ -37,7 +44,8 @@ func (s *session) parameter() verdict {
 	if err != nil {
 		return failedWith(err)
 	}
-	sent, value := kernels.RandomInput(kernels.DefaultSeed, 0), make([]byte, echo.ParameterSizes[1])
+	sent := kernels.RandomInput(kernels.DefaultSeed, 0)
+	value := make([]byte, echo.ParameterSizes[1])
 	if err := sent.ReadAs(dtype.F64, 0, value); err != nil {
 		return failedWith(err)
 	}
@@ -59,7 +67,8 @@ func (s *session) copies() verdict {
 }
 
 func roundTrip(name string, memory launch.Memory) *workload.Case {
-	sent, shape := kernels.RandomInput(kernels.DefaultSeed, int(memory)), []int64{roundTripBytes / int64(dtype.F64.Size())}
+	sent := kernels.RandomInput(kernels.DefaultSeed, int(memory))
+	shape := []int64{roundTripBytes / int64(dtype.F64.Size())}
 	return &workload.Case{
 		Variant: name,
 		Buffers: []workload.Buffer{

@@ -2,8 +2,8 @@ package smoke
 
 import (
 	"cmp"
+	"errors"
 	"slices"
-	"strings"
 
 	"cudakit/internal/base/failure"
 	"cudakit/internal/result/record"
@@ -16,33 +16,35 @@ import (
 func (s *session) readNVML() verdict {
 	sensors := s.machine.Monitor().Device(s.properties.UUID)
 	described := s.machine.Identify(s.properties)
-	described.Driver, described.NVML = s.machine.Monitor().DriverVersion(), sensors.Read(s.target != nil)
+	described.Driver = s.machine.Monitor().DriverVersion()
+	readings := sensors.Read(s.target != nil)
+	described.NVML = readings.NVML
 	s.news.Described = []record.Device{described}
 	if err := sensors.Err(); err != nil {
-		cause, remedy, _ := strings.Cut(err.Error(), "; ")
+		cause, remedy := failure.Split(err)
 		if telemetry.MeansTrouble(err) {
 			return fail(failure.Machine, "%s", cause).remedy(remedy)
 		}
 		return warn("%s", cause).remedy(remedy)
 	}
-	s.readings = described.NVML
+	s.readings = &readings
 	if described.Driver == nil {
 		return pass("NVML answers")
 	}
 	return pass("NVML answers, from driver %s", *described.Driver)
 }
 
-// unread is the verdict when the first of these readings to be unknown is needed. A GPU that lacks the
-// feature is fine; one that has it and does not tell has gone unchecked.
+// unread is the verdict of a check that lacks one of these readings. It is skipped if the GPU has no
+// such feature, and warns if NVML refused for another reason.
 func (s *session) unread(keys ...string) verdict {
-	var reason string
+	var err error
 	for _, key := range keys {
-		reason = cmp.Or(reason, s.readings.Unknown[key])
+		err = cmp.Or(err, s.readings.Errors[key])
 	}
-	if reason == telemetry.NotSupported {
-		return skip("%s", reason)
+	if errors.Is(err, telemetry.ErrNotSupported) {
+		return skip("%v", err)
 	}
-	cause, remedy, _ := strings.Cut(reason, "; ")
+	cause, remedy := failure.Split(err)
 	return warn("unknown: %s", cause).remedy(remedy)
 }
 
@@ -63,7 +65,7 @@ func (s *session) rowRemap() verdict {
 	switch n := s.readings; {
 	case n.RowRemapPending == nil && n.PageRetirementPending != nil:
 		return s.retiredPages()
-	case n.RowRemapPending == nil && n.Unknown["row_remap_pending"] == telemetry.NotSupported:
+	case errors.Is(n.Errors["row_remap_pending"], telemetry.ErrNotSupported):
 		return s.unread("page_retirement_pending")
 	case n.RowRemapPending == nil || n.RowRemapFailed == nil:
 		return s.unread("row_remap_pending")

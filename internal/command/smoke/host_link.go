@@ -13,15 +13,16 @@ import (
 	"cudakit/internal/toolkit/telemetry"
 )
 
-// linkBytes is the size of a timed copy. On the fastest PCIe link it takes some 150 µs, beside which
-// its start hardly counts. A very small device gets a 2,048th of its memory.
+// linkBytes is the size of a timed copy. It takes about 150 µs on the fastest PCIe link, so the cost of
+// starting it hardly counts. A very small device gets a 2,048th of its memory.
 func (s *session) linkBytes() int64 {
 	return min(8<<20, s.properties.MemoryBytes/2048/wordBytes*wordBytes)
 }
 
 // timedCopy plans a copy between pinned memory and the device.
 func (s *session) timedCopy(from, to launch.Memory) *workload.Case {
-	bytes, sent := s.linkBytes(), kernels.RandomInput(kernels.DefaultSeed, 0)
+	bytes := s.linkBytes()
+	sent := kernels.RandomInput(kernels.DefaultSeed, 0)
 	shape := []int64{bytes / int64(dtype.F64.Size())}
 	return &workload.Case{
 		Bytes: bytes, Timer: launch.Events, Repeats: 1,
@@ -36,7 +37,7 @@ func (s *session) timedCopy(from, to launch.Memory) *workload.Case {
 	}
 }
 
-// hostLink has no limit, as a link's speed also depends on the host, and on GPUs that share a switch.
+// hostLink requires no particular speed, as a link's speed also depends on the host, and on GPUs that share a switch.
 func (s *session) hostLink() verdict {
 	const rounds, budget = 5, 2 * time.Millisecond
 	in, err := s.stream(s.target, s.timedCopy(launch.Pinned, launch.DeviceMemory), rounds, budget)
@@ -75,7 +76,7 @@ func (s *session) pcieReplays() verdict {
 	return v
 }
 
-// nvlink lets pass the errors that a link corrects by sending again, which a sound one has now and then.
+// nvlink warns only of recoveries. A sound link has a CRC error now and then, and sends the packet again.
 func (s *session) nvlink() verdict {
 	n, err := s.machine.Monitor().Device(s.properties.UUID).NVLinkErrors()
 	if err != nil {
@@ -96,7 +97,8 @@ func (s *session) nvlink() verdict {
 	return v
 }
 
-// uncounted skips a counter that NVML does not give, as in many virtual machines, unless it tells of damage.
+// uncounted is the verdict when NVML refuses a counter, as it does in many virtual machines. The check
+// is skipped, unless the refusal means that the GPU is broken.
 func uncounted(err error) verdict {
 	v := failedWith(err)
 	if telemetry.MeansTrouble(err) {

@@ -29,9 +29,11 @@ func (s *session) load() verdict {
 	if err != nil {
 		return failedWith(err)
 	}
-	var laps, first, last []record.Result // of streaming, and the first and the last of arithmetic
+	var laps []record.Result        // the streaming of each lap
+	var first, last []record.Result // the arithmetic of the first and of the latest lap
 	var reasons []string
-	start, length := time.Now(), min(longestLap, s.Duration/4)
+	length := min(longestLap, s.Duration/4)
+	start := time.Now()
 	for len(laps) < 2 || time.Since(start) < s.Duration {
 		lap, err := s.stream(withSensors, c, 0, length/2)
 		if err == nil {
@@ -42,7 +44,8 @@ func (s *session) load() verdict {
 			v.Detail = fmt.Sprintf("after %.1f s: %s", time.Since(start).Seconds(), v.Detail)
 			return v
 		}
-		if laps = append(laps, lap); first == nil {
+		laps = append(laps, lap)
+		if first == nil {
 			first = last
 		}
 		for _, r := range last {
@@ -59,7 +62,8 @@ func (s *session) withArithmetic(v verdict, first, last []record.Result) verdict
 	for i, r := range last {
 		v.Metrics["drift_"+r.Variant+"_gflop_per_s"] = *r.GFLOPPerS - *first[i].GFLOPPerS
 	}
-	if v.Detail += ", then " + other.Detail; v.Status != record.Fail && other.Status != record.Pass {
+	v.Detail += ", then " + other.Detail
+	if v.Status != record.Fail && other.Status != record.Pass {
 		v.Status, v.Kind, v.Remedy = other.Status, other.Kind, other.Remedy
 	}
 	return v
@@ -72,11 +76,12 @@ func conditionsOf(lap record.Result) record.Conditions {
 	return *lap.Conditions
 }
 
-// judgeLaps also takes the throttle reasons that were seen between the laps.
+// judgeLaps judges the streaming. The reasons for throttling are those seen during the arithmetic.
 func (s *session) judgeLaps(laps []record.Result, reasons ...string) verdict {
 	first, last := laps[0], laps[len(laps)-1]
 	before, after := conditionsOf(first), conditionsOf(last)
-	text, drifts := fmt.Sprintf("%d checked laps", len(laps)), map[string]float64{}
+	text := fmt.Sprintf("%d checked laps", len(laps))
+	drifts := map[string]float64{}
 	for _, drift := range []struct {
 		metric, format string
 		from, to       *float64
@@ -98,7 +103,8 @@ func (s *session) judgeLaps(laps []record.Result, reasons ...string) verdict {
 	v := s.judgeSpeed(last, text)
 	metrics := v.Metrics
 	maps.Copy(metrics, drifts)
-	slowed, fall := judgeThrottling(reasons), 1 - *last.GBPerS / *first.GBPerS
+	slowed := judgeThrottling(reasons)
+	fall := 1 - *last.GBPerS / *first.GBPerS
 	switch {
 	case slowed.Status == record.Fail:
 		slowed.Detail = v.Detail + ", " + slowed.Detail

@@ -70,7 +70,8 @@ func claim(w *workload.Workspace, wanted int64) (chunks []chunk, words int64, er
 		address, err := w.Alloc(launch.DeviceMemory, size)
 		switch {
 		case err == nil:
-			chunks, words = append(chunks, chunk{address, size / wordBytes}), words+size/wordBytes
+			chunks = append(chunks, chunk{address, size / wordBytes})
+			words += size / wordBytes
 		case launch.KillsContext(err), size <= smallestChunk && words == 0:
 			return nil, 0, err
 		case size <= smallestChunk:

@@ -1,7 +1,6 @@
 package smoke
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -32,12 +31,14 @@ func Run(ctx context.Context, options Options, command []string, r *record.Recor
 	var worst error
 	r.Devices = first.described
 	for _, s := range followers {
-		r.Devices, r.Warnings = merged(r.Devices, s.described), append(r.Warnings, s.warnings...)
+		r.Devices = merged(r.Devices, s.described)
+		r.Warnings = append(r.Warnings, s.warnings...)
 		for _, v := range s.verdicts {
 			if options.Strict && v.Status == record.Warn {
 				v.Status, v.Kind = record.Fail, failure.Machine
 			}
-			r.Checks, worst = append(r.Checks, v.Check), failure.Worst(worst, v.asError(r.Backend))
+			r.Checks = append(r.Checks, v.Check)
+			worst = failure.Worst(worst, v.asError(r.Backend))
 		}
 	}
 	return worst
@@ -72,10 +73,13 @@ type follower struct {
 }
 
 func (f *follower) follow(ctx context.Context) {
-	if f.remaining = machineSteps(); f.Device != nil {
+	switch {
+	case f.Device != nil:
 		f.remaining = f.Options.deviceSteps()
-	} else if f.Peers != nil {
+	case f.Peers != nil:
 		f.remaining = peerSteps(f.Peers)
+	default:
+		f.remaining = machineSteps()
 	}
 	task := worker.Task{
 		Command: f.command, Request: f.Request, First: f.Options.limitOf(f.remaining[0]),
@@ -84,7 +88,8 @@ func (f *follower) follow(ctx context.Context) {
 	start := time.Now()
 	_, err := worker.Run(ctx, task, func(m message) {
 		f.add(m.Verdict)
-		f.described, start = merged(f.described, m.Described), time.Now()
+		f.described = merged(f.described, m.Described)
+		start = time.Now()
 		if len(m.Chosen) > 0 {
 			f.startOthers(ctx, m.Chosen)
 		}
@@ -92,24 +97,29 @@ func (f *follower) follow(ctx context.Context) {
 	if len(f.remaining) == 0 {
 		return
 	}
-	stoppedAt, v := f.remaining[0].name, failedWith(reworded(err))
+	stoppedAt := f.remaining[0].name
+	v := workerEnded(err)
 	v.Seconds = time.Since(start).Seconds()
-	for f.add(v); len(f.remaining) > 0; {
+	f.add(v)
+	for len(f.remaining) > 0 {
 		f.add(skip("not run, as %s never finished", stoppedAt))
 	}
 }
 
 // add gives the next check its verdict.
 func (f *follower) add(v verdict) {
-	if v.Name = f.remaining[0].name; f.Device != nil {
+	v.Name = f.remaining[0].name
+	if f.Device != nil {
 		v.Device = &f.Device.Index
 	}
-	f.verdicts, f.remaining = append(f.verdicts, v), f.remaining[1:]
+	f.verdicts = append(f.verdicts, v)
+	f.remaining = f.remaining[1:]
 }
 
-// startOthers leaves the first of the chosen devices to this follower's worker.
+// startOthers starts a worker for each chosen device but the first, which this follower's worker checks.
 func (f *follower) startOthers(ctx context.Context, chosen []launch.Properties) {
-	f.Device, f.remaining = &chosen[0], f.Options.deviceSteps()
+	f.Device = &chosen[0]
+	f.remaining = f.Options.deviceSteps()
 	for _, device := range chosen[1:] {
 		other := &follower{command: f.command, Request: Request{Options: f.Options, Device: &device}}
 		f.others = append(f.others, other)
@@ -117,13 +127,19 @@ func (f *follower) startOthers(ctx context.Context, chosen []launch.Properties) 
 	}
 }
 
-// reworded blames a worker's death on the machine, as these checks pass on any healthy one.
-func reworded(err error) error {
-	if crash, is := errors.AsType[*worker.Crash](err); is && !crash.InGo {
-		return failure.Machine.Errorf("its process died (%s); look in `dmesg` for Xid lines and the OOM killer", crash.How)
+// workerEnded is the verdict of the check in which a worker stopped. A crash is blamed on the machine,
+// as these checks pass on any healthy one.
+func workerEnded(err error) verdict {
+	crash, crashed := errors.AsType[*worker.Crash](err)
+	switch {
+	case err == nil:
+		return fail(failure.Internal, "its process left out checks")
+	case crashed && !crash.InGo:
+		return fail(failure.Machine, "its process died (%s)", crash.How).remedy("look in `dmesg` for Xid lines and the OOM killer")
+	case failure.KindOf(err) == failure.Interrupted:
+		return fail(failure.Interrupted, "interrupted")
+	case failure.KindOf(err) == failure.Timeout:
+		return failedWith(err).remedy("look for Xid lines in `dmesg`, and reset the GPU or reboot; raise --timeout if the machine is only slow")
 	}
-	if failure.KindOf(err) == failure.Interrupted {
-		return failure.Interrupted.Errorf("interrupted")
-	}
-	return cmp.Or(err, failure.Internal.Errorf("its process left out checks"))
+	return failedWith(err)
 }

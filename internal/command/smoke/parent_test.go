@@ -17,7 +17,7 @@ func runWith(t *testing.T, program string, args ...string) (*record.Record, erro
 func TestAChildThatSaysNothingFails(t *testing.T) {
 	for want, command := range map[string][]string{
 		"its process died (exit status 0)":               {"/bin/true"},
-		"its process died (exit status 2: last, of all)": {"/bin/sh", "-c", "seq 100000 >&2; echo 'last; of all' >&2; exit 2"},
+		"its process died (exit status 2: last; of all)": {"/bin/sh", "-c", "seq 100000 >&2; echo 'last; of all' >&2; exit 2"},
 		"its process died (signal: killed)":              {"/bin/sh", "-c", "kill -9 $$"},
 		"its process could not be started":               {"/no/such/program"},
 	} {

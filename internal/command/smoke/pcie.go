@@ -1,6 +1,7 @@
 package smoke
 
 import (
+	"cmp"
 	"time"
 
 	"cudakit/internal/engine/workload"
@@ -45,21 +46,21 @@ func (s *session) widthUnderLoad(full int64) (widest int64, err error) {
 	if err != nil {
 		return 0, err
 	}
-	sensors, read := s.machine.Monitor().Device(s.properties.UUID), make(chan error, 1)
+	sensors := s.machine.Monitor().Device(s.properties.UUID)
+	read := make(chan error, 1)
 	go func() {
 		var width int64
 		var err error
-		for start := time.Now(); err == nil && widest < full && time.Since(start) < linkPatience; widest = max(widest, width) {
+		for start := time.Now(); err == nil && widest < full && time.Since(start) < linkPatience; {
 			time.Sleep(5 * time.Millisecond)
 			width, err = sensors.PCIeWidth()
+			widest = max(widest, width)
 		}
 		read <- err
 	}()
 	for len(read) == 0 && err == nil {
 		err = w.Device.Run(launch.Copy(to, from, s.linkBytes()))
 	}
-	if readErr := <-read; err == nil {
-		err = readErr
-	}
-	return widest, err
+	readErr := <-read // the goroutine has then stopped writing widest
+	return widest, cmp.Or(err, readErr)
 }

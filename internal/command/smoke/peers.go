@@ -67,12 +67,15 @@ func (s *session) peerCopies(others []launch.Properties) verdict {
 	if err != nil {
 		return failedWith(err)
 	}
-	metrics, slowest, directs := map[string]float64{}, math.Inf(1), 0
+	metrics := map[string]float64{}
+	slowest := math.Inf(1)
+	directs := 0
 	for _, other := range others {
 		gbPerS, direct, err := s.copyTo(source, other)
 		if err != nil {
 			v := failedWith(err)
-			if v.Detail = fmt.Sprintf("to GPU %d: %s", other.Index, v.Detail); v.Kind == failure.Wrong && direct {
+			v.Detail = fmt.Sprintf("to GPU %d: %s", other.Index, v.Detail)
+			if v.Kind == failure.Wrong && direct {
 				v.Remedy = "the IOMMU or PCIe ACS may misroute direct copies, so check those settings, and then the link"
 			}
 			return v
@@ -80,7 +83,8 @@ func (s *session) peerCopies(others []launch.Properties) verdict {
 		if direct {
 			directs++
 		}
-		metrics[fmt.Sprintf("to_gpu_%d_gb_per_s", other.Index)], slowest = gbPerS, min(slowest, gbPerS)
+		metrics[fmt.Sprintf("to_gpu_%d_gb_per_s", other.Index)] = gbPerS
+		slowest = min(slowest, gbPerS)
 	}
 	v := pass("%s reached each other GPU intact, %d of %d directly, at %.3g GB/s or more",
 		quantity.FormatBytes(s.linkBytes()), directs, len(others), slowest)
@@ -94,7 +98,8 @@ func (s *session) copyTo(source launch.Device, other launch.Properties) (gbPerS 
 	if err != nil {
 		return 0, false, err
 	}
-	if direct, err = source.EnablePeer(other); err != nil {
+	direct, err = source.EnablePeer(other)
+	if err != nil {
 		return 0, false, err
 	}
 	// Each source has its own values, so that what an earlier copy left cannot pass for this one's.

@@ -50,13 +50,12 @@ type step struct {
 	name  string
 	run   func(*session) verdict
 	needs need
-	lasts time.Duration // by design
+	lasts time.Duration // how long the check is meant to take, which is added to its time limit
 }
 
 func (o Options) limitOf(s step) worker.Step {
 	limit := o.Timeout + s.lasts
-	return worker.Step{Limit: limit, Overdue: fmt.Sprintf(
-		"no answer in %v; look for Xid lines in `dmesg`, and reset the GPU or reboot; raise --timeout if the machine is only slow", limit)}
+	return worker.Step{Limit: limit, Overdue: fmt.Sprintf("no answer in %v", limit)}
 }
 
 // machineSteps are made once, by the first child. The last of them chooses the devices.

@@ -34,7 +34,7 @@ func (s *session) unlistedProcesses(whyUnlisted string) verdict {
 	return judgePauses(target.Probe, whyUnlisted)
 }
 
-// judgePauses wants several pauses in a row, as the driver can cause one by itself.
+// judgePauses warns only of several pauses in a row, as the driver can cause one by itself.
 func judgePauses(probe func() (paused bool, err error), whyUnlisted string) verdict {
 	if probe == nil {
 		return skip("%s", whyUnlisted)

@@ -10,7 +10,7 @@ import (
 	"cudakit/internal/launch"
 )
 
-// noSM is what a block's entry keeps when the block names no SM.
+// noSM is the poison that stays in a block's entry if the block does not write the id of its SM.
 const noSM = math.MaxUint32
 
 // everySM counts the SMs that gave right answers. Their ids may have gaps, so only the number tells.
@@ -38,7 +38,8 @@ func (s *session) everySM() verdict {
 		for _, sm := range sms {
 			answered[sm] = true
 		}
-		if delete(answered, noSM); int64(len(answered)) >= s.properties.SMs {
+		delete(answered, noSM)
+		if int64(len(answered)) >= s.properties.SMs {
 			return pass("%d of %d SMs gave right answers in integer, f32 and f64 arithmetic", len(answered), s.properties.SMs)
 		}
 	}
@@ -53,7 +54,8 @@ func (s *session) rollCall(w *workload.Workspace, dwell time.Duration) (sms []ui
 		return nil, nil, err
 	}
 	wave := s.fullWave()
-	sms, answers = make([]uint32, wave.Grid.Count()), make([]uint64, wave.Threads())
+	sms = make([]uint32, wave.Grid.Count())
+	answers = make([]uint64, wave.Threads())
 	answerBytes := int64(binary.Size(answers))
 	raw := make([]byte, answerBytes+int64(binary.Size(sms)))
 	at, err := w.Alloc(launch.DeviceMemory, int64(len(raw)))

@@ -1,9 +1,9 @@
 package smoke
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
-	"strings"
 
 	"cudakit/internal/base/failure"
 	"cudakit/internal/launch"
@@ -13,13 +13,15 @@ import (
 // The kernels here are known to be right, so a wrong result points at the machine and not at them.
 const suspectHardware = "take the GPU out of service, and look for Xid lines in `dmesg`"
 
+var errNoTime = failure.WithRemedy(failure.Machine.Errorf("the device's timer read no time"), suspectHardware)
+
 const freeTheGPU = "stop the programs that fill its memory"
 
 // verdict is a check's outcome, and for a failure the kind that decides the exit code.
 type verdict struct {
 	record.Check
 	Kind failure.Kind
-	err  error // what it was made from, if anything; it stays in the child
+	err  error // the error behind a failure, which is not sent to the parent
 }
 
 func newVerdict(status record.CheckStatus, format string, args ...any) verdict {
@@ -32,7 +34,8 @@ func skip(format string, args ...any) verdict { return newVerdict(record.Skip, f
 
 func fail(kind failure.Kind, format string, args ...any) verdict {
 	v := newVerdict(record.Fail, format, args...)
-	if v.Kind = kind; kind == failure.Wrong {
+	v.Kind = kind
+	if kind == failure.Wrong {
 		v.Remedy = suspectHardware
 	}
 	return v
@@ -43,13 +46,12 @@ func (v verdict) remedy(text string) verdict {
 	return v
 }
 
-// failedWith parts an error into its cause and its remedy, and replaces the remedies that speak of
-// a kernel or a size, which the user did not choose here.
+// failedWith turns an error into a failed check. It replaces the remedies that speak of a kernel or
+// a size, which the user did not choose here.
 func failedWith(err error) verdict {
 	kind := failure.KindOf(err)
-	cause, remedy, _ := strings.Cut(err.Error(), "; ")
-	if cuda := (*launch.Error)(nil); errors.As(err, &cuda) {
-		cause, remedy = cuda.Cause(), cuda.Remedy()
+	cause, remedy := failure.Split(err)
+	if cuda, ok := errors.AsType[*launch.Error](err); ok {
 		switch {
 		case kind == failure.Input:
 			kind, remedy = failure.Machine, suspectHardware
@@ -58,9 +60,8 @@ func failedWith(err error) verdict {
 		}
 	}
 	v := fail(kind, "%s", cause)
-	if v.err = err; v.Remedy == "" {
-		v.Remedy = remedy
-	}
+	v.Remedy = cmp.Or(v.Remedy, remedy)
+	v.err = err
 	return v
 }
 
@@ -73,5 +74,5 @@ func (v verdict) asError(backend string) error {
 	if v.Device != nil && backend != launch.CPUName {
 		where = fmt.Sprint(" on GPU ", *v.Device)
 	}
-	return v.Kind.Errorf("%s failed%s: %s", v.Name, where, strings.TrimSuffix(v.Detail+"; "+v.Remedy, "; "))
+	return failure.WithRemedy(v.Kind.Errorf("%s failed%s: %s", v.Name, where, v.Detail), v.Remedy)
 }

@@ -106,7 +106,7 @@ func (m *Machine) Describe(p launch.Properties, holdsContext bool) (d record.Dev
 		return d, nil
 	}
 	sensors := m.Monitor().Device(p.UUID)
-	d.Driver, d.NVML = m.Monitor().DriverVersion(), sensors.Read(holdsContext)
+	d.Driver, d.NVML = m.Monitor().DriverVersion(), sensors.Read(holdsContext).NVML
 	if err := sensors.Err(); err != nil {
 		warnings = append(warnings, record.CodeNoReading.Notef("no NVML readings for device %d: %v", p.Index, err))
 	}

@@ -51,7 +51,6 @@ func (p *process) crash() *Crash {
 	if line := strings.TrimSpace(printed[strings.LastIndexByte(printed, '\n')+1:]); line != "" && !strings.HasPrefix(c.How, "SIGSEGV") { // which comes unannounced
 		c.How += fmt.Sprintf(": %.300s", line)
 	}
-	c.How = strings.ReplaceAll(c.How, "; ", ", ") // a semicolon starts a message's remedy
 	return c
 }
 

@@ -109,7 +109,7 @@ func (c *Child[M]) Run(ctx context.Context, task Task, receive func(M)) (last St
 	}
 	if c.process == nil {
 		if c.process, err = start(task); err != nil {
-			return task.First, failure.Machine.Errorf("its process could not be started (%w); check the limits on processes and open files", err)
+			return task.First, failure.WithRemedy(failure.Machine.Errorf("its process could not be started (%w)", err), "check the limits on processes and open files")
 		}
 		c.lines, c.stopped, c.warn = make(chan envelope[M]), make(chan struct{}), task.Warn
 		go read(c.process.messages, c.lines, c.stopped)

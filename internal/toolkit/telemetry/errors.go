@@ -10,11 +10,11 @@ import (
 	"cudakit/internal/base/failure"
 )
 
-// NotSupported is the reason for a reading of something that the GPU does not have.
-const NotSupported = "not supported on this GPU"
+// ErrNotSupported is the error of reading something that the GPU does not have.
+var ErrNotSupported error = refusal(nvml.ERROR_NOT_SUPPORTED)
 
-// MeansTrouble reports whether NVML told of a broken GPU or driver, as against being absent, too old
-// or closed to this process.
+// MeansTrouble reports whether an error means that the GPU or its driver is broken. It is false if
+// NVML is only absent, too old or closed to this process.
 func MeansTrouble(err error) bool {
 	return refusedWith(err, nvml.ERROR_INSUFFICIENT_POWER, nvml.ERROR_TIMEOUT, nvml.ERROR_IRQ_ISSUE, nvml.ERROR_CORRUPTED_INFOROM,
 		nvml.ERROR_GPU_IS_LOST, nvml.ERROR_RESET_REQUIRED, nvml.ERROR_LIB_RM_VERSION_MISMATCH)
@@ -46,10 +46,16 @@ func (r refusal) Error() string {
 	return fmt.Sprintf("%s (NVML error %d); %s", cause, int(r), remedy)
 }
 
+// Remedy is for failure.Split.
+func (r refusal) Remedy() string {
+	_, remedy := r.explain()
+	return remedy
+}
+
 func (r refusal) explain() (cause, remedy string) {
 	switch nvml.Return(r) {
 	case nvml.ERROR_NOT_SUPPORTED:
-		return NotSupported, "" // ordinary, and nothing can be done
+		return "not supported on this GPU", "" // ordinary, and nothing can be done
 	case nvml.ERROR_NO_PERMISSION:
 		return "no permission", "give this user or container access to /dev/nvidia*, or run as root"
 	case nvml.ERROR_NOT_FOUND, nvml.ERROR_GPU_NOT_FOUND:

@@ -9,7 +9,6 @@ import (
 	"testing"
 
 	"cudakit/internal/base/failure"
-	"cudakit/internal/result/record"
 	"cudakit/internal/testkit/nvmltest"
 )
 
@@ -58,10 +57,10 @@ func wantJSON(t *testing.T, value any, want string) {
 }
 
 // countKnown checks that each reading has a value or a reason, never both, and counts the values.
-func countKnown(t *testing.T, readings *record.NVML) (known int) {
+func countKnown(t *testing.T, readings Readings) (known int) {
 	t.Helper()
 	var fields map[string]any
-	if err := json.Unmarshal([]byte(asJSON(t, readings)), &fields); err != nil {
+	if err := json.Unmarshal([]byte(asJSON(t, readings.NVML)), &fields); err != nil {
 		t.Fatal(err)
 	}
 	delete(fields, "unknown")

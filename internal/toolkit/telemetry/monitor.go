@@ -40,12 +40,12 @@ func (m *Monitor) start(path string) error {
 	// so we hold a handle of our own. It stays open: bound functions must not be unmapped.
 	m.symbols = dl.New(path, dl.RTLD_LAZY|dl.RTLD_LOCAL)
 	if err := m.symbols.Open(); err != nil {
-		return failure.Machine.Errorf("the NVML library cannot be loaded (%w); install the NVIDIA driver's utilities, "+
-			"give a container the 'utility' driver capability, or set %s to its path", err, LibraryVariable)
+		return failure.WithRemedy(failure.Machine.Errorf("the NVML library cannot be loaded (%w)", err),
+			"install the NVIDIA driver's utilities, give a container the 'utility' driver capability, or set "+LibraryVariable+" to its path")
 	}
 	if !m.has("nvmlInit_v2", "nvmlInit") {
-		return failure.Machine.Errorf("%s is not an NVML library, as it lacks nvmlInit; reinstall the NVIDIA driver, or correct %s",
-			path, LibraryVariable)
+		return failure.WithRemedy(failure.Machine.Errorf("%s is not an NVML library, as it lacks nvmlInit", path),
+			"reinstall the NVIDIA driver, or correct "+LibraryVariable)
 	}
 	m.library = nvml.New(nvml.WithLibraryPath(path))
 	return check(m.library.Init())
@@ -75,7 +75,7 @@ func (m *Monitor) call(function func() nvml.Return, symbols ...string) error {
 		return err
 	}
 	if !m.has(symbols...) {
-		return failure.Machine.Errorf("this driver's NVML lacks %s; update the driver", symbols[0])
+		return failure.WithRemedy(failure.Machine.Errorf("this driver's NVML lacks %s", symbols[0]), "update the driver")
 	}
 	return check(function())
 }

@@ -53,7 +53,7 @@ func TestEachSymbolMayBeMissing(t *testing.T) {
 		withFake(t, symbol, nvmltest.Config{Missing: []string{symbol}}, func(t *testing.T, m *Monitor) {
 			readings := m.Device(someUUID).Read(true)
 			countKnown(t, readings)
-			maps.DeleteFunc(readings.Unknown, func(_, reason string) bool { return reason == NotSupported }) // the retired pages
+			maps.DeleteFunc(readings.Unknown, func(_, reason string) bool { return reason == ErrNotSupported.Error() }) // the retired pages
 			whole := slices.ContainsFunc(dispensable, func(part string) bool { return strings.Contains(symbol, part) })
 			if whole != (len(readings.Unknown) == 0) {
 				t.Errorf("unknown: %v", readings.Unknown)

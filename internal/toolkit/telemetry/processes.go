@@ -48,7 +48,7 @@ func (r reader) processes(out *record.NVML, holdsContext bool) {
 	out.GraphicsProcesses = r.unlessHidden(drawing, "graphics_processes")
 }
 
-// unlessHidden lets a list be empty only where NVML could have seen every process.
+// unlessHidden turns an empty list into an unknown one in a container, where NVML may not see every process.
 func (r reader) unlessHidden(found []record.Process, key string) []record.Process {
 	if len(found) == 0 && InContainer() {
 		r.known(errContainer, key)
@@ -104,7 +104,8 @@ func (d *Device) describe(info nvml.ProcessInfo) record.Process {
 func NameProcesses(processes []record.Process) string {
 	names := make([]string, len(processes))
 	for i, p := range processes {
-		if names[i] = p.Name; p.PID != 0 {
+		names[i] = p.Name
+		if p.PID != 0 {
 			names[i] = strings.TrimSpace(fmt.Sprintf("%s (pid %d)", p.Name, p.PID))
 		}
 	}

@@ -9,30 +9,40 @@ import (
 	"cudakit/internal/result/record"
 )
 
+// Readings are those that a record keeps, and the error behind each that is unknown, by its JSON key.
+type Readings struct {
+	*record.NVML
+	Errors map[string]error
+}
+
 // Read takes every reading once, which can take tens of milliseconds. What NVML refuses is nil, with
 // the reason in Unknown. holdsContext says whether this process has a CUDA context on the device,
 // so that it is not listed as another process.
-func (d *Device) Read(holdsContext bool) *record.NVML {
-	r := reader{d, map[string]string{}}
-	out := &record.NVML{Conditions: r.conditions(), Unknown: r.unknown}
+func (d *Device) Read(holdsContext bool) Readings {
+	r := reader{d, map[string]error{}}
+	out := &record.NVML{Conditions: r.conditions(), Unknown: map[string]string{}}
 	r.load(out)
 	r.limits(out)
 	r.memoryHealth(out)
 	r.link(out)
 	r.processes(out, holdsContext)
-	return out
+	for key, err := range r.errors {
+		out.Unknown[key] = err.Error()
+	}
+	return Readings{out, r.errors}
 }
 
-// reader collects the reasons for refused readings under their JSON keys.
+// reader collects the errors of refused readings under their JSON keys.
 type reader struct {
 	*Device
-	unknown map[string]string
+	errors map[string]error
 }
 
+// known reports whether err is nil, and otherwise keeps it as the error of these readings.
 func (r reader) known(err error, keys ...string) bool {
 	if err != nil {
 		for _, key := range keys {
-			r.unknown[key] = err.Error()
+			r.errors[key] = err
 		}
 	}
 	return err == nil

@@ -14,7 +14,7 @@ func TestRead(t *testing.T) {
 		r := d.Read(true)
 		wantJSON(t, slices.Sorted(maps.Keys(r.Unknown)), `["page_retirement_pending", "retired_pages"]`)
 		clear(r.Unknown)
-		wantJSON(t, r, `{"temperature_c": 45, "power_w": 88, "sm_clock_mhz": 1755, "memory_clock_mhz": 2619,
+		wantJSON(t, r.NVML, `{"temperature_c": 45, "power_w": 88, "sm_clock_mhz": 1755, "memory_clock_mhz": 2619,
 			"throttle_reasons": [], "utilization_percent": 7, "memory_utilization_percent": 3, "memory_used_bytes": 536870912,
 			"power_limit_w": 700, "max_sm_clock_mhz": 1980, "max_memory_clock_mhz": 2620,
 			"ecc_enabled": true, "ecc_corrected": 0, "ecc_uncorrected": 0, "row_remap_pending": false, "row_remap_failed": false,

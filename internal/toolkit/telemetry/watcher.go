@@ -16,7 +16,7 @@ type Watcher struct {
 // Watch starts polling: at once, then every period (at least 1 ms) until Stop.
 func (d *Device) Watch(period time.Duration) *Watcher {
 	return watch(period, func() (record.Conditions, bool) {
-		conditions := reader{d, map[string]string{}}.conditions()
+		conditions := reader{d, map[string]error{}}.conditions()
 		return conditions, d.Err() == nil
 	})
 }

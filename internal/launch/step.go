@@ -135,6 +135,7 @@ type Timing struct {
 
 // Span is some kernels, copies or fills of one name within a Timing.
 type Span struct {
+	Transfer     bool // copies or fills
 	Count        int
 	Name         string
 	Microseconds float64

@@ -8,6 +8,7 @@ import (
 
 	"cudakit/internal/engine/peaks"
 	"cudakit/internal/result/record"
+	"cudakit/internal/toolkit/ncu"
 	"cudakit/internal/toolkit/nvcc"
 )
 
@@ -30,8 +31,9 @@ type explained struct {
 
 func conclude(r *record.Result, s Subject, seen evidence) {
 	e := &record.Explanation{Counters: len(seen.profiles) > 0}
-	r.Explanation, r.Findings = e, []record.Finding{}
-	all, text := kernelsOf(r, s, seen), sources{}
+	r.Explanation = e
+	all := kernelsOf(r, s, seen)
+	text := sources{}
 	var worst []record.Finding
 	for _, k := range all {
 		described, found := k.describe(r)
@@ -51,8 +53,9 @@ func conclude(r *record.Result, s Subject, seen evidence) {
 	slices.SortStableFunc(worst, func(a, b record.Finding) int {
 		return cmp.Compare(*cmp.Or(b.CostPercent, new(0.0)), *cmp.Or(a.CostPercent, new(0.0)))
 	})
-	r.Findings = append(r.Findings, worst[:min(len(worst), maxFindings)]...)
-	if e.Unseen = unseen(r, seen, all); e.Counters {
+	r.Findings = append([]record.Finding{}, worst[:min(len(worst), maxFindings)]...)
+	e.Unseen = unseen(r, seen, all)
+	if e.Counters {
 		addTotals(r, s, seen.profiles)
 	}
 	if len(all) > 0 {
@@ -63,34 +66,21 @@ func conclude(r *record.Result, s Subject, seen evidence) {
 
 // kernelsOf returns each kernel that was timed or profiled, with its longest launch.
 func kernelsOf(r *record.Result, s Subject, seen evidence) (all []explained) {
-	launches := slices.DeleteFunc(slices.Clone(r.Launches), func(l record.Launch) bool { return !isKernel(l) })
 	byName := map[string][]*profile{}
 	for _, p := range seen.profiles {
-		name := nvcc.KernelName(p.symbol)
-		// A built-in may launch several kernels, which only ncu has timed apart.
-		if r.Launches == nil && byName[name] == nil {
-			launches = append(launches, record.Launch{Name: name})
-		}
-		if byName[name] = append(byName[name], p); r.Launches == nil {
-			l := &launches[slices.IndexFunc(launches, func(l record.Launch) bool { return l.Name == name })]
-			l.Count, l.TimeUS = l.Count+1, l.TimeUS+p.counter(metricDuration)/1e3
-		}
+		name := nvcc.KernelName(p.Symbol)
+		byName[name] = append(byName[name], p)
 	}
-	if r.Launches == nil && len(seen.profiles) == 0 {
-		launches = []record.Launch{{Name: cmp.Or(r.Instantiation, r.Kernel), Count: 1}}
-	}
-	if r.Launches == nil && len(seen.profiles) <= 1 {
-		launches[0].TimeUS = *r.TimeUS
-	}
-	for _, l := range launches {
+	for _, l := range timedKernels(r, seen.profiles) {
 		k := uncounted(r, s, l.Name, l.TimeUS/float64(l.Count))
 		if profiles := byName[l.Name]; profiles != nil {
 			k = countedKernel(r, s, l, profiles)
 		}
-		symbol := symbolIn(seen.listing, cmp.Or(k.symbol, s.Code.Symbol), l.Name)
-		if k.locate(seen.listing[symbol]); k.counters == nil {
+		symbol := symbolIn(seen.listing, cmp.Or(k.Symbol, s.Code.Symbol), l.Name)
+		k.locate(seen.listing[symbol])
+		if k.Counters == nil {
 			for _, in := range seen.listing[symbol] {
-				k.code = append(k.code, instruction{text: withoutPredicate(in.Text), place: place{in.File, in.Line}})
+				k.code = append(k.code, uncountedInstruction(in))
 			}
 		}
 		k.spills = unknown
@@ -102,14 +92,38 @@ func kernelsOf(r *record.Result, s Subject, seen evidence) (all []explained) {
 	return all
 }
 
+// timedKernels returns the name, count and time of each kernel that a case launches.
+func timedKernels(r *record.Result, profiles []*profile) (launches []record.Launch) {
+	switch {
+	case r.Launches != nil: // a host function, which was traced
+		return slices.DeleteFunc(slices.Clone(r.Launches), func(l record.Launch) bool { return l.Transfer })
+	case len(profiles) == 0:
+		return []record.Launch{{Name: cmp.Or(r.Instantiation, r.Kernel), Count: 1, TimeUS: *r.TimeUS}}
+	case len(profiles) == 1:
+		return []record.Launch{{Name: nvcc.KernelName(profiles[0].Symbol), Count: 1, TimeUS: *r.TimeUS}}
+	}
+	// A built-in may launch several kernels, which only ncu has timed apart.
+	for _, p := range profiles {
+		name := nvcc.KernelName(p.Symbol)
+		i := slices.IndexFunc(launches, func(l record.Launch) bool { return l.Name == name })
+		if i < 0 {
+			i = len(launches)
+			launches = append(launches, record.Launch{Name: name})
+		}
+		launches[i].Count++
+		launches[i].TimeUS += p.Counter(ncu.Duration) / 1e3
+	}
+	return launches
+}
+
 func countedKernel(r *record.Result, s Subject, l record.Launch, profiles []*profile) *kernel {
-	p := slices.MaxFunc(profiles, func(a, b *profile) int { return cmp.Compare(a.counter(metricDuration), b.counter(metricDuration)) })
+	p := slices.MaxFunc(profiles, func(a, b *profile) int { return cmp.Compare(a.Counter(ncu.Duration), b.Counter(ncu.Duration)) })
 	k := &kernel{
 		profile: p, shape: shapeOfProfile(p), name: l.Name, device: s.Device, timeUS: l.TimeUS, footprint: float64(r.Bytes),
 		dramBytes: p.countDRAMBytes(r, s.Device.L2Bytes), operations: p.countOperations(),
 	}
 	if l.Count > 1 {
-		k.timeUS = min(l.TimeUS, p.counter(metricDuration)/1e3)
+		k.timeUS = min(l.TimeUS, p.Counter(ncu.Duration)/1e3)
 	}
 	k.blameBarriers()
 	k.measure()
@@ -124,8 +138,9 @@ func (k explained) describe(r *record.Result) (d record.KernelProfile, found []f
 	case r.LaunchFloorUS != nil && k.timeUS < peaks.NearFloorMultiple**r.LaunchFloorUS && (!known(nearest) || nearest < boundShare):
 		d.Bound = record.BoundLaunch
 		return d, nil
-	case k.counters == nil:
-		if d.AtLimit = nearest >= limitShare; !d.AtLimit {
+	case k.Counters == nil:
+		d.AtLimit = nearest >= limitShare
+		if !d.AtLimit {
 			found = k.findingsWithoutCounters(cmp.Or(r.Resources, &record.Resources{}).LocalBytes)
 		}
 	default:
@@ -137,7 +152,7 @@ func (k explained) describe(r *record.Result) (d record.KernelProfile, found []f
 		d.Bound = record.BoundMemory
 	case nearest >= boundShare:
 		d.Bound = record.BoundCompute
-	case k.counters != nil && len(k.missing()) == 0 && known(k.used[record.LimitDRAM]):
+	case k.Counters != nil && len(k.missing()) == 0 && known(k.used[record.LimitDRAM]):
 		d.Bound = record.BoundLatency
 	}
 	return d, found
@@ -162,17 +177,18 @@ func (k *kernel) recordLimits(r *record.Result) (limits []record.Limit) {
 	return limits
 }
 
-// figures has those that are known.
+// figures returns those of the kernel's statistics that are known.
 func (k *kernel) figures() record.Metrics {
 	all := map[string]float64{"blocks": k.blocks, "threads": k.threads, "registers": k.registers, "occupancy_percent": 100 * k.occupancy}
-	if k.counters != nil {
+	if k.Counters != nil {
 		every := func(instruction) bool { return true }
-		all["achieved_occupancy_percent"] = k.counter(metricWarps)
-		all["instructions"], all["active_threads"] = k.sum(warps), k.activeThreads()
+		all["achieved_occupancy_percent"] = k.Counter(ncu.Warps)
+		all["instructions"] = k.sum(warps)
+		all["active_threads"] = k.activeThreads()
 		all["sectors_over_ideal"] = k.timesIdeal(every, sectors, excessSectors)
 		all["wavefronts_over_ideal"] = k.timesIdeal(every, wavefronts, excessWavefronts)
 		all["local_bytes"] = sectorBytes * k.sum(localSectors)
-		all["atomics"] = k.sum(only(instruction.isAtomic, func(in instruction) float64 { return in.threads }))
+		all["atomics"] = k.sum(only(instruction.isAtomic, func(in instruction) float64 { return in.Threads }))
 		all["barrier_wait_percent"] = 100 * k.stalled("barrier")
 	}
 	figures := record.Metrics{}
@@ -193,14 +209,15 @@ func addTotals(r *record.Result, s Subject, profiles []*profile) {
 	byUnit := map[peaks.Unit]float64{}
 	for _, p := range profiles {
 		own := p.countOperations()
-		bytes, operations = bytes+p.countDRAMBytes(r, s.Device.L2Bytes), operations+total(own)
+		bytes += p.countDRAMBytes(r, s.Device.L2Bytes)
+		operations += total(own)
 		for unit, count := range own {
 			byUnit[unit] += count
 		}
 	}
 	r.Explanation.Bytes, r.Explanation.Operations = record.Finite(bytes), record.Finite(operations)
 	if r.GFLOPPerS != nil || !known(operations) || operations == 0 {
-		return // --flops stands
+		return // keep the rate from --flops, if any
 	}
 	r.GFLOPPerS = record.Finite(operations / *r.TimeUS / 1e3)
 	var most peaks.Unit
@@ -209,28 +226,30 @@ func addTotals(r *record.Result, s Subject, profiles []*profile) {
 			most = unit
 		}
 	}
-	r.ComputeUnit, r.PercentOfComputePeak = string(most), record.Finite(100*byUnit[most] / *r.TimeUS / 1e3 / peaks.GFLOPPerS(s.Device, most))
+	r.ComputeUnit = string(most)
+	r.PercentOfComputePeak = record.Finite(100 * byUnit[most] / *r.TimeUS / 1e3 / peaks.GFLOPPerS(s.Device, most))
 }
 
 // missing names the counters that ncu did not give.
 func (p *profile) missing() (names []string) {
-	for _, name := range launchMetrics {
-		if !known(p.counter(name)) {
+	for _, name := range ncu.Metrics {
+		if !known(p.Counter(name)) {
 			names = append(names, name)
 		}
 	}
 	if !known(p.sum(func(in instruction) float64 {
-		return in.warps + in.threads + in.diverged + in.sectors + in.idealSectors + in.localSectors + in.wavefronts + in.idealWavefronts + in.samples()
+		return in.Warps + in.Threads + in.Diverged + in.Sectors + in.IdealSectors + in.LocalSectors + in.Wavefronts + in.IdealWavefronts + in.samples()
 	})) {
 		names = append(names, "the counts of each instruction")
 	}
 	return names
 }
 
+// unseen says what the explanation lacks, and why.
 func unseen(r *record.Result, seen evidence, all []explained) (said []string) {
 	var missing, skipped []string
 	for _, k := range all {
-		if k.counters == nil {
+		if k.Counters == nil {
 			skipped = append(skipped, k.name)
 		} else {
 			missing = append(missing, k.missing()...)
@@ -249,7 +268,7 @@ func unseen(r *record.Result, seen evidence, all []explained) (said []string) {
 	}
 	if count := kernelLaunches(r); len(seen.profiles) > 0 && (len(skipped) > 0 || len(seen.profiles) < count) {
 		said = append(said, fmt.Sprintf("ncu counted %d of the %d launches, so their total bytes and operations are unknown; explain a function with at most %d",
-			len(seen.profiles), count, maxLaunches))
+			len(seen.profiles), count, ncu.MaxLaunches))
 	}
 	if seen.listingErr != nil {
 		said = append(said, fmt.Sprintf("the machine code and its source lines are unknown: %v", seen.listingErr))

@@ -1,7 +1,7 @@
 // Package explain says how far a timed case is from its limit, why, and on which line.
 //
 //  1. The case is launched once more under Nsight Compute, which counts what each launch and each
-//     instruction does (ncu.go, parse.go). Meanwhile nvdisasm gives each instruction's line (lines.go).
+//     instruction does (profile.go). Meanwhile nvdisasm gives each instruction's line (lines.go).
 //  2. The counts become bytes, operations and a share of each of the GPU's limits (kernel.go).
 //  3. Each rule looks for one kind of waste, and estimates what it costs (findings.go, *_rules.go).
 //  4. Without counters, the timing, the launch and the machine code stand in (uncounted.go).
@@ -10,12 +10,12 @@ package explain
 
 import (
 	"context"
-	"errors"
 	"sync"
 
 	"cudakit/internal/engine/workload"
 	"cudakit/internal/launch"
 	"cudakit/internal/result/record"
+	"cudakit/internal/toolkit/ncu"
 	"cudakit/internal/toolkit/nvcc"
 )
 
@@ -30,7 +30,7 @@ type Subject struct {
 // Explainer explains the cases of one run. Its zero value is ready.
 type Explainer struct {
 	listings map[string]func() (nvcc.Listing, error)
-	// noCounters is why it is no use to start ncu again.
+	// noCounters is set once ncu has failed in a way that every later case would meet.
 	noCounters error
 }
 
@@ -54,10 +54,11 @@ func (x *Explainer) Explain(ctx context.Context, r *record.Result, s Subject, la
 	if x.noCounters == nil {
 		seen.profiles, seen.countersErr = collect(ctx, r, s, launch)
 	}
-	if errors.As(seen.countersErr, new(lasting)) {
+	if ncu.Unavailable(seen.countersErr) {
 		x.noCounters = seen.countersErr
 	}
-	if seen.listing, seen.listingErr = disassembled(); ctx.Err() != nil {
+	seen.listing, seen.listingErr = disassembled()
+	if ctx.Err() != nil {
 		return ctx.Err()
 	}
 	conclude(r, s, seen)

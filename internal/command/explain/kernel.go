@@ -10,6 +10,7 @@ import (
 	"cudakit/internal/engine/peaks"
 	"cudakit/internal/launch"
 	"cudakit/internal/result/record"
+	"cudakit/internal/toolkit/ncu"
 )
 
 const sectorBytes = 32
@@ -52,13 +53,13 @@ type shape struct {
 
 func shapeOfProfile(p *profile) shape {
 	s := shape{
-		blocks: p.counter(metricGrid), threads: p.counter(metricBlock), blocksPerSM: math.Inf(1), occupancy: p.share(metricMostWarps),
-		registers: p.counter(metricRegisters), sharedBytes: p.counter(metricStaticShared) + p.counter(metricDynamicShared),
+		blocks: p.Counter(ncu.Grid), threads: p.Counter(ncu.Block), blocksPerSM: math.Inf(1), occupancy: p.share(ncu.MostWarps),
+		registers: p.Counter(ncu.Registers), sharedBytes: p.Counter(ncu.StaticShared) + p.Counter(ncu.DynamicShared),
 	}
 	for _, limit := range [][2]string{
-		{"threads", metricFitByWarps}, {"blocks", metricFitByBlocks}, {"registers", metricFitByRegs}, {"shared memory", metricFitByShared},
+		{"threads", ncu.FitByWarps}, {"blocks", ncu.FitByBlocks}, {"registers", ncu.FitByRegs}, {"shared memory", ncu.FitByShared},
 	} {
-		fit := p.counter(limit[1])
+		fit := p.Counter(limit[1])
 		if fit < s.blocksPerSM {
 			s.limitedBy = limit[0]
 		}
@@ -83,12 +84,12 @@ func (p *profile) sum(of func(instruction) float64) (total float64) {
 	return total
 }
 
-// samples counts those with any of the reasons, or all.
+// samples counts the profiler's samples that have one of these stall reasons, or all if none is given.
 func (in instruction) samples(reasons ...string) (total float64) {
-	if in.stalls == nil {
+	if in.Stalls == nil {
 		return unknown
 	}
-	for reason, count := range in.stalls {
+	for reason, count := range in.Stalls {
 		if len(reasons) == 0 || slices.Contains(reasons, reason) {
 			total += count
 		}
@@ -101,7 +102,7 @@ func (p *profile) stalled(reasons ...string) float64 {
 	return ratio(p.sum(func(in instruction) float64 { return in.samples(reasons...) }), p.sum(func(in instruction) float64 { return in.samples() }))
 }
 
-// ratio is 0 for a part of nothing.
+// ratio returns part / whole, or 0 if both are 0.
 func ratio(part, whole float64) float64 {
 	if part == 0 && whole == 0 {
 		return 0
@@ -136,11 +137,11 @@ func total(operations map[peaks.Unit]float64) (sum float64) {
 // countDRAMBytes adds the writes that were still in L2 when the launch ended, as they reach DRAM during
 // the next one. Repeated writes to one place do not, so those count only as far as the buffers imply.
 func (p *profile) countDRAMBytes(r *record.Result, l2Bytes int64) float64 {
-	read, written := p.counter(metricDRAMRead), p.counter(metricDRAMWrite)
+	read, written := p.Counter(ncu.DRAMRead), p.Counter(ncu.DRAMWrite)
 	if r.Cache == "hot" {
 		return read + written
 	}
-	waiting := min(sectorBytes*p.counter(metricL2Writes)-written, float64(l2Bytes))
+	waiting := min(sectorBytes*p.Counter(ncu.L2Writes)-written, float64(l2Bytes))
 	if r.Bytes > 0 {
 		waiting = min(waiting, float64(r.Bytes)-read-written)
 	}
@@ -154,8 +155,8 @@ func (k *kernel) measure() {
 		k.used[string(unit)] = k.shareOf(count, peaks.GFLOPPerS(k.device, unit))
 	}
 	for name, metric := range map[string]string{
-		limitL2: metricL2, limitL1: metricL1, limitIssue: metricIssue, limitALU: metricALU,
-		limitF64: metricF64, limitSpecial: metricSpecial, limitTensor: metricTensor,
+		limitL2: ncu.L2, limitL1: ncu.L1, limitIssue: ncu.Issue, limitALU: ncu.ALU,
+		limitF64: ncu.F64, limitSpecial: ncu.Special, limitTensor: ncu.Tensor,
 	} {
 		k.used[name] = k.busy(metric)
 	}
@@ -165,7 +166,7 @@ func (k *kernel) measure() {
 // slotsPerInstruction corrects the count of issue slots, which has one for every instruction. On
 // Hopper a multiplication with a 64-bit result keeps others from issuing for three cycles.
 func (k *kernel) slotsPerInstruction() float64 {
-	isWide := func(in instruction) bool { return strings.HasPrefix(in.text, "IMAD.WIDE") }
+	isWide := func(in instruction) bool { return strings.HasPrefix(in.Text, "IMAD.WIDE") }
 	wide := ratio(k.sum(only(isWide, warps)), k.sum(warps))
 	if k.device.Architecture() != "sm_90" || !known(wide) {
 		return 1
@@ -173,7 +174,8 @@ func (k *kernel) slotsPerInstruction() float64 {
 	return 1 + 2*wide
 }
 
-// shareOf takes a peak in thousands of millions a second, or 0 for one that is not known.
+// shareOf is the share of a peak that an amount of bytes or operations uses in the launch's time. The
+// peak is in 1e9 a second, or 0 if it is not known.
 func (k *kernel) shareOf(amount, peak float64) float64 {
 	if peak == 0 {
 		return unknown
@@ -181,12 +183,13 @@ func (k *kernel) shareOf(amount, peak float64) float64 {
 	return amount / k.timeUS / 1e3 / peak
 }
 
-// busy turns a share of ncu's time, which includes a few µs of its own, into one of ours.
+// busy is the share of our measured time for which a unit is busy. ncu gives it as a share of its own
+// time, which is a few µs longer.
 func (k *kernel) busy(metric string) float64 {
-	return min(1, k.share(metric)*k.counter(metricDuration)/1e3/k.timeUS)
+	return min(1, k.share(metric)*k.Counter(ncu.Duration)/1e3/k.timeUS)
 }
 
-// limits lists them, the nearest first and the unknown last.
+// limits lists the names of the limits, the nearest first and the unknown last.
 func (k *kernel) limits() []string {
 	// DRAM's traffic passes through L2 and keeps it about as busy, and arithmetic does so to the issue
 	// slots. Those count as nearer only when they clearly have other work too.
@@ -233,7 +236,8 @@ func (p *profile) heaviest(weight func(instruction) float64) (best place) {
 		if in.place.line == 0 {
 			continue
 		}
-		if weights[in.place] += weight(in); weights[in.place] > weights[best] {
+		weights[in.place] += weight(in)
+		if weights[in.place] > weights[best] {
 			best = in.place
 		}
 	}
@@ -258,5 +262,5 @@ func only(test func(instruction) bool, weight func(instruction) float64) func(in
 	}
 }
 
-func warps(in instruction) float64   { return in.warps }
+func warps(in instruction) float64   { return in.Warps }
 func samples(in instruction) float64 { return in.samples() }

@@ -5,6 +5,7 @@ import (
 	"math"
 
 	"cudakit/internal/base/quantity"
+	"cudakit/internal/toolkit/ncu"
 )
 
 // These rules need only the launch and some share of a peak, so they serve without counters too.
@@ -26,7 +27,7 @@ func (k *kernel) smallGrid() finding {
 	case waves > 1:
 		// Blocks that run alone run faster, so the counters' idle time is the truer figure.
 		f.cost = 1 - waves/math.Ceil(waves)
-		if idle := 1 - k.counter(metricActive)/k.counter(metricActiveLongest); known(idle) {
+		if idle := 1 - k.Counter(ncu.Active)/k.Counter(ncu.ActiveLongest); known(idle) {
 			f.cost = min(f.cost, idle)
 		}
 		f.detail = fmt.Sprintf("The grid's %s run %s at a time, so the last of %s has only %s.",

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"cudakit/internal/result/record"
+	"cudakit/internal/toolkit/ncu"
 	"cudakit/internal/toolkit/nvcc"
 )
 
@@ -21,8 +22,8 @@ func (p *profile) locate(listed []nvcc.Instruction) {
 		byOffset[in.Offset] = in
 	}
 	for i, in := range p.code {
-		if other := byOffset[in.offset]; opcode(withoutPredicate(other.Text)) == opcode(in.text) {
-			p.code[i].place = place{other.File, other.Line}
+		if other := uncountedInstruction(byOffset[in.Offset]); other.Opcode() == in.Opcode() {
+			p.code[i].place = other.place
 		}
 	}
 }
@@ -88,9 +89,9 @@ func (p *profile) hotLines(text sources, findings []finding, typed []string) (li
 		if in.place.line == 0 {
 			continue
 		}
-		byLine[in.place] = cmp.Or(byLine[in.place], &instruction{stalls: map[string]float64{}})
-		for reason, count := range in.stalls {
-			byLine[in.place].stalls[reason] += count
+		byLine[in.place] = cmp.Or(byLine[in.place], &instruction{Instruction: ncu.Instruction{Stalls: map[string]float64{}}})
+		for reason, count := range in.Stalls {
+			byLine[in.place].Stalls[reason] += count
 		}
 	}
 	inOrder := func(a, b place) int { return cmp.Or(strings.Compare(a.file, b.file), a.line-b.line) }
@@ -111,9 +112,9 @@ func (p *profile) hotLines(text sources, findings []finding, typed []string) (li
 	for _, at := range slices.SortedFunc(maps.Keys(kept), inOrder) {
 		line := record.SourceLine{File: shown(at.file, typed), Line: at.line, Source: text.text(at)}
 		if in := byLine[at]; in != nil && in.samples()/all >= leastShare {
-			reasons := slices.Sorted(maps.Keys(in.stalls))
+			reasons := slices.Sorted(maps.Keys(in.Stalls))
 			line.Percent = 100 * in.samples() / all
-			line.Stall = stallWords[slices.MaxFunc(reasons, func(a, b string) int { return cmp.Compare(in.stalls[a], in.stalls[b]) })]
+			line.Stall = stallWords[slices.MaxFunc(reasons, func(a, b string) int { return cmp.Compare(in.Stalls[a], in.Stalls[b]) })]
 		}
 		lines = append(lines, line)
 	}

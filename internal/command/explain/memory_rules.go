@@ -5,6 +5,7 @@ import (
 
 	"cudakit/internal/base/quantity"
 	"cudakit/internal/result/record"
+	"cudakit/internal/toolkit/ncu"
 )
 
 // memoryStalls are the waits for global and local memory.
@@ -12,14 +13,15 @@ var memoryStalls = []string{"long_sb", "lg", "drain"}
 
 func notAtomic(in instruction) bool { return !in.isAtomic() }
 
-func sectors(in instruction) float64      { return in.sectors }
-func localSectors(in instruction) float64 { return in.localSectors }
-func wavefronts(in instruction) float64   { return in.wavefronts }
+func sectors(in instruction) float64      { return in.Sectors }
+func localSectors(in instruction) float64 { return in.LocalSectors }
+func wavefronts(in instruction) float64   { return in.Wavefronts }
 
-// Threads that share an address need fewer than the ideal, which excuses no other instruction.
+// An instruction whose threads share an address takes less than the ideal. That counts as no excess, so
+// that it cannot cancel the waste of another.
 var (
-	excessSectors    = only(notAtomic, func(in instruction) float64 { return max(0, in.sectors-in.idealSectors) })
-	excessWavefronts = only(notAtomic, func(in instruction) float64 { return max(0, in.wavefronts-in.idealWavefronts) })
+	excessSectors    = only(notAtomic, func(in instruction) float64 { return max(0, in.Sectors-in.IdealSectors) })
+	excessWavefronts = only(notAtomic, func(in instruction) float64 { return max(0, in.Wavefronts-in.IdealWavefronts) })
 )
 
 // timesIdeal is how many times the needed amount the instructions that pass a test take.
@@ -79,7 +81,7 @@ func (k *kernel) uncoalesced() finding {
 func (k *kernel) bankConflicts() finding {
 	excess := k.sum(excessWavefronts)
 	// An SM serves one wavefront in a cycle.
-	share := min(1, excess/k.sms()/k.counter(metricCycles)*k.counter(metricDuration)/1e3/k.timeUS)
+	share := min(1, excess/k.sms()/k.Counter(ncu.Cycles)*k.Counter(ncu.Duration)/1e3/k.timeUS)
 	at := k.heaviest(excessWavefronts)
 	return finding{
 		kind: BankConflicts, place: at, cost: min(share, room(k.nearest(limitL1))),
@@ -129,41 +131,45 @@ func (k *kernel) atomics() finding {
 
 // globalAtomics goes by L2, where each address belongs to one slice that takes its atomics in turn.
 func (k *kernel) globalAtomics() finding {
-	isGlobal := func(in instruction) bool { return in.isAtomic() && !in.is("ATOMS") }
-	count := k.sum(only(isGlobal, func(in instruction) float64 { return in.threads }))
+	isGlobal := func(in instruction) bool { return in.isAtomic() && !in.Is("ATOMS") }
+	count := k.sum(only(isGlobal, func(in instruction) float64 { return in.Threads }))
 	if !known(count) || count == 0 {
 		return finding{}
 	}
-	busiest := k.busy(metricAtomicBusiest)
+	busiest := k.busy(ncu.AtomicBusiest)
 	return finding{
-		kind: Atomics, place: k.heaviest(only(isGlobal, func(in instruction) float64 { return in.threads })), remedy: atomicsRemedy,
+		kind: Atomics, place: k.heaviest(only(isGlobal, func(in instruction) float64 { return in.Threads })), remedy: atomicsRemedy,
 		cost: min(busiest, room(k.nearest(limitL1, limitL2))),
 		detail: fmt.Sprintf("%s atomics queue in L2, where they keep the busiest slice at work %s of the time and the average one %s.",
-			number(count), percent(busiest), percent(k.busy(metricAtomic))),
+			number(count), percent(busiest), percent(k.busy(ncu.Atomic))),
 	}
 }
 
 // sharedAtomics counts the turns that threads take, in a bank or in the loop that adds floats.
 func (k *kernel) sharedAtomics() finding {
-	isShared := func(in instruction) bool { return in.is("ATOMS") }
+	isShared := func(in instruction) bool { return in.Is("ATOMS") }
 	at := k.heaviest(only(isShared, wavefronts))
-	var turns, first, cycles, time, together float64
+	var turns, first float64 // how often warps ran the atomic, and how often they came to it
+	var cycles, time float64 // of shared memory, and in samples
+	var together float64     // the most threads of a warp that take part
 	for i, in := range k.code {
 		if !isShared(in) || in.place != at {
 			continue
 		}
 		start, end := k.retryLoop(i)
-		together = max(together, ratio(in.threads, in.warps))
-		turns, first = turns+in.warps*max(1, ratio(in.wavefronts, in.idealWavefronts)), first+k.code[max(0, start-1)].warps
+		together = max(together, ratio(in.Threads, in.Warps))
+		turns += in.Warps * max(1, ratio(in.Wavefronts, in.IdealWavefronts))
+		first += k.code[max(0, start-1)].Warps
 		for _, inside := range k.code[start:end] {
-			cycles, time = cycles+inside.wavefronts, time+inside.samples()
+			cycles += inside.Wavefronts
+			time += inside.samples()
 		}
 	}
 	// With one thread in each warp, the remedy has already been applied.
 	if each := turns / first; !known(each) || each < 2 || together < 2 {
 		return finding{}
 	}
-	load := max(cycles/k.sms()/k.counter(metricCycles), time/k.sum(samples))
+	load := max(cycles/k.sms()/k.Counter(ncu.Cycles), time/k.sum(samples))
 	return finding{
 		kind: Atomics, place: at, remedy: atomicsRemedy, cost: min(load*(1-first/turns), room(k.nearest(limitL1, limitIssue, limitALU))),
 		detail: fmt.Sprintf("A warp's atomic on shared memory takes %s turns, as its threads want the same words.", number(turns/first)),
@@ -177,10 +183,10 @@ func (p *profile) retryLoop(at int) (start, end int) {
 	if !p.code[at].swaps() {
 		return start, end
 	}
-	for start > 0 && p.code[start-1].warps == p.code[at].warps {
+	for start > 0 && p.code[start-1].Warps == p.code[at].Warps {
 		start--
 	}
-	for end < len(p.code) && p.code[end].warps == p.code[at].warps {
+	for end < len(p.code) && p.code[end].Warps == p.code[at].Warps {
 		end++
 	}
 	return start, end
@@ -195,7 +201,7 @@ func (k *kernel) reuse() finding {
 		return finding{}
 	}
 	return finding{
-		kind: Reuse, place: k.heaviest(func(in instruction) float64 { return in.sectors + 4*in.wavefronts }),
+		kind: Reuse, place: k.heaviest(func(in instruction) float64 { return in.Sectors + 4*in.Wavefronts }),
 		cost: room(k.nearest(limitL1, limitL2)),
 		detail: fmt.Sprintf("Loads and stores move %s times the size of the data, and keep %s busy %s of the time.",
 			number(times), level, percent(k.used[level])),

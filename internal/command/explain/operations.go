@@ -2,7 +2,6 @@ package explain
 
 import (
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -11,51 +10,39 @@ import (
 
 const warpSize = 32
 
-// opcode is such as "LDG.E.64".
-func opcode(text string) string {
-	code, _, _ := strings.Cut(text, " ")
-	return code
-}
-
-// is reports whether the opcode, without its modifiers, is one of these.
-func (in instruction) is(names ...string) bool {
-	name, _, _ := strings.Cut(opcode(in.text), ".")
-	return slices.Contains(names, name)
-}
-
-func (in instruction) isAtomic() bool { return in.is("ATOM", "ATOMG", "ATOMS", "RED", "REDG") }
-func (in instruction) isLocal() bool  { return in.is("LDL", "STL") }
-func (in instruction) isDouble() bool { return in.is("DADD", "DMUL", "DFMA", "DSETP", "DMNMX") }
+func (in instruction) isAtomic() bool { return in.Is("ATOM", "ATOMG", "ATOMS", "RED", "REDG") }
+func (in instruction) isLocal() bool  { return in.Is("LDL", "STL") }
+func (in instruction) isDouble() bool { return in.Is("DADD", "DMUL", "DFMA", "DSETP", "DMNMX") }
 
 func (in instruction) convertsDouble() bool {
-	return in.is("F2F") && strings.Contains(in.text, "F64") && strings.Contains(in.text, "F32")
+	return in.Is("F2F") && strings.Contains(in.Text, "F64") && strings.Contains(in.Text, "F32")
 }
 
 // operations counts the floating-point additions and multiplications that it did. Its unit is empty
 // if it is no such instruction.
 func (in instruction) operations() (peaks.Unit, float64) {
 	halves := peaks.F16
-	if strings.Contains(in.text, ".BF16") {
+	if strings.Contains(in.Text, ".BF16") {
 		halves = peaks.BF16
 	}
 	switch {
-	case in.is("FADD", "FMUL", "FADD32I", "FMUL32I"):
-		return peaks.F32, in.threads
-	case in.is("FFMA", "FFMA32I", "FADD2", "FMUL2"):
-		return peaks.F32, 2 * in.threads
-	case in.is("FFMA2"):
-		return peaks.F32, 4 * in.threads
-	case in.is("DADD", "DMUL"):
-		return peaks.F64, in.threads
-	case in.is("DFMA"):
-		return peaks.F64, 2 * in.threads
-	case strings.Contains(in.text, ", -RZ, RZ,") || strings.HasPrefix(in.text, "HADD2.F32"):
+	case in.Is("FADD", "FMUL", "FADD32I", "FMUL32I"):
+		return peaks.F32, in.Threads
+	case in.Is("FFMA", "FFMA32I", "FADD2", "FMUL2"):
+		return peaks.F32, 2 * in.Threads
+	case in.Is("FFMA2"):
+		return peaks.F32, 4 * in.Threads
+	case in.Is("DADD", "DMUL"):
+		return peaks.F64, in.Threads
+	case in.Is("DFMA"):
+		return peaks.F64, 2 * in.Threads
+	case strings.Contains(in.Text, ", -RZ, RZ,") || strings.HasPrefix(in.Text, "HADD2.F32"):
 		return "", 0 // how the compiler loads a constant, and turns a half into a float
-	case in.is("HADD2", "HMUL2"):
-		return halves, 2 * in.threads
-	case in.is("HFMA2"):
-		return halves, 4 * in.threads
-	case in.is("HMMA", "DMMA", "QMMA", "HGMMA", "QGMMA", "UTCHMMA", "UTCQMMA", "UTCOMMA"):
+	case in.Is("HADD2", "HMUL2"):
+		return halves, 2 * in.Threads
+	case in.Is("HFMA2"):
+		return halves, 4 * in.Threads
+	case in.Is("HMMA", "DMMA", "QMMA", "HGMMA", "QGMMA", "UTCHMMA", "UTCQMMA", "UTCOMMA"):
 		return in.matrixOperations()
 	}
 	return "", 0
@@ -65,7 +52,7 @@ func (in instruction) operations() (peaks.Unit, float64) {
 var matrixShape = regexp.MustCompile(`\.(?:(\d+)x(\d+)x(\d+)|(16|8)(8)(\d+))\b`)
 
 func (in instruction) matrixOperations() (unit peaks.Unit, operations float64) {
-	switch code := opcode(in.text); {
+	switch code := in.Opcode(); {
 	case strings.Contains(code, ".SP"):
 		unit = peaks.TensorOther
 	case code[0] == 'Q':
@@ -79,20 +66,20 @@ func (in instruction) matrixOperations() (unit peaks.Unit, operations float64) {
 	default:
 		unit = peaks.Tensor
 	}
-	shape := matrixShape.FindStringSubmatch(opcode(in.text))
-	if shape == nil && in.warps != 0 {
+	shape := matrixShape.FindStringSubmatch(in.Opcode())
+	if shape == nil && in.Warps != 0 {
 		return unit, unknown // the shape is in a register
 	}
-	operations = 2 * in.warps
+	operations = 2 * in.Warps
 	for i := 1; i < len(shape); i++ {
 		if extent, err := strconv.Atoi(shape[i]); err == nil {
 			operations *= float64(extent)
 		}
 	}
-	if in.is("HGMMA", "QGMMA") {
+	if in.Is("HGMMA", "QGMMA") {
 		operations /= 4 // four warps share one product
 	}
 	return unit, operations
 }
 
-func (in instruction) swaps() bool { return in.isAtomic() && strings.Contains(opcode(in.text), ".CAS") }
+func (in instruction) swaps() bool { return in.isAtomic() && strings.Contains(in.Opcode(), ".CAS") }

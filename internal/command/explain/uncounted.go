@@ -33,8 +33,8 @@ func uncounted(r *record.Result, s Subject, name string, timeUS float64) *kernel
 	return k
 }
 
-// findingsWithoutCounters have no known cost, so the launch comes first, where it is plainly short of
-// blocks, and the machine code before occupancy, which may be harmless.
+// findingsWithoutCounters cannot be ranked by cost, so they have a fixed order: too few blocks, then
+// what the machine code shows, then low occupancy, which may be harmless.
 func (k *kernel) findingsWithoutCounters(localBytes int64) (found []finding) {
 	optimistic := *k // with no share known, anything may be gained
 	if !known(k.nearest()) {

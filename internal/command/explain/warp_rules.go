@@ -3,12 +3,13 @@ package explain
 import (
 	"fmt"
 	"math"
+	"slices"
 
 	"cudakit/internal/engine/peaks"
 	"cudakit/internal/result/record"
 )
 
-func idleThreads(in instruction) float64 { return warpSize*in.warps - in.threads }
+func idleThreads(in instruction) float64 { return warpSize*in.Warps - in.Threads }
 
 // activeThreads is how many of a warp's threads take part in the average instruction.
 func (p *profile) activeThreads() float64 { return warpSize - p.sum(idleThreads)/p.sum(warps) }
@@ -19,9 +20,9 @@ func (k *kernel) divergence() finding {
 	if !known(active) || active >= fewThreads {
 		return finding{}
 	}
-	// A wait at a barrier or for memory is no longer for the idle threads in it.
+	// Idle threads do not lengthen a wait at a barrier or for memory, so those samples are left out.
 	timeIdle := k.sum(func(in instruction) float64 {
-		return ratio(idleThreads(in), warpSize*in.warps+1) * (in.samples() - in.samples("barrier", "long_sb", "lg", "drain"))
+		return ratio(idleThreads(in), warpSize*in.Warps+1) * (in.samples() - in.samples("barrier", "long_sb", "lg", "drain"))
 	}) / k.sum(samples)
 	f := finding{
 		kind: Divergence, cost: min(max((1-active/warpSize)*k.used[limitIssue], timeIdle), room(k.neededDRAM(), k.arithmetic())),
@@ -29,29 +30,22 @@ func (k *kernel) divergence() finding {
 		remedy: "Arrange the work so that the 32 threads of a warp take the same path and loop equally often.",
 	}
 	if inBlock := k.threads / math.Ceil(k.threads/warpSize); inBlock < fewThreads {
-		f.place, f.remedy = k.definition(), "Make the block a multiple of 32 threads."
+		f.place = k.definition()
+		f.remedy = "Make the block a multiple of 32 threads."
 		f.detail = fmt.Sprintf("A block of %s fills only %s of a warp's 32.", counted(k.threads, "thread"), number(inBlock))
 		return f
 	}
 	start, end := k.idlestStretch()
-	if stretch := k.code[start:end]; k.sum(idleThreads) > 0 && containsSwap(stretch) {
+	if stretch := k.code[start:end]; k.sum(idleThreads) > 0 && slices.ContainsFunc(stretch, instruction.swaps) {
 		return finding{} // the threads wait for their turn at an atomic, which has its own rule
 	}
 	// The branch comes just before the stretch, or within it for a loop. Without one, a predicate did it.
 	around := profile{code: k.code[max(0, start-1):end]}
-	if f.place = around.heaviest(func(in instruction) float64 { return in.diverged }); f.place.line == 0 {
+	f.place = around.heaviest(func(in instruction) float64 { return in.Diverged })
+	if f.place.line == 0 {
 		f.place = around.heaviest(idleThreads)
 	}
 	return f
-}
-
-func containsSwap(code []instruction) bool {
-	for _, in := range code {
-		if in.swaps() {
-			return true
-		}
-	}
-	return false
 }
 
 // idlestStretch returns the run of partly idle instructions that has the most idle threads.
@@ -60,9 +54,12 @@ func (p *profile) idlestStretch() (start, end int) {
 	var from int
 	var idle, most float64
 	for i, in := range p.code {
-		if in.warps > 0 && idleThreads(in) < partly*warpSize*in.warps {
+		if in.Warps > 0 && idleThreads(in) < partly*warpSize*in.Warps {
 			from, idle = i+1, 0
-		} else if idle += idleThreads(in); idle > most {
+			continue
+		}
+		idle += idleThreads(in)
+		if idle > most {
 			start, end, most = from, i+1, idle
 		}
 	}
@@ -79,7 +76,7 @@ func (k *kernel) doubles() finding {
 	}
 	either := only(func(in instruction) bool { return in.isDouble() || in.convertsDouble() }, warps)
 	// Conversions share a pipe with the special functions.
-	converting := k.used[limitSpecial] * conversions / k.sum(only(func(in instruction) bool { return in.is("F2F", "MUFU", "I2F", "F2I") }, warps))
+	converting := k.used[limitSpecial] * conversions / k.sum(only(func(in instruction) bool { return in.Is("F2F", "MUFU", "I2F", "F2I") }, warps))
 	busy := max(k.used[limitF64], converting)
 	return finding{
 		kind: FP64, place: k.heaviest(either), remedy: doublesRemedy,
@@ -105,7 +102,7 @@ func (k *kernel) barriers() finding {
 
 // barriersEach is how many barriers the average warp passes.
 func (k *kernel) barriersEach() float64 {
-	return k.sum(only(func(in instruction) bool { return in.is("BAR") }, warps)) / (k.blocks * math.Ceil(k.threads/warpSize))
+	return k.sum(only(func(in instruction) bool { return in.Is("BAR") }, warps)) / (k.blocks * math.Ceil(k.threads/warpSize))
 }
 
 // barrierAwaitsLoads reports whether a block's only barrier waits for warps that wait for memory.
@@ -119,10 +116,11 @@ func (p *profile) blameBarriers() {
 	var last *instruction
 	for i := range p.code {
 		in := &p.code[i]
-		if waits := in.stalls["barrier"]; last != nil && waits > 0 {
-			last.stalls["barrier"], in.stalls["barrier"] = last.stalls["barrier"]+waits, 0
+		if waits := in.Stalls["barrier"]; last != nil && waits > 0 {
+			last.Stalls["barrier"] += waits
+			in.Stalls["barrier"] = 0
 		}
-		if in.is("BAR") && in.warps > 0 {
+		if in.Is("BAR") && in.Warps > 0 {
 			last = in
 		}
 	}

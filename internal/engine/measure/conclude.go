@@ -143,24 +143,25 @@ func breakdown(calls []launch.Timing) (launches []record.Launch, hostUS *float64
 	if len(calls) == 0 || calls[0].HostMicroseconds == 0 {
 		return nil, nil
 	}
-	host, times := make([]float64, len(calls)), map[string][]float64{}
+	host := make([]float64, len(calls))
+	var times [][]float64 // of each launch, in each call
 	for i, call := range calls {
 		host[i] = call.HostMicroseconds
-		counts := map[string]int{}
+		counts := map[int]int{}
 		for _, span := range call.Spans {
-			if times[span.Name] == nil {
-				times[span.Name] = make([]float64, len(calls))
-				launches = append(launches, record.Launch{Name: span.Name})
+			j := slices.IndexFunc(launches, func(l record.Launch) bool { return l.Name == span.Name && l.Transfer == span.Transfer })
+			if j < 0 {
+				j = len(launches)
+				launches = append(launches, record.Launch{Name: span.Name, Transfer: span.Transfer})
+				times = append(times, make([]float64, len(calls)))
 			}
-			times[span.Name][i] += span.Microseconds
-			counts[span.Name] += span.Count
-		}
-		for j := range launches {
-			launches[j].Count = max(launches[j].Count, counts[launches[j].Name])
+			times[j][i] += span.Microseconds
+			counts[j] += span.Count
+			launches[j].Count = max(launches[j].Count, counts[j])
 		}
 	}
-	for i := range launches {
-		launches[i].TimeUS, _ = record.Median(times[launches[i].Name])
+	for j := range launches {
+		launches[j].TimeUS, _ = record.Median(times[j])
 	}
 	median, _ := record.Median(host)
 	return launches, &median

@@ -89,7 +89,7 @@ func UnitOfCall(launches []record.Launch, compiled map[string]Unit) Unit {
 		switch unit, known := compiled[l.Name]; {
 		case unit != "":
 			return unit
-		case !known && l.Name != "copy" && l.Name != "fill":
+		case !known && !l.Transfer:
 			return firstMatch(nameRules, l.Name)
 		}
 	}

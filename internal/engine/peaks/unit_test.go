@@ -56,11 +56,11 @@ func TestALibrarysKernelIsKnownByItsName(t *testing.T) {
 
 func TestACallTakesTheUnitOfItsLongestArithmetic(t *testing.T) {
 	compiled := map[string]Unit{"shuffle": "", "product": F64, "scale": F32}
-	launches := []record.Launch{{Name: "scale", TimeUS: 1}, {Name: "copy", TimeUS: 9}, {Name: "shuffle", TimeUS: 8}, {Name: "product", TimeUS: 5}}
+	launches := []record.Launch{{Name: "scale", TimeUS: 1}, {Name: "copy", TimeUS: 9, Transfer: true}, {Name: "shuffle", TimeUS: 8}, {Name: "product", TimeUS: 5}}
 	if got := UnitOfCall(launches, compiled); got != F64 {
 		t.Errorf("got %q", got)
 	}
-	if got := UnitOfCall(append(launches, record.Launch{Name: "unseen", TimeUS: 6}), compiled); got != "" {
+	if got := UnitOfCall(append(launches, record.Launch{Name: "fill", TimeUS: 6}), compiled); got != "" {
 		t.Errorf("with a longer kernel whose code is unknown, got %q", got)
 	}
 }

@@ -211,6 +211,8 @@ type Launch struct {
 	Name   string  `json:"name"`
 	Count  int     `json:"count"`
 	TimeUS float64 `json:"time_us"` // of all Count together
+	// Transfer tells copies and fills from a kernel that is named "copy" or "fill".
+	Transfer bool `json:"transfer,omitempty"`
 }
 
 // Summary describes the finite values among the Count elements of an output that were read.

@@ -100,7 +100,7 @@ func (s activitySampler) Sample() (timing launch.Timing, err error) {
 	var end uint64
 	for _, a := range activities {
 		end = max(end, a.End)
-		timing.Spans = append(timing.Spans, launch.Span{Name: a.Name, Count: 1, Microseconds: float64(a.End-a.Start) / 1e3})
+		timing.Spans = append(timing.Spans, launch.Span{Name: a.Name, Transfer: a.Transfer, Count: 1, Microseconds: float64(a.End-a.Start) / 1e3})
 	}
 	timing.Microseconds = float64(max(1, end-activities[0].Start)) / 1e3
 	return s.withUntracedHostTime(timing)

@@ -8,6 +8,7 @@ package hostcall
 typedef struct {
   const char* name;
   uint64_t start, end;
+  int is_transfer;
 } activity;
 
 static const char* start_trace(void* entry) { return ((const char* (*)(void))entry)(); }
@@ -33,6 +34,7 @@ import (
 type Activity struct {
 	Name       string // a kernel's, demangled and without parameters, or "copy" or "fill"
 	Start, End uint64 // in nanoseconds
+	Transfer   bool   // a copy or a fill, and no kernel
 }
 
 // Tracer records the work on every stream of the process, through CUPTI. A process can have only one
@@ -71,7 +73,7 @@ func (t *Tracer) Stop() ([]Activity, error) {
 		if _, known := t.names[record.name]; !known {
 			t.names[record.name] = kernelName(C.GoString(record.name))
 		}
-		activities[i] = Activity{t.names[record.name], uint64(record.start), uint64(record.end)}
+		activities[i] = Activity{t.names[record.name], uint64(record.start), uint64(record.end), record.is_transfer != 0}
 	}
 	slices.SortStableFunc(activities, func(x, y Activity) int { return cmp.Compare(x.Start, y.Start) })
 	return activities, nil

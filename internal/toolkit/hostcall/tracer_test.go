@@ -45,7 +45,7 @@ func TestTracer(t *testing.T) {
 		must(t, tracer.Start())
 		activities, err := tracer.Stop()
 		must(t, err)
-		equal(t, activities, []Activity{{"fill", 10, 15}, {"ns::blur<float, 16>", 20, 25}, {"copy", 30, 35}})
+		equal(t, activities, []Activity{{"fill", 10, 15, true}, {"ns::blur<float, 16>", 20, 25, false}, {"copy", 30, 35, true}})
 	}
 
 	t.Setenv("FAKE_CUPTI_DROPS", "1")

@@ -15,6 +15,7 @@
 struct cudakit_activity {
   const char* name;  // stays valid, and is the same pointer for the same text
   uint64_t start, end;
+  int is_transfer;  // a copy or a fill
 };
 
 namespace {
@@ -42,7 +43,9 @@ void add(const CUpti_Activity* activity, const char* name) {
     ++trace.lost;
     return;
   }
-  trace.activities.push_back({trace.names.insert(name).first->c_str(), record->start, record->end});
+  const bool is_transfer = activity->kind != CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL;
+  trace.activities.push_back(
+      {trace.names.insert(name).first->c_str(), record->start, record->end, is_transfer});
 }
 
 void CUPTIAPI give_buffer(uint8_t** buffer, size_t* size, size_t* max_records) {

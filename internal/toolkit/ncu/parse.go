@@ -1,4 +1,4 @@
-package explain
+package ncu
 
 import (
 	"cmp"
@@ -11,52 +11,50 @@ import (
 	"unicode"
 )
 
-// unknown stands for a counter that is missing or not a number. It spreads through arithmetic, min and
-// max, and fails every comparison, so no rule can take it for 0.
+// unknown stands for a counter that is missing or is not a number.
 var unknown = math.NaN()
 
-func known(values ...float64) bool {
-	return !slices.ContainsFunc(values, func(v float64) bool { return math.IsNaN(v) || math.IsInf(v, 0) })
+// Launch is what ncu counted in one launch of a kernel.
+type Launch struct {
+	Symbol       string
+	Counters     map[string]float64 // in bytes, nanoseconds and percent
+	Instructions []Instruction
 }
 
-// profile is what ncu counted in one launch.
-type profile struct {
-	symbol   string
-	counters map[string]float64 // in bytes, nanoseconds and percent
-	code     []instruction
-}
-
-func (p *profile) counter(name string) float64 {
+// Counter returns one of the Metrics, or NaN if ncu did not give it.
+func (l *Launch) Counter(name string) float64 {
 	for _, name := range []string{name, renamed[name]} {
-		if value, found := p.counters[name]; found {
+		if value, found := l.Counters[name]; found {
 			return value
 		}
 	}
 	return unknown
 }
 
-// share reads a percentage as a fraction.
-func (p *profile) share(name string) float64 { return p.counter(name) / 100 }
-
-// instruction is a machine instruction, and what was counted at it.
-type instruction struct {
-	offset uint64
-	text   string // without its predicate
-	place  place
-	// warps and threads executed it. A thread whose predicate was false does not count.
-	warps, threads float64
-	diverged       float64 // times that a branch split a warp
+// Instruction is a machine instruction, and what was counted at it. A count that ncu did not give is NaN.
+type Instruction struct {
+	Offset uint64
+	Text   string // without its predicate
+	// Warps and Threads executed it. A thread whose predicate was false does not count.
+	Warps, Threads float64
+	Diverged       float64 // times that a branch split a warp
 	// A sector is 32 bytes of global or local memory, and a wavefront one cycle of shared memory.
-	sectors, idealSectors, localSectors float64
-	wavefronts, idealWavefronts         float64
-	// stalls are the samples that found a warp waiting to issue it, by the reason.
-	stalls map[string]float64
+	Sectors, IdealSectors, LocalSectors float64
+	Wavefronts, IdealWavefronts         float64
+	// Stalls are the samples that found a warp waiting to issue it, by the reason.
+	Stalls map[string]float64
 }
 
-// place is a line of a file. The zero place is unknown.
-type place struct {
-	file string
-	line int
+// Opcode is such as "LDG.E.64".
+func (in Instruction) Opcode() string {
+	code, _, _ := strings.Cut(in.Text, " ")
+	return code
+}
+
+// Is reports whether the opcode, without its modifiers, is one of these.
+func (in Instruction) Is(names ...string) bool {
+	name, _, _ := strings.Cut(in.Opcode(), ".")
+	return slices.Contains(names, name)
 }
 
 // rows reads CSV among ncu's other messages. Every field of its CSV is quoted.
@@ -110,8 +108,8 @@ func (mark numbers) parse(text string) float64 {
 // baseUnits are what ncu uses when it is asked not to scale. A value in another unit is unknown.
 var baseUnits = []string{"", "%", "byte", "ns", "nsecond", "cycle", "sector", "block", "register/thread", "byte/block"}
 
-// parseLaunches reads ncu's raw page: a row of names, a row of units, and a row for each launch.
-func parseLaunches(text string) (profiles []*profile) {
+// ParseLaunches reads ncu's raw page: a row of names, a row of units, and a row for each launch.
+func ParseLaunches(text string) (launches []*Launch) {
 	all := rows(text)
 	at := slices.IndexFunc(all, func(row []string) bool { return row[0] == "ID" && slices.Contains(row, "Kernel Name") })
 	if at < 0 {
@@ -120,7 +118,7 @@ func parseLaunches(text string) (profiles []*profile) {
 	names := all[at]
 	var columns []int
 	for i, name := range names {
-		if slices.ContainsFunc(launchMetrics, func(metric string) bool { return name == cmp.Or(renamed[metric], metric) || name == metric }) {
+		if slices.ContainsFunc(Metrics, func(metric string) bool { return name == cmp.Or(renamed[metric], metric) || name == metric }) {
 			columns = append(columns, i)
 		}
 	}
@@ -134,42 +132,45 @@ func parseLaunches(text string) (profiles []*profile) {
 			values = append(values, row[i])
 		}
 	}
-	units, mark := all[0], numbersOf(values)
+	units := all[0]
+	mark := numbersOf(values)
 	for _, row := range all[1:] {
-		p := &profile{symbol: row[slices.Index(names, "Kernel Name")], counters: map[string]float64{}}
+		p := &Launch{Symbol: row[slices.Index(names, "Kernel Name")], Counters: map[string]float64{}}
 		for _, i := range columns {
 			if slices.Contains(baseUnits, units[i]) {
-				p.counters[names[i]] = mark.parse(row[i])
+				p.Counters[names[i]] = mark.parse(row[i])
 			}
 		}
-		profiles = append(profiles, p)
+		launches = append(launches, p)
 	}
-	return profiles
+	return launches
 }
 
 var predicate = regexp.MustCompile(`^\s*(@!?U?P\w+\s+)?`)
 
-func withoutPredicate(text string) string { return text[len(predicate.FindString(text)):] }
+// WithoutPredicate returns an instruction without a leading "@P0" or the like.
+func WithoutPredicate(text string) string { return text[len(predicate.FindString(text)):] }
 
-// addInstructions reads ncu's source page, which has a table for each launch, in order.
-func addInstructions(profiles []*profile, text string) {
-	listings, launches := readListings(text), map[string][]*profile{}
-	for _, p := range profiles {
-		launches[p.symbol] = append(launches[p.symbol], p)
+// AddInstructions reads ncu's source page, which has a table for each launch, in order.
+func AddInstructions(launches []*Launch, text string) {
+	listings := readListings(text)
+	bySymbol := map[string][]*Launch{}
+	for _, p := range launches {
+		bySymbol[p.Symbol] = append(bySymbol[p.Symbol], p)
 	}
-	for symbol, own := range launches {
+	for symbol, own := range bySymbol {
 		// ncu lists each launch twice for a kernel in a shared library.
 		copies := len(listings[symbol]) / len(own)
 		for i := 0; copies > 0 && i < len(own); i++ {
-			own[i].code = listings[symbol][i*copies]
+			own[i].Instructions = listings[symbol][i*copies]
 		}
 	}
 }
 
 // readListings returns each kernel's listings, in order, by its symbol.
-func readListings(text string) map[string][][]instruction {
-	listings := map[string][][]instruction{}
-	var code *[]instruction
+func readListings(text string) map[string][][]Instruction {
+	listings := map[string][][]Instruction{}
+	var code *[]Instruction
 	var headings []string
 	var start uint64
 	for _, row := range rows(text) {
@@ -177,7 +178,8 @@ func readListings(text string) map[string][][]instruction {
 		case row[0] == "Kernel Name" && len(row) > 1:
 			symbol := row[1]
 			listings[symbol] = append(listings[symbol], nil)
-			code, headings = &listings[symbol][len(listings[symbol])-1], nil
+			code = &listings[symbol][len(listings[symbol])-1]
+			headings = nil
 		case row[0] == "Address" && len(row) > 1:
 			headings = row
 		case code != nil && len(row) == len(headings):
@@ -194,7 +196,7 @@ func readListings(text string) map[string][][]instruction {
 	return listings
 }
 
-func readInstruction(offset uint64, headings, row []string) instruction {
+func readInstruction(offset uint64, headings, row []string) Instruction {
 	var whole numbers
 	column := func(heading string) float64 {
 		if i := slices.Index(headings, heading); i >= 0 {
@@ -202,28 +204,30 @@ func readInstruction(offset uint64, headings, row []string) instruction {
 		}
 		return unknown
 	}
-	in := instruction{
-		offset: offset, text: withoutPredicate(row[1]),
-		warps: column("Instructions Executed"), threads: column("Predicated-On Thread Instructions Executed"),
+	in := Instruction{
+		Offset: offset, Text: WithoutPredicate(row[1]),
+		Warps: column("Instructions Executed"), Threads: column("Predicated-On Thread Instructions Executed"),
 	}
-	// ncu leaves out a column of zeros. That cannot be why it is missing if such an instruction ran.
+	// ncu leaves out a column that is all zeros. So a missing column means 0, unless this instruction ran
+	// and has one of the opcodes that the column counts.
 	unlessZero := func(heading string, opcodes ...string) float64 {
-		if !slices.Contains(headings, heading) && (in.threads == 0 || !in.is(opcodes...)) {
+		if !slices.Contains(headings, heading) && (in.Threads == 0 || !in.Is(opcodes...)) {
 			return 0
 		}
 		return column(heading)
 	}
-	in.diverged, in.localSectors = unlessZero("Divergent Branches"), unlessZero("L2 Theoretical Sectors Local", "LDL", "STL")
-	in.sectors = unlessZero("L2 Theoretical Sectors Global", "LDG", "STG")
-	in.idealSectors = unlessZero("L2 Theoretical Sectors Global Ideal", "LDG", "STG")
-	in.wavefronts = unlessZero("L1 Wavefronts Shared", "LDS", "STS")
-	in.idealWavefronts = unlessZero("L1 Wavefronts Shared Ideal", "LDS", "STS")
+	in.Diverged = unlessZero("Divergent Branches")
+	in.LocalSectors = unlessZero("L2 Theoretical Sectors Local", "LDL", "STL")
+	in.Sectors = unlessZero("L2 Theoretical Sectors Global", "LDG", "STG")
+	in.IdealSectors = unlessZero("L2 Theoretical Sectors Global Ideal", "LDG", "STG")
+	in.Wavefronts = unlessZero("L1 Wavefronts Shared", "LDS", "STS")
+	in.IdealWavefronts = unlessZero("L1 Wavefronts Shared Ideal", "LDS", "STS")
 	for i, heading := range headings {
 		if reason, is := strings.CutPrefix(heading, "stall_"); is && !strings.Contains(reason, " ") {
-			if in.stalls == nil {
-				in.stalls = map[string]float64{}
+			if in.Stalls == nil {
+				in.Stalls = map[string]float64{}
 			}
-			in.stalls[reason] = whole.parse(row[i])
+			in.Stalls[reason] = whole.parse(row[i])
 		}
 	}
 	return in

@@ -40,8 +40,11 @@ func (s *session) calculate(target *measure.Target, cases []*workload.Case, roun
 	engine := measure.Engine{Options: measure.Options{Verify: verify.Options{Depth: verify.Full}, Rounds: rounds, MaxTime: budget}}
 	results, err := engine.Run(s.ctx, measure.Group{Target: target, Cases: cases})
 	results = slices.DeleteFunc(results, func(r record.Result) bool { return r.Status == record.Skipped })
+	if r, found := failedCase(err, results); found {
+		return nil, fmt.Errorf("%s: %w", r.Variant, err)
+	}
 	if err != nil {
-		return nil, namingCase(err, results)
+		return nil, err
 	}
 	if slices.ContainsFunc(results, func(r record.Result) bool { return r.GFLOPPerS == nil }) {
 		return nil, errNoTime

@@ -2,7 +2,6 @@ package smoke
 
 import (
 	"cmp"
-	"fmt"
 	"strings"
 
 	"cudakit/internal/base/dtype"
@@ -22,21 +21,24 @@ func (s *session) verify(passed verdict, cases ...*workload.Case) verdict {
 	if err == nil {
 		return passed
 	}
-	v := failedWith(namingCase(err, results))
+	v := failedWith(err)
+	if r, found := failedCase(err, results); found {
+		v.Detail = cmp.Or(r.Instantiation, r.Variant) + ": " + v.Detail
+	}
 	if halted := engine.Halted(); halted != nil {
 		v.err = halted // the error that killed the context may not be the one shown
 	}
 	return v
 }
 
-// namingCase puts the name of the case that failed before the engine's error.
-func namingCase(err error, results []record.Result) error {
+// failedCase finds the result that the engine's error is about.
+func failedCase(err error, results []record.Result) (r record.Result, found bool) {
 	for _, r := range results {
-		if r.Reason == err.Error() {
-			return fmt.Errorf("%s: %w", cmp.Or(r.Instantiation, r.Variant), err)
+		if err != nil && r.Reason == err.Error() {
+			return r, true
 		}
 	}
-	return err
+	return record.Result{}, false
 }
 
 func (s *session) parameter() verdict {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"sync/atomic"
 
+	"cudakit/internal/base/failure"
 	"cudakit/internal/launch"
 	"cudakit/internal/result/record"
 )
@@ -121,9 +122,10 @@ func overrun(b Buffer, guard band, found []byte) error {
 	}
 	offset := guard.offset + at
 	index := (offset - (offset%size+size)%size) / size
-	return &WrongResult{
-		Reason: fmt.Sprintf("wrote %s of %s: element %d (byte offset %d) of a buffer of %d; check the kernel's bounds and the buffer's length",
+	wrong := &WrongResult{
+		Reason: fmt.Sprintf("wrote %s of %s: element %d (byte offset %d) of a buffer of %d",
 			where, b.Name, index, index*size, b.Count()),
 		Mismatch: &record.Mismatch{Buffer: b.Name, Index: index, Expected: "guard band", Actual: "overwritten"},
 	}
+	return failure.WithRemedy(wrong, "check the kernel's bounds and the buffer's length")
 }

@@ -25,7 +25,7 @@ func TestPlainJSONLosesNothing(t *testing.T) {
 	must(t, err)
 	result := &full.Results[0]
 	result.Error, result.Source, result.HostUS = &WorstError{1e-7, 2e-7, 0.25}, &Source{"ab", "13.0"}, new(12.5)
-	result.Fingerprints, result.Launches = []Fingerprint{floats("y", "1", 0.1, 1.0/3)}, []Launch{{"k<1>", 2, 3.5}}
+	result.Fingerprints, result.Launches = []Fingerprint{floats("y", "1", 0.1, 1.0/3)}, []Launch{{Name: "k<1>", Count: 2, TimeUS: 3.5}}
 	if got := sent(t, full); !reflect.DeepEqual(got, full) {
 		t.Errorf("got %s\nwant %s", encoded(t, got), encoded(t, full))
 	}

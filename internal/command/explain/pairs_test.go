@@ -172,7 +172,8 @@ func explained(t *testing.T, dir string, args ...string) *record.Record {
 	cmd := exec.Command(os.Args[0], slices.Concat([]string{"explain"}, args, []string{"--save", saved})...)
 	cmd.Env = append(os.Environ(), asCommand+"=1")
 	output, err := cmd.CombinedOutput()
-	if t.Logf("%s", output); err != nil {
+	t.Logf("%s", output)
+	if err != nil {
 		t.Fatal(err)
 	}
 	r, err := record.Load(saved)

@@ -75,7 +75,8 @@ func TestARealCardAtAThirdOfItsSpeedFails(t *testing.T) {
 	device := devicetest.Open(t)
 	s := &session{ctx: t.Context(), properties: device.Properties(), target: &measure.Target{Device: thirdSpeed{device}}}
 	v := s.compute()
-	if t.Log(v.Detail); strings.Contains(v.Detail, "no known peak") {
+	t.Log(v.Detail)
+	if strings.Contains(v.Detail, "no known peak") {
 		t.Skip("this card's peak is not known")
 	}
 	if v.Status != record.Fail || v.Kind != failure.Threshold {

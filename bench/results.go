@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"cudakit/internal/result/compare"
 	"cudakit/internal/result/record"
 )
 
@@ -68,9 +69,6 @@ func resourcesOf(r record.Result) record.Resources {
 	return *cmp.Or(r.Resources, &record.Resources{LimitedBy: "unknown"})
 }
 
-// tieWithin is the least difference that a finding calls one: separate runs differ by about that.
-const tieWithin = 0.015
-
 const tie = "ties with"
 
 // versus says how a's speed compares with b's, to stand between their names: "ties with",
@@ -81,8 +79,8 @@ func versus(a, b record.Result) string {
 	if factor < 1 {
 		factor, direction = 1/factor, "slower"
 	}
-	switch unsure := speedup.Interval != nil && speedup.Interval.Low <= 1 && speedup.Interval.High >= 1; {
-	case unsure || factor < 1+tieWithin:
+	switch {
+	case compare.Tie(speedup):
 		return tie
 	case factor < 1.5:
 		return fmt.Sprintf("is %.0f%% %s than", 100*(factor-1), direction)

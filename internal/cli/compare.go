@@ -8,12 +8,13 @@ import (
 
 	"cudakit/internal/base/failure"
 	"cudakit/internal/base/quantity"
+	"cudakit/internal/result/compare"
 	"cudakit/internal/result/record"
 	"cudakit/internal/result/report"
 )
 
 func (a *app) compareCommand() *cobra.Command {
-	var options record.CompareOptions
+	var options compare.Options
 	cmd := &cobra.Command{
 		Use:   "compare OLD.json NEW.json",
 		Short: "Judge two records case by case, and fail on a regression",
@@ -28,11 +29,11 @@ output that has no reference changed beyond rounding.`,
 			if err := cmp.Or(oldErr, newErr); err != nil {
 				return err
 			}
-			comparison, err := record.Compare(before, after, options)
-			if err != nil {
+			comparison, err := compare.Records(before, after, options)
+			if comparison == nil {
 				return err
 			}
-			return failure.Worst(comparison.Err(), report.WriteComparison(a.stdout, comparison, a.reportOptions()))
+			return failure.Worst(err, report.WriteComparison(a.stdout, comparison, a.reportOptions()))
 		},
 	}
 	flags := cmd.Flags()

@@ -77,7 +77,8 @@ func (s *Snapshot) list(ctx context.Context, folder, commit string) (entries []e
 			entries = append(entries, e)
 		} else if _, absent := os.Stat(filepath.Join(s.Root, e.path, ".git")); e.mode == submoduleMode && absent == nil {
 			more, err := s.list(ctx, e.path, e.object)
-			if entries = append(entries, more...); err != nil {
+			entries = append(entries, more...)
+			if err != nil {
 				s.Warnings = append(s.Warnings, fmt.Sprintf("the old version lacks the submodule %s; fetch its commit %.12s there", e.path, e.object))
 			}
 		}
@@ -178,7 +179,8 @@ func (s *Snapshot) linkIgnored(paths []string) error {
 	}
 	defer root.Close()
 	for _, path := range paths {
-		if path = filepath.Clean(path); root.MkdirAll(filepath.Dir(path), 0o700) == nil {
+		path = filepath.Clean(path)
+		if root.MkdirAll(filepath.Dir(path), 0o700) == nil {
 			_ = root.Symlink(filepath.Join(s.Root, path), path)
 		}
 	}

@@ -23,8 +23,6 @@ import (
 type baseline struct {
 	commit *snapshot.Snapshot
 	record *record.Record
-	// byKey has the positions of the record's results, by their CaseKey.
-	byKey map[string][]int
 	// was gives each present case's old self, if it has one. removed are the old cases that are nobody's.
 	was      map[*Case]*Case
 	removed  []*Case
@@ -58,11 +56,6 @@ func (b *baseline) loadRecord(path string) (old []*Case, err error) {
 	if len(b.record.Results) == 0 {
 		return nil, fmt.Errorf("%s has no results; give a record that `cudakit test --save` wrote", path)
 	}
-	b.byKey = map[string][]int{}
-	for i, r := range b.record.Results {
-		key := r.CaseKey()
-		b.byKey[key] = append(b.byKey[key], i)
-	}
 	suite := cmp.Or(b.record.Suite, &record.Suite{})
 	for _, name := range suite.Cases {
 		var j job.Job
@@ -72,19 +65,27 @@ func (b *baseline) loadRecord(path string) (old []*Case, err error) {
 	return old, nil
 }
 
-// recorded returns what the record has for a case's present results, under the case's present name. A record
-// of `bench` has no names, so there any result is the case's that has its key.
-func (b *baseline) recorded(c *Case, present []record.Result) (results []record.Result) {
-	var positions []int
-	for _, r := range present {
-		r.Case = cmp.Or(b.was[c], &Case{}).Name
-		positions = append(positions, b.byKey[r.CaseKey()]...)
+// recorded returns the record's results under their cases' present names. A record of `bench` has no names,
+// so there a result belongs to every case that gives one like it.
+func (b *baseline) recorded(present []record.Result) (results []record.Result) {
+	presentName, casesWith := map[string]string{}, map[string][]string{}
+	for c, old := range b.was {
+		presentName[old.Name] = c.Name
 	}
-	slices.Sort(positions) // as the results of several devices share a key
-	for _, i := range slices.Compact(positions) {
-		r := b.record.Results[i]
-		r.Case = c.Name
-		results = append(results, r)
+	for _, r := range present {
+		name := r.Case
+		r.Case = ""
+		casesWith[r.CaseKey()] = record.AppendNew(casesWith[r.CaseKey()], name)
+	}
+	for _, r := range b.record.Results {
+		names := casesWith[r.CaseKey()]
+		if names == nil {
+			names = []string{cmp.Or(presentName[r.Case], r.Case)}
+		}
+		for _, name := range names {
+			r.Case = name
+			results = append(results, r)
+		}
 	}
 	return results
 }

@@ -6,6 +6,7 @@ import (
 
 	"cudakit/internal/base/failure"
 	"cudakit/internal/base/snapshot"
+	"cudakit/internal/result/compare"
 	"cudakit/internal/result/record"
 	"cudakit/internal/run/runner"
 )
@@ -42,7 +43,7 @@ func TestASlowdownMustRepeat(t *testing.T) {
 	} {
 		c := mustParse(t, "[[case]]\nname = 'a'\nfile = 'k.cu'").Cases[0]
 		p := &Plan{
-			Options: Options{Gate: record.CompareOptions{MaxSlowdown: 0.01}}, baseline: &baseline{commit: &snapshot.Snapshot{}},
+			Options: Options{Gate: compare.Options{MaxSlowdown: 0.01}}, baseline: &baseline{commit: &snapshot.Snapshot{}},
 			tasks: []*task{{Case: c, request: c.Parts[0].request(), rows: rowsOf(c, test.readings[0]), begun: true}},
 		}
 		left := test.readings[1:]

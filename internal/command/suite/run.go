@@ -13,6 +13,7 @@ import (
 
 	"cudakit/internal/base/failure"
 	"cudakit/internal/engine/measure"
+	"cudakit/internal/result/compare"
 	"cudakit/internal/result/record"
 	"cudakit/internal/run/job"
 	"cudakit/internal/run/runner"
@@ -25,7 +26,7 @@ type Options struct {
 	Shard record.Shard
 	// Against is a git ref, a record's file, or empty.
 	Against string
-	Gate    record.CompareOptions
+	Gate    compare.Options
 	// OwnLimit means that Gate.MaxSlowdown was asked for, and so replaces those in the file.
 	OwnLimit bool
 	// Override puts the command's options in place of a job's.
@@ -48,10 +49,9 @@ type task struct {
 	// noOld says why a case that is to be compared with a commit cannot be.
 	noOld string
 	// rows are nil if the job was never planned. err then says why.
-	rows   []*row
-	err    error
-	begun  bool
-	method *record.Method
+	rows  []*row
+	err   error
+	begun bool
 }
 
 // NewPlan refuses what is wrong with the suite or the options, as far as that shows without running it.
@@ -76,10 +76,10 @@ func NewPlan(ctx context.Context, f *File, o Options) (p *Plan, err error) {
 		return nil, err
 	}
 	for position, c := range p.chosen {
+		if !o.Shard.Has(position) {
+			continue
+		}
 		for i, part := range c.Parts {
-			if !o.Shard.Has(position) {
-				break
-			}
 			if err := part.validate(); err != nil {
 				return nil, f.located(err)
 			}
@@ -103,38 +103,35 @@ func enter(folder string) error {
 func (p *Plan) newTask(ctx context.Context, c *Case, part int) *task {
 	t := &task{Case: c, request: c.Parts[part].request()}
 	options := &t.request.Job.Options
-	if p.Override(options); p.baseline == nil || p.baseline.commit == nil {
+	p.Override(options)
+	if p.baseline == nil || p.baseline.commit == nil {
 		return t
 	}
 	t.request.Old, t.noOld = p.baseline.oldVersion(ctx, p.file, c, part)
 	// A median must be known to well within the limit that it is held to.
-	if precision := max(0.001, p.limitOf(c)/4); options.Precision == "" && precision < measure.DefaultOptions().Precision {
+	if precision := max(0.001, p.gateOptions(c).MaxSlowdown/4); options.Precision == "" && precision < measure.DefaultOptions().Precision {
 		options.Precision = fmt.Sprintf("%.3g%%", 100*precision)
 	}
 	return t
 }
 
-func (p *Plan) limitOf(c *Case) float64 {
-	if p.OwnLimit || c.MaxSlowdown == nil {
-		return p.Gate.MaxSlowdown
+// gateOptions are the command's, with what the case sets for itself.
+func (p *Plan) gateOptions(c *Case) compare.Options {
+	options := p.Gate
+	if !p.OwnLimit && c.MaxSlowdown != nil {
+		options.MaxSlowdown = *c.MaxSlowdown
 	}
-	return *c.MaxSlowdown
+	return options
 }
 
 // toolNotices names, once each, the programs that the cases' flags will make nvcc run.
 func (p *Plan) toolNotices() (notices []string) {
 	for _, t := range p.tasks {
-		var named []string
 		if s := t.request.Job.Source; s != nil {
-			named = s.ToolNotices(p.file.Path)
+			notices = record.AppendNew(notices, s.ToolNotices(p.file.Path)...)
 		}
 		if old := t.request.Old; old != nil {
-			named = append(named, old.ToolNotices("the old commit's case")...)
-		}
-		for _, notice := range named {
-			if !slices.Contains(notices, notice) {
-				notices = append(notices, notice)
-			}
+			notices = record.AppendNew(notices, old.ToolNotices("the old commit's case")...)
 		}
 	}
 	return notices
@@ -157,8 +154,9 @@ func (p *Plan) Run(ctx context.Context, run *runner.Runner, rec *record.Record) 
 		return outcome, err
 	}
 	for i, t := range p.tasks {
-		t.rows, t.err, t.begun, t.method = rowsOf(t.Case, finished[i]), finished[i].Err, finished[i].Begun, finished[i].Method
-		rec.Method = cmp.Or(rec.Method, t.method)
+		t.rows = rowsOf(t.Case, finished[i])
+		t.err, t.begun = finished[i].Err, finished[i].Begun
+		rec.Method = cmp.Or(rec.Method, finished[i].Method)
 	}
 	p.dropRepeats()
 	p.describe(rec)
@@ -191,12 +189,12 @@ func (p *Plan) describe(rec *record.Record) {
 	}
 }
 
-// row is one result, with its old version's from the same worker.
+// row is one result, with its old version's: from the same worker, or from the record of --against.
 type row struct {
 	record.Result
 	err error
 	old *record.Result
-	// compared is nil without --against, and for a PyTorch reference's own time.
+	// compared is nil without --against, and for a reference's own time.
 	compared *record.ComparedCase
 	history  history
 }
@@ -206,8 +204,7 @@ func rowsOf(c *Case, f runner.Finished) (rows []*row) {
 	for _, r := range f.Results {
 		if r.Role == record.RoleOld {
 			r.Role = record.RoleCandidate // so that it has the same key
-			key := r.Key()
-			r.Case, old[key] = c.Name, &r
+			old[r.Key()] = &r
 		}
 	}
 	for _, r := range f.Results {
@@ -219,21 +216,20 @@ func rowsOf(c *Case, f runner.Finished) (rows []*row) {
 	return rows
 }
 
-// isReference reports whether a result is the time of a PyTorch reference, which is not the user's to gate.
-func isReference(r record.Result) bool { return r.Role == record.RoleReference }
-
 // dropRepeats leaves one result for a size that a case has twice, and of several failures with one cause.
 func (p *Plan) dropRepeats() {
-	passed, causes := map[string]bool{}, map[[2]string]bool{}
+	seen, causes := map[string]bool{}, map[[2]string]bool{}
 	p.tasks = slices.DeleteFunc(p.tasks, func(t *task) bool {
 		if t.rows == nil {
 			cause := [2]string{t.Name, fmt.Sprint(t.err)}
-			defer func() { causes[cause] = true }()
-			return causes[cause]
+			repeated := causes[cause]
+			causes[cause] = true
+			return repeated
 		}
 		t.rows = slices.DeleteFunc(t.rows, func(r *row) bool {
-			defer func() { passed[r.Key()] = true }()
-			return passed[r.Key()] && r.Status != record.Failed
+			repeated := seen[r.Key()]
+			seen[r.Key()] = true
+			return repeated && r.Status != record.Failed
 		})
 		return false
 	})
@@ -248,7 +244,8 @@ func (t *task) results() (results []record.Result) {
 	for _, r := range t.rows {
 		group := [2]int{r.Device, r.Group}
 		if t.request.Old != nil && len(r.RoundsUS) > 0 {
-			if r.Speedup = nil; first[group] == nil {
+			r.Speedup = nil
+			if first[group] == nil {
 				first[group] = r
 			} else {
 				measure.Options{}.SetSpeedup(&r.Result, first[group].RoundsUS)
@@ -270,7 +267,8 @@ func (t *task) unplanned() record.Result {
 	if j.Source != nil {
 		r.Variant = strings.Join(j.Source.Files, " ")
 	}
-	if r.Reason = measure.NotRunReason(t.err); t.begun && t.err != nil && failure.KindOf(t.err) != failure.Interrupted {
+	r.Reason = measure.NotRunReason(t.err)
+	if t.begun && t.err != nil && failure.KindOf(t.err) != failure.Interrupted {
 		measure.MarkFailed(&r, t.err)
 	}
 	return r
@@ -284,7 +282,8 @@ func (p *Plan) worstCase() (worst error) {
 		if err == nil {
 			return
 		}
-		if failed[t.Name] = true; worst == nil || failure.KindOf(failure.Worst(worst, err)) != failure.KindOf(worst) {
+		failed[t.Name] = true
+		if worst == nil || failure.KindOf(failure.Worst(worst, err)) != failure.KindOf(worst) {
 			worst, name = err, t.Name
 		}
 	}
@@ -299,12 +298,5 @@ func (p *Plan) worstCase() (worst error) {
 	if worst == nil {
 		return nil
 	}
-	return fmt.Errorf("%s%s: %w", name, among(len(failed)), worst)
-}
-
-func among(failed int) string {
-	if failed < 2 {
-		return ""
-	}
-	return fmt.Sprintf(" (one of %d cases that fail)", failed)
+	return fmt.Errorf("%s%s: %w", name, compare.Among(len(failed)), worst)
 }

@@ -4,77 +4,62 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 
 	"cudakit/internal/base/failure"
+	"cudakit/internal/result/compare"
 	"cudakit/internal/result/record"
 )
 
-// This file words the outcome of each case, once all the measuring is done.
-
-func (p *Plan) conclude(whole *record.Comparison) {
+// verdicts words the outcome of each case, once all the measuring is done.
+func (p *Plan) verdicts(g *compare.Gate) (cases []record.ComparedCase) {
 	for _, t := range p.tasks {
 		if t.rows == nil {
 			r := t.unplanned()
-			whole.Cases = append(whole.Cases, uncompared(r, record.ChangeFailed, r.Reason, true))
+			c := g.Judge(compare.Pair{New: &r}, p.Gate)
+			c.Verdict, c.Reason = record.ChangeFailed, r.Reason
+			cases = append(cases, c)
 		}
 		for _, r := range t.rows {
 			if r.compared != nil {
-				p.explain(t, r)
-				whole.Cases = append(whole.Cases, *r.compared)
+				p.explain(g, t, r)
+				cases = append(cases, *r.compared)
 			}
 		}
 		if old := p.baseline.was[t.Case]; old != nil && old.Name != t.Name {
-			if note := fmt.Sprintf("the case %s was named %s", t.Name, old.Name); !slices.Contains(whole.Notes, note) {
-				whole.Notes = append(whole.Notes, note)
-			}
+			g.Note(fmt.Sprintf("the case %s was named %s", t.Name, old.Name))
 		}
 	}
-	whole.Cases = append(whole.Cases, p.missing()...)
-	whole.Passed = gateErr(whole) == nil
-	whole.Judged = slices.ContainsFunc(whole.Cases, func(c record.ComparedCase) bool {
-		return c.OutputChanged || slices.Contains([]record.Change{record.ChangeFaster, record.ChangeSlower, record.ChangeSame}, c.Verdict)
-	})
+	return cases
 }
 
-func uncompared(r record.Result, verdict record.Change, reason string, fails bool) record.ComparedCase {
-	return record.ComparedCase{
-		Label: r.Label(), Case: r.Case, Kernel: r.Kernel, Variant: r.Variant, Params: r.Params, Cache: r.Cache, Device: r.Device,
-		Verdict: verdict, Reason: reason, Fails: fails,
-	}
-}
-
-// explain rewords what `compare` would say of two records.
-func (p *Plan) explain(t *task, r *row) {
-	c, h, limit := r.compared, r.history, p.limitOf(t.Case)
-	// The result has its own warnings, and the old version's are mostly the same.
-	c.Warnings = slices.DeleteFunc(c.Warnings, func(w string) bool {
-		return strings.HasPrefix(w, "old: ") || slices.Contains(r.Warnings.Texts(), strings.TrimPrefix(w, "new: ")) || h.apart != "" && strings.Contains(w, "changed")
-	})
+// explain adds what the gate cannot see in one pair of results: the earlier measurements, and the commit.
+func (p *Plan) explain(g *compare.Gate, t *task, r *row) {
+	c, h, options := r.compared, r.history, p.gateOptions(t.Case)
+	limit := fmt.Sprintf("the limit of %.4g%%", 100*options.MaxSlowdown)
 	if h.measurements > 1 {
 		c.Measurements = h.measurements
 	}
-	if h.apart != "" {
-		c.Warnings, c.OutputChanged = append(c.Warnings, h.apart), h.changed
+	if h.whyNotCompared != "" {
+		c.Warnings = append(c.Warnings, h.whyNotCompared)
+		c.OutputChanged = h.changeAllowed
 	}
-	switch slow := c.Verdict == record.ChangeSlower && c.Fails; {
-	case r.Mismatch != nil && r.Mismatch.From == record.RoleOld:
+	switch {
+	case r.differsFromOld():
 		r.Reason += "; if the change is meant, pass --allow-changed-output"
-		c.Reason, c.OutputChanged, r.err = r.Reason, true, failure.Wrong.Errorf("%s", r.Reason)
+		r.err = failure.Wrong.Errorf("%s", r.Reason)
+		c.Reason, c.OutputChanged = r.Reason, true
 	case r.Status != record.OK:
 		c.Reason = r.Reason
-	case slow && h.slow >= slowReadingsToFail:
-		c.Reason = fmt.Sprintf("%.1f%% slower, and past the limit of %.4g%% in %d of %d measurements; fix the regression, or raise --max-slowdown",
-			100*(*c.Ratio-1), 100*limit, h.slow, h.measurements)
-	case slow:
-		c.Verdict, c.Fails = record.ChangeInconclusive, p.Gate.Strict
-		c.Reason = fmt.Sprintf("past the limit of %.4g%% in only 1 of %d measurements; measure again on an idle GPU", 100*limit, h.measurements)
+	case r.pastLimit() && h.slow >= slowReadingsToFail:
+		c.Reason = fmt.Sprintf("%.1f%% slower, and past %s in %d of %d measurements; %s", 100*(*c.Ratio-1), limit, h.slow, h.measurements, g.SlowdownRemedy())
+	case r.pastLimit():
+		options.Doubt(c, fmt.Sprintf("past %s in only 1 of %d measurements; measure again on an idle GPU", limit, h.measurements))
 	case h.slow > 0:
-		c.Warnings = append(c.Warnings, fmt.Sprintf("1 of %d measurements was past the limit of %.4g%%, and the last was not", h.measurements, 100*limit))
+		c.Warnings = append(c.Warnings, fmt.Sprintf("1 of %d measurements was past %s, and the last was not", h.measurements, limit))
 	case c.Verdict == record.ChangeNew && p.baseline.commit != nil:
 		p.explainNew(t, r)
 	}
-	if r.old == nil || r.old.Status != record.OK || r.Status != record.OK {
+	if t.request.Old == nil || r.old == nil || r.old.Status != record.OK || r.Status != record.OK {
 		return
 	}
 	for _, note := range r.old.Notes {
@@ -83,7 +68,7 @@ func (p *Plan) explain(t *task, r *row) {
 		}
 	}
 	given := t.request.Job.Source
-	c.OldIsReference = given.Reference == "" && len(given.Expect) == 0 && h.apart == "" && r.Verified != record.VerifiedNone
+	c.OldIsReference = given.Reference == "" && len(given.Expect) == 0 && h.whyNotCompared == "" && r.Verified != record.VerifiedNone
 }
 
 // explainNew says why a case that passed has no old time in the commit.
@@ -98,46 +83,56 @@ func (p *Plan) explainNew(t *task, r *row) {
 	case p.baseline.was[t.Case] == nil:
 		c.Reason = "the case is new, and the old sources cannot run it: " + r.old.Reason
 	default: // it should have had one, so the gate has a hole
-		c.Verdict, c.Fails, c.Reason = record.ChangeInconclusive, p.Gate.Strict, "the old version cannot run: "+r.old.Reason
+		p.gateOptions(t.Case).Doubt(c, "the old version cannot run: "+r.old.Reason)
 	}
 }
 
-// missing returns what the baseline has and this run lacks. Removing a case shows in a commit's diff, and
-// could never pass if it failed the gate. A record can be saved again, so there it fails as in `compare`.
-func (p *Plan) missing() (all []record.ComparedCase) {
-	// A case that is gone is in no shard and has no name to be chosen by.
-	wholeSuite := len(p.Names) == 0 && p.Shard.Has(0)
-	if p.baseline.record == nil {
-		for _, c := range p.baseline.removed {
-			if r := (&task{Case: c, request: c.Parts[0].request()}).unplanned(); wholeSuite {
-				all = append(all, uncompared(r, record.ChangeMissing, "the case was removed from the suite file", p.Gate.Strict))
-			}
-		}
-		return all
+// ownsRemovedCases is true of one run in a set of shards. A case that is gone is in no shard, and has no name
+// to be chosen by.
+func (p *Plan) ownsRemovedCases() bool { return len(p.Names) == 0 && p.Shard.Has(0) }
+
+// removedCases returns those that only the commit has. Removing one shows in the commit's diff, and could
+// never pass if it failed the gate.
+func (p *Plan) removedCases(g *compare.Gate) (missing []record.ComparedCase) {
+	if !p.ownsRemovedCases() {
+		return nil
 	}
-	// A case's results are known by their keys without the device, as cards are renumbered.
-	ran, planned, presentName := map[string]bool{}, map[string]bool{}, map[string]string{}
-	for c, old := range p.baseline.was {
-		presentName[old.Name] = c.Name
+	for _, old := range p.baseline.removed {
+		r := (&task{Case: old, request: old.Parts[0].request()}).unplanned()
+		c := g.Judge(compare.Pair{Old: &r}, p.Gate)
+		c.Reason, c.Fails = "the case was removed from the suite file", p.Gate.Strict
+		missing = append(missing, c)
 	}
+	return missing
+}
+
+// pairWithRecord gives each row its result in the record, and returns those that only the record has.
+func (p *Plan) pairWithRecord(g *compare.Gate) (missing []record.ComparedCase) {
+	var present []record.Result
+	rows := map[string]*row{}
+	ran, unplanned := map[string]bool{}, map[string]bool{} // the results' CaseKeys, and the cases' names
 	for _, t := range p.tasks {
-		if known, seen := planned[t.Name]; !seen || known {
-			planned[t.Name] = t.rows != nil
-		}
+		unplanned[t.Name] = unplanned[t.Name] || t.rows == nil
 		for _, r := range t.rows {
+			present = append(present, r.Result)
+			rows[r.Key()] = r
 			ran[r.CaseKey()] = true
-			nameless := r.Result
-			nameless.Case = ""
-			ran[nameless.CaseKey()] = true
 		}
 	}
-	for _, r := range p.baseline.record.Results {
-		name, isKept := presentName[r.Case]
-		r.Case = cmp.Or(name, r.Case)
-		expected := planned[name] || !isKept && wholeSuite && (r.Case != "" || p.Shard.Count == 0)
-		if expected && r.Status == record.OK && !isReference(r) && !ran[r.CaseKey()] {
-			all = append(all, uncompared(r, record.ChangeMissing, "the record has it and the suite does not; restore it, or save the record again", true))
+	for _, pair := range g.Pair(p.baseline.recorded(present), present) {
+		if pair.New != nil {
+			rows[pair.New.Key()].old = pair.Old
+			continue
+		}
+		old := pair.Old
+		failedEarly, chosen := unplanned[old.Case]
+		removed := !slices.ContainsFunc(p.file.Cases, func(c *Case) bool { return c.Name == old.Case })
+		expected := chosen && !failedEarly || removed && p.ownsRemovedCases() && (old.Case != "" || p.Shard.Count == 0)
+		if expected && old.Status == record.OK && old.Role != record.RoleReference && !ran[old.CaseKey()] {
+			c := g.Judge(pair, p.Gate)
+			c.Reason = "the record has it and the suite does not; restore it, or save the record again"
+			missing = append(missing, c)
 		}
 	}
-	return all
+	return missing
 }

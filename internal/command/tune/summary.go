@@ -10,6 +10,7 @@ import (
 	"cudakit/internal/base/failure"
 	"cudakit/internal/command/tune/search"
 	"cudakit/internal/engine/measure"
+	"cudakit/internal/result/compare"
 	"cudakit/internal/result/record"
 	"cudakit/internal/run/job"
 )
@@ -78,14 +79,17 @@ func (h *history) summarise() {
 	}
 }
 
-// ties allows for the 1% by which one process's times differ from another's.
+// ties compares two settings by their geometric means over the sizes.
 func ties(e, best *entry) bool {
-	interval := func(r *record.Result) record.Interval {
-		return *cmp.Or(r.IntervalUS, &record.Interval{Low: *r.TimeUS, High: *r.TimeUS})
+	interval := func(r *record.Result) *record.Interval {
+		return cmp.Or(r.IntervalUS, &record.Interval{Low: *r.TimeUS, High: *r.TimeUS})
 	}
-	return e.timeAt(allSizes) <= 1.01*best.timeAt(allSizes) ||
-		e.meanAt(allSizes, func(r *record.Result) float64 { return interval(r).Low }) <=
-			best.meanAt(allSizes, func(r *record.Result) float64 { return interval(r).High })
+	low := func(r *record.Result) float64 { return interval(r).Low }
+	high := func(r *record.Result) float64 { return interval(r).High }
+	return compare.Tie(record.Ratio{
+		Ratio:    e.timeAt(allSizes) / best.timeAt(allSizes),
+		Interval: &record.Interval{Low: e.meanAt(allSizes, low) / best.meanAt(allSizes, high), High: e.meanAt(allSizes, high) / best.meanAt(allSizes, low)},
+	})
 }
 
 // failOutvoted fails the settings whose output is not that of most. They keep their fingerprints, so that

@@ -7,6 +7,7 @@ import (
 
 	"cudakit/internal/base/dtype"
 	"cudakit/internal/base/failure"
+	"cudakit/internal/result/compare"
 	"cudakit/internal/result/record"
 	"cudakit/internal/testkit/fakegpu"
 )
@@ -305,9 +306,9 @@ func TestFingerprintsTellAChangeFromRounding(t *testing.T) {
 		"a factor":    {masked(-1e9, func(x float64) float64 { return x * 1.01 }), true},
 		"one element": {func(l *fakegpu.Launch) { masked(-1e9, exactly)(l); l.Write(1, dtype.F32, 4092, 2) }, true},
 	} {
-		comparison, err := record.Compare(old, recordOf(test.kernel), record.CompareOptions{MaxSlowdown: 1e6})
-		if err != nil || (failure.KindOf(comparison.Err()) == failure.Wrong) != test.changed {
-			t.Errorf("%s: got %v and %v", name, err, comparison.Err())
+		comparison, err := compare.Records(old, recordOf(test.kernel), compare.Options{MaxSlowdown: 1e6})
+		if comparison == nil || (failure.KindOf(err) == failure.Wrong) != test.changed {
+			t.Errorf("%s: got %v and %v", name, comparison, err)
 		}
 	}
 }

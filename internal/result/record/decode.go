@@ -52,6 +52,7 @@ func decode(data []byte) (*Record, error) {
 		return nil, fmt.Errorf("%w; %s", err, damageRemedy)
 	}
 	r.restoreFacts(data)
+	r.upgrade()
 	return &r, nil
 }
 

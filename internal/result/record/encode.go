@@ -111,7 +111,7 @@ func (r Reasons) MarshalJSON() ([]byte, error) {
 // MarshalJSON writes null for a figure that is not finite.
 func (r Result) MarshalJSON() ([]byte, error) {
 	type plain Result // without this method
-	dropNonFinite(&r.TimeUS, &r.GBPerS, &r.PercentOfPeak, &r.GFLOPPerS, &r.LaunchFloorUS, &r.EnergyJ, &r.HostUS, &r.PercentOfComputePeak)
+	dropNonFinite(append(r.timedFigures(), &r.LaunchFloorUS)...)
 	if r.Output != nil {
 		r.Output = new(*r.Output)
 		dropNonFinite(&r.Output.Min, &r.Output.Max, &r.Output.Mean, &r.Output.Stddev)

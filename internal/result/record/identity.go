@@ -62,6 +62,20 @@ func (r Result) Label() string {
 // Wrong reports whether the case gave a wrong result that was not an experiment's deliberate example.
 func (r Result) Wrong() bool { return r.Verified == VerifiedFailed && r.Status != ExpectedIncomplete }
 
+// timedFigures are those that follow from timing the case.
+func (r *Result) timedFigures() []**float64 {
+	return []**float64{&r.TimeUS, &r.GBPerS, &r.PercentOfPeak, &r.GFLOPPerS, &r.PercentOfComputePeak, &r.EnergyJ, &r.HostUS}
+}
+
+// DropTimes removes all that follows from timing the case, as a result that is not ok has no time.
+func (r *Result) DropTimes() {
+	for _, figure := range r.timedFigures() {
+		*figure = nil
+	}
+	r.IntervalUS, r.RoundsUS, r.Speedup, r.Launches = nil, nil, nil, nil
+	r.Findings, r.Explanation, r.Bound = nil, nil, ""
+}
+
 // DeviceAt returns the device with that ordinal, else the record's only device, else one with nothing
 // but the ordinal.
 func (r *Record) DeviceAt(index int) Device {

@@ -44,12 +44,15 @@ func checkCounts(data []byte) error {
 			key = data[start:min(i+1, len(data))]
 		case c == '{' || c == '[':
 			open = append(open, container{1, c == '[' && !slices.Contains(numberLists, string(key))})
-			items, key = items+1, nil
+			items++
+			key = nil
 		case len(open) > 0 && (c == '}' || c == ']'):
 			open = open[:len(open)-1]
 		case len(open) > 0 && c == ',':
 			inner := &open[len(open)-1]
-			inner.length, values, key = inner.length+1, values+1, nil
+			inner.length++
+			values++
+			key = nil
 			if inner.largeItems {
 				items++
 			}

@@ -29,7 +29,8 @@ func decodeList(file string, data []byte) (records []*Record, unreadable []Unrea
 	_, err := decoder.Token()
 	for i := 1; err == nil && decoder.More(); i++ {
 		var item json.RawMessage
-		if err = decoder.Decode(&item); err != nil {
+		err = decoder.Decode(&item)
+		if err != nil {
 			break
 		}
 		r, refusal := decode(item)
@@ -39,7 +40,8 @@ func decodeList(file string, data []byte) (records []*Record, unreadable []Unrea
 		}
 		var u Unreadable
 		if json.Unmarshal(item, &u) != nil || u.Cause == "" {
-			if bad++; bad > maxNamed {
+			bad++
+			if bad > maxNamed {
 				continue
 			}
 			u = Unreadable{fmt.Sprintf("%s, item %d", file, i), refusal.Error()}

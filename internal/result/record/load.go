@@ -37,7 +37,8 @@ func Load(path string) (*Record, error) {
 
 // LoadAll reads a record or an array of them, and goes on past what it cannot read.
 func LoadAll(path string) ([]*Record, []Unreadable) {
-	switch r, data, err := load(path); {
+	r, data, err := load(path)
+	switch {
 	case errors.Is(err, errList):
 		return decodeList(fileName(path), data)
 	case err != nil:

@@ -66,9 +66,6 @@ func TestFixturesLoad(t *testing.T) {
 	if r := minimal.Results[0]; r.Label() != "scale tuned rows=4 cols=8 dtype=f32" || *r.TimeUS != 1.31 || *minimal.Devices[0].NVML.PowerW != 88 {
 		t.Errorf("got %+v", minimal)
 	}
-	c, err := Compare(minimal, minimal, CompareOptions{MaxSlowdown: 0.05, Strict: true})
-	must(t, err)
-	must(t, c.Err())
 
 	full, err := Load(fullFixture)
 	must(t, err)
@@ -160,8 +157,11 @@ func TestTheLimitHoldsTheLargestSweep(t *testing.T) {
 	r, err := Load(fullFixture)
 	must(t, err)
 	r.Devices, r.Results = nil, r.Results[:1]
-	r.Results[0].RoundsUS = around(1234.5678901234567, 0.01, 200)
-	sums := around(1234.5678901234567, 0.01, 16)
+	r.Results[0].RoundsUS = nil
+	for i := range 200 {
+		r.Results[0].RoundsUS = append(r.Results[0].RoundsUS, 1234.5678901234567+float64(i)/7)
+	}
+	sums := r.Results[0].RoundsUS[:16]
 	r.Results[0].Fingerprints = slices.Repeat([]Fingerprint{{Sums: sums, Slack: sums}}, 2)
 	if asUTF16 := 2 * 10_000 * len(encoded(t, r)); asUTF16 > MaxFileBytes {
 		t.Errorf("10,000 cases take %d bytes", asUTF16)

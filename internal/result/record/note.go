@@ -40,12 +40,16 @@ func (n Note) String() string { return n.Text }
 type Notes []Note
 
 // Add appends those that are not there yet.
-func (all *Notes) Add(notes ...Note) {
-	for _, note := range notes {
-		if !slices.Contains(*all, note) {
-			*all = append(*all, note)
+func (all *Notes) Add(notes ...Note) { *all = AppendNew(*all, notes...) }
+
+// AppendNew appends the items that a list does not have yet.
+func AppendNew[T comparable](list []T, items ...T) []T {
+	for _, item := range items {
+		if !slices.Contains(list, item) {
+			list = append(list, item)
 		}
 	}
+	return list
 }
 
 // Has reports whether any of the notes has that code.

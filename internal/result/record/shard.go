@@ -40,11 +40,14 @@ func MergeShards(shards []*Record) (*Record, error) {
 		}
 	}
 	merged := *first
-	merged.Shard, merged.Command = nil, withoutFlags(first.Command, "--shard", "--save", "--junit")
-	merged.Devices, merged.Warnings, merged.Results, merged.Comparison = nil, nil, mergeResults(shards), mergeComparisons(shards)
+	merged.Shard, merged.Devices, merged.Warnings = nil, nil, nil
+	merged.Command = withoutFlags(first.Command, "--shard", "--save", "--junit")
+	merged.Results = mergeResults(shards)
+	merged.Comparison = mergeComparisons(shards)
 	var hosts []string
 	for _, r := range shards {
-		hosts, merged.Method = appendNew(hosts, r.Host), cmp.Or(merged.Method, r.Method)
+		hosts = AppendNew(hosts, r.Host)
+		merged.Method = cmp.Or(merged.Method, r.Method)
 		merged.Warnings.Add(r.Warnings...)
 		merged.addDevices(r)
 	}
@@ -135,7 +138,8 @@ func ConcatGroups(lists [][]Result) (results []Result) {
 		first := next
 		for _, r := range list {
 			r.Group += first
-			results, next = append(results, r), max(next, r.Group+1)
+			results = append(results, r)
+			next = max(next, r.Group+1)
 		}
 	}
 	return results
@@ -149,12 +153,12 @@ func mergeComparisons(shards []*Record) *Comparison {
 	merged.Cases, merged.Notes, merged.Warnings = nil, nil, nil
 	for _, r := range shards {
 		c := r.Comparison
-		merged.Cases, merged.Passed, merged.Judged = append(merged.Cases, c.Cases...), merged.Passed && c.Passed, merged.Judged || c.Judged
-		for _, note := range c.Notes {
-			merged.Notes = appendNew(merged.Notes, note)
-		}
-		for _, warning := range c.Warnings {
-			merged.Warnings = appendNew(merged.Warnings, warning)
+		merged.Cases = append(merged.Cases, c.Cases...)
+		merged.Notes = AppendNew(merged.Notes, c.Notes...)
+		merged.Warnings = AppendNew(merged.Warnings, c.Warnings...)
+		merged.Judged = merged.Judged || c.Judged
+		if merged.Passed && (c.Judged || !c.Passed) {
+			merged.Passed, merged.Reason = c.Passed, c.Reason
 		}
 	}
 	return &merged

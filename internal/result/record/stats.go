@@ -46,6 +46,23 @@ func RatioOf(numerator, denominator []float64) Ratio {
 	return ratio
 }
 
+// PairedRatio is the median of each numerator over the denominator of its turn. It is for rounds that were
+// taken in turns, where a change of clock that falls on both cancels out.
+func PairedRatio(numerator, denominator []float64) Ratio {
+	ratios := make([]float64, min(len(numerator), len(denominator)))
+	for i := range ratios {
+		ratios[i] = quotient(numerator[i], denominator[i])
+	}
+	median, interval := Median(ratios)
+	return Ratio{median, interval}
+}
+
+// Differ reports whether a Mann-Whitney U test tells two sets of rounds apart.
+func Differ(a, b []float64) bool {
+	test := benchmath.AssumeNothing.Compare(newSample(a), newSample(b))
+	return test.P < test.Alpha
+}
+
 // quotient divides two times. It is always finite, so that JSON can hold it.
 func quotient(a, b float64) float64 {
 	if a == b {

@@ -3,7 +3,6 @@ package report
 import (
 	"cmp"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -123,13 +122,17 @@ func namesItsFile(results []record.Result) bool {
 		!slices.ContainsFunc(byKernel, func(same []record.Result) bool { return len(grouped(same, fileOf)) > 1 })
 }
 
-// macrosAtEnd matches what follows the file in the variant of a user's kernel.
-var macrosAtEnd = regexp.MustCompile(`( \w+=\S*)*$`)
-
-func fileOf(r record.Result) string { return macrosAtEnd.ReplaceAllString(r.Variant, "") }
+// fileOf is the variant without its macros: the file, and its number if it was given twice.
+func fileOf(r record.Result) string {
+	file := r.Variant
+	for _, macro := range slices.Backward(r.Macros) {
+		file = strings.TrimSuffix(file, " "+macro)
+	}
+	return file
+}
 
 // withoutFiles returns the variants' macros, and apart from them their files.
 func withoutFiles(results []record.Result) (variants column, files []string) {
-	macros := func(r record.Result) string { return strings.TrimSpace(macrosAtEnd.FindString(r.Variant)) }
+	macros := func(r record.Result) string { return strings.TrimSpace(r.Variant[len(fileOf(r)):]) }
 	return textColumn("variant", results, macros), distinct(mapped(results, fileOf))
 }

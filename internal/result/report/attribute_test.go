@@ -2,6 +2,7 @@ package report
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 
 	"cudakit/internal/result/record"
@@ -17,7 +18,8 @@ func TestAFileIsNamedOnceUnlessItTellsRowsApart(t *testing.T) {
 		"[kernel variant] one.cu, two.cu": {{"j", "one.cu A=1"}, {"k", "two.cu A=2"}},
 	} {
 		table, caption := caseTable(mapped(rows, func(row [2]string) record.Result {
-			return record.Result{Kernel: row[0], Variant: row[1], Source: &record.Source{}}
+			macros := filtered(strings.Fields(row[1]), func(word string) bool { return len(word) == len("A=1") && word[1] == '=' })
+			return record.Result{Kernel: row[0], Variant: row[1], Macros: append(macros, "FIXED"), Source: &record.Source{}}
 		}))
 		if got := fmt.Sprint(mapped(table.columns, func(c column) string { return c.header }), " ", caption); got != want {
 			t.Errorf("got %q, want %q", got, want)

@@ -37,7 +37,8 @@ func (c *chart) setValueAxis(axis *plot.Axis) {
 		return
 	}
 	axis.Min, axis.Max = min(0, low), max(0, high)
-	if axis.Max += 0.08 * (axis.Max - axis.Min); axis.Max == axis.Min {
+	axis.Max += 0.08 * (axis.Max - axis.Min)
+	if axis.Max == axis.Min {
 		axis.Max = 1
 	}
 	setLinearScale(axis, reading)

@@ -84,7 +84,7 @@ func (d *document) resultTable(results []record.Result) {
 	mixed := len(distinct(filtered(verified.cells, func(c cell) bool { return c.text != "" }))) > 1
 	// An experiment's table may drop the column, so there the caption names every verdict.
 	if !mixed || results[0].Experiment != "" {
-		caption = joined(", ", caption, verifications(results))
+		caption = joined(", ", caption, verification(results...))
 	}
 	if mixed {
 		t.add(verified)
@@ -99,9 +99,9 @@ func (d *document) resultTable(results []record.Result) {
 	t.add(resourceColumns(results)...)
 	t.add(metricColumns(results)...)
 	// A table that is too wide gives these up, in this order. An experiment has its finding and its own columns.
-	t.optional = []string{"speed", "bound", "peak", "GFLOP/s", "GB/s"}
+	t.optional = []string{"speed", "bound", shareOfPeak.header, arithmetic.header, bandwidth.header}
 	if results[0].Experiment != "" {
-		t.optional = []string{"peak", "verified", "speed-up", "GB/s"}
+		t.optional = []string{shareOfPeak.header, "verified", "speed-up", bandwidth.header}
 	}
 
 	d.add(captionBlock, faint, caption)
@@ -113,23 +113,17 @@ func (d *document) resultTable(results []record.Result) {
 func timeCell(r record.Result) cell {
 	if r.TimeUS == nil {
 		status := statusCell(r)
-		status.text = strings.TrimPrefix(status.text, "expected-") // the footnote has room for it
+		if r.Status == record.ExpectedIncomplete {
+			status.text = "incomplete" // the footnote has room for the rest
+		}
 		return status
 	}
-	return cell{text: figure(*r.TimeUS)}
-}
-
-// atMost is the prefix if the result's bandwidth is only an upper bound, and else empty.
-func atMost(r record.Result, prefix string) string {
-	if r.BytesAtMost {
-		return prefix
-	}
-	return ""
+	return cell{text: timeUS.text(r)}
 }
 
 func timingColumns(results []record.Result) []column {
 	return []column{
-		{header: "time µs", numeric: true, cells: mapped(results, timeCell)},
+		{header: timeUS.header, numeric: true, cells: mapped(results, timeCell)},
 		numberColumn("±", results, func(r record.Result) string {
 			if r.IntervalUS == nil || r.TimeUS == nil {
 				return ""
@@ -140,10 +134,7 @@ func timingColumns(results []record.Result) []column {
 			}
 			return percent(100 * spread)
 		}),
-		numberColumn("GB/s", results, func(r record.Result) string { return around(atMost(r, "≤"), ifKnown(r.GBPerS, figure), "") }),
-		numberColumn("peak", results, func(r record.Result) string { return around(atMost(r, "≤"), ifKnown(r.PercentOfPeak, percent), "") }),
-		numberColumn("GFLOP/s", results, func(r record.Result) string { return ifKnown(r.GFLOPPerS, figure) }),
-		numberColumn("J", results, func(r record.Result) string { return ifKnown(r.EnergyJ, figure) }),
+		bandwidth.column(results), shareOfPeak.column(results), arithmetic.column(results), energy.column(results),
 	}
 }
 
@@ -208,17 +199,14 @@ func resourceColumns(results []record.Result) []column {
 	if results[0].Experiment == "" {
 		return nil
 	}
-	differing := func(header string, text func(record.Resources) string) column {
-		c := numberColumn(header, results, func(r record.Result) string { return ifKnown(r.Resources, text) })
+	differing := func(m metric) column {
+		c := m.column(results)
 		if len(distinct(filtered(c.cells, func(one cell) bool { return one.text != "" }))) < 2 {
 			return column{}
 		}
 		return c
 	}
-	columns := []column{
-		differing("regs", func(r record.Resources) string { return verbatim(r.Registers) }),
-		differing("occupancy", func(r record.Resources) string { return percent(r.OccupancyPercent) }),
-	}
+	columns := []column{differing(registers), differing(occupancy)}
 	if columns[1].cells != nil {
 		columns = append(columns, textColumn("limit", results, func(r record.Result) string {
 			return ifKnown(r.Resources, func(used record.Resources) string { return used.LimitedBy })
@@ -235,7 +223,7 @@ func metricNames[T any](rows []T, metrics func(T) map[string]float64) []string {
 	return slices.Sorted(maps.Keys(all))
 }
 
-func metric(metrics map[string]float64, name string) *float64 {
+func lookUp(metrics map[string]float64, name string) *float64 {
 	if value, present := metrics[name]; present {
 		return record.Finite(value)
 	}
@@ -246,6 +234,6 @@ func metric(metrics map[string]float64, name string) *float64 {
 func metricColumns(results []record.Result) []column {
 	passed := filtered(results, isOK)
 	return mapped(metricNames(passed, func(r record.Result) map[string]float64 { return r.Metrics }), func(name string) column {
-		return numberColumn(name, results, func(r record.Result) string { return ifKnown(metric(r.Metrics, name), reading) })
+		return ownMetric(name).column(results)
 	})
 }

@@ -37,7 +37,7 @@ func writeBenchstat(w io.Writer, records []*record.Record, unreadable []record.U
 				}
 			}
 			if len(result.RoundsUS) == 0 {
-				comment(string(statusOf(result))+", not timed: "+result.Label(), reasonOf(result))
+				comment(string(statusOf(result))+", not timed: "+result.Label(), result.Reason)
 			}
 			if len(result.Unchecked) > 0 {
 				comment("partial: "+result.Label(), uncheckedText(result))
@@ -60,11 +60,13 @@ func benchmarkLines(r *record.Record, result record.Result, name benchfmt.Name) 
 	if result.Sampling != nil {
 		launches = max(1, result.Sampling.LaunchesPerRound)
 	}
+	shown := filtered(allMetrics, func(m metric) bool {
+		return m.benchUnit != "" && (!m.fromBytes || m.value(result) != nil && result.Bytes > 0 && !result.BytesAtMost)
+	})
 	return mapped(result.RoundsUS, func(us float64) *benchfmt.Result {
-		values := []benchfmt.Value{{Value: us * 1e3, Unit: "ns/op"}}
-		if result.Bytes > 0 && result.GBPerS != nil && !result.BytesAtMost {
-			// benchstat knows that more is better for B/s, but not for GB/s.
-			values = append(values, benchfmt.Value{Value: float64(result.Bytes) / us * 1e6, Unit: "B/s"})
+		var values []benchfmt.Value
+		for _, m := range shown {
+			values = append(values, benchfmt.Value{Value: m.inRound(result, us), Unit: m.benchUnit})
 		}
 		return &benchfmt.Result{Config: config, Name: name, Iters: launches, Values: values}
 	})

@@ -20,7 +20,7 @@ type comparedFigure struct {
 }
 
 func profileFigure(name, key string, format func(float64) string, least float64) comparedFigure {
-	return comparedFigure{name, func(k record.KernelProfile) *float64 { return metric(k.Figures, key) }, format, least}
+	return comparedFigure{name, func(k record.KernelProfile) *float64 { return lookUp(k.Figures, key) }, format, least}
 }
 
 func limitNamed(k record.KernelProfile, name string) record.Limit {
@@ -88,7 +88,7 @@ type changeRow struct {
 func changeRows(results []record.Result) []changeRow {
 	kernels := mapped(results, longestKernel)
 	rows := []changeRow{
-		{"time µs", mapped(results, func(r record.Result) string { return ifKnown(r.TimeUS, figure) }), false},
+		{timeUS.header, mapped(results, timeUS.text), false},
 		{"bound", mapped(results, func(r record.Result) string { return string(r.Bound) }), false},
 		{"findings", mapped(results, func(r record.Result) string { return cmp.Or(findingKinds(r, ", "), "none") }), true},
 		{"DRAM traffic", mapped(results, func(r record.Result) string { return ifKnown(r.Explanation.Bytes, byteCount) }), false},

@@ -39,10 +39,10 @@ type point struct{ x, y, low, high float64 }
 
 // sweepChart draws bandwidth against size, or bars where there is one size.
 func sweepChart(results []record.Result, r *record.Record) *chart {
-	spec := record.Chart{Title: "Bandwidth against size", Y: "gb_per_s"}
+	spec := record.Chart{Title: "Bandwidth against size", Y: bandwidth.key}
 	moving := plottable(results, spec)
 	if len(moving) == 0 {
-		return experimentChart(record.Chart{Title: "Time", Y: "time_us"}, results, r)
+		return experimentChart(record.Chart{Title: "Time", Y: timeUS.key}, results, r)
 	}
 	c := newChart(spec, moving)
 	c.peak = peakOf(moving, r)
@@ -66,7 +66,7 @@ func experimentChart(spec record.Chart, results []record.Result, r *record.Recor
 	}
 	c := newChart(spec, results)
 	// Far below the peak, as over PCIe, its line would only flatten the rest.
-	if spec.Y == "gb_per_s" && slices.ContainsFunc(results, func(result record.Result) bool {
+	if spec.Y == bandwidth.key && slices.ContainsFunc(results, func(result record.Result) bool {
 		return result.PercentOfPeak != nil && *result.PercentOfPeak > 20
 	}) {
 		c.peak = peakOf(results, r)
@@ -89,15 +89,7 @@ func experimentChart(spec record.Chart, results []record.Result, r *record.Recor
 }
 
 func newChart(spec record.Chart, results []record.Result) *chart {
-	labels := map[string]string{
-		"gb_per_s": "GB/s (higher is better)", "time_us": "time, µs (lower is better)",
-		"gflop_per_s": "GFLOP/s (higher is better)",
-		"registers":   "registers per thread", "occupancy_percent": "occupancy, % of an SM's threads",
-	}
-	if slices.ContainsFunc(results, func(r record.Result) bool { return r.BytesAtMost }) {
-		labels["gb_per_s"] = "GB/s, at most (higher is better)"
-	}
-	return &chart{title: spec.Title, yLabel: cmp.Or(labels[spec.Y], spec.Y), logY: spec.LogY}
+	return &chart{title: spec.Title, yLabel: metricNamed(spec.Y).axisLabel(results), logY: spec.LogY}
 }
 
 // drawable keeps from the axes the values on which gonum/plot panics or never ends.
@@ -123,31 +115,12 @@ func peakOf(results []record.Result, r *record.Record) *float64 {
 
 // pointOf has y NaN when the result lacks the figure.
 func pointOf(r record.Result, spec record.Chart) point {
-	value := metric(r.Metrics, spec.Y)
-	switch spec.Y {
-	case "time_us":
-		value = r.TimeUS
-	case "gb_per_s":
-		value = r.GBPerS
-	case "gflop_per_s":
-		value = r.GFLOPPerS
+	m := metricNamed(spec.Y)
+	y := *cmp.Or(m.value(r), new(math.NaN()))
+	if i := m.interval(r); i != nil && drawable(i.Low, true) && drawable(i.High, true) {
+		return point{y: y, low: min(i.Low, y), high: max(i.High, y)}
 	}
-	if used := r.Resources; used != nil && spec.Y == "registers" {
-		value = new(float64(used.Registers))
-	} else if used != nil && spec.Y == "occupancy_percent" {
-		value = &used.OccupancyPercent
-	}
-	y := *cmp.Or(value, new(math.NaN()))
-	low, high := y, y
-	if i := r.IntervalUS; i != nil && spec.Y == "time_us" {
-		low, high = i.Low, i.High
-	} else if i != nil && r.TimeUS != nil && (spec.Y == "gb_per_s" || spec.Y == "gflop_per_s") {
-		low, high = y*(*r.TimeUS/i.High), y*(*r.TimeUS/i.Low)
-	}
-	if !drawable(low, true) || !drawable(high, true) {
-		low, high = y, y
-	}
-	return point{y: y, low: min(low, y), high: max(high, y)}
+	return point{y: y, low: y, high: y}
 }
 
 func (c *chart) setBars(results []record.Result, spec record.Chart) {

@@ -38,8 +38,7 @@ func WriteComparison(w io.Writer, c *record.Comparison, o Options) error {
 	d.note("old", faint, originText(c.Old))
 	d.note("new", faint, originText(c.New))
 	d.note("note", caution, c.Notes...)
-	inOutcome := c.WhyUnjudged()
-	d.warn(filtered(comparisonWarnings(c), func(warning string) bool { return !c.Passed || warning != inOutcome })...)
+	d.warn(comparisonWarnings(c)...)
 	for _, section := range grouped(cases, func(one record.ComparedCase) string { return one.Experiment }) {
 		d.add(headingBlock, plain, section[0].Experiment)
 		d.comparedCases(section)
@@ -125,7 +124,7 @@ func (d *document) gateOutcome(c *record.Comparison) {
 	case !c.Passed:
 		d.add(findingBlock, bad, "FAILED: "+tally)
 	case !c.Judged:
-		d.add(findingBlock, caution, "NOTHING JUDGED: "+tally+"; "+c.WhyUnjudged())
+		d.add(findingBlock, caution, "NOTHING JUDGED: "+tally+"; "+c.Reason)
 	case len(suspects) > 0:
 		d.add(findingBlock, caution, fmt.Sprintf("PASSED, but with %s past the limit: %s", counted(len(suspects), "inconclusive case"), tally))
 	default:
@@ -136,6 +135,9 @@ func (d *document) gateOutcome(c *record.Comparison) {
 func comparisonCSV(c *record.Comparison) table {
 	type row = record.ComparedCase
 	rows, warnings := c.Cases, comparisonWarnings(c)
+	if !c.Judged {
+		warnings = append(slices.Clip(warnings), c.Reason)
+	}
 	return table{columns: slices.Concat([]column{
 		textColumn("case", rows, func(r row) string { return r.Label }),
 		textColumn("device", rows, func(r row) string { return verbatim(r.Device) }),

@@ -94,7 +94,7 @@ func intervalColumns[T any](prefix string, rows []T, interval func(T) *record.In
 
 func metricFields[T any](rows []entry[*T], metrics func(T) map[string]float64) []column {
 	return mapped(metricNames(itemsOf(rows), metrics), func(name string) column {
-		return field("metric_"+name, rows, func(item T) string { return ifKnown(metric(metrics(item), name), exact) })
+		return field("metric_"+name, rows, func(item T) string { return ifKnown(lookUp(metrics(item), name), exact) })
 	})
 }
 

@@ -12,12 +12,6 @@ func resultsCSV(records []*record.Record) table {
 	type result = record.Result
 	rows := entries(records, resultsOf)
 	results := itemsOf(rows)
-	number := func(header string, value func(result) *float64) column {
-		return field(header, rows, func(r result) string { return ifKnown(value(r), exact) })
-	}
-	resource := func(header string, text func(record.Resources) string) column {
-		return field(header, rows, func(r result) string { return ifKnown(r.Resources, text) })
-	}
 	t := withCommonColumns(rows, func(r result) string { return csvList(r.Warnings.Texts()) },
 		deviceColumns(rows, func(r result) *int { return &r.Device }),
 		[]column{
@@ -38,45 +32,34 @@ func resultsCSV(records []*record.Record) table {
 			field("verified", rows, func(r result) string { return string(r.Verified) }),
 			field("bytes", rows, func(r result) string { return verbatim(r.Bytes) }),
 			field("rounds", rows, func(r result) string { return verbatim(len(r.RoundsUS)) }),
-			number("time_us", func(r result) *float64 { return r.TimeUS }),
+			timeUS.csvColumn(rows),
 		},
-		intervalColumns("time_us", results, func(r result) *record.Interval { return r.IntervalUS }),
+		intervalColumns(timeUS.key, results, timeUS.interval),
 		[]column{
-			number("gb_per_s", func(r result) *float64 { return r.GBPerS }),
-			number("percent_of_peak", func(r result) *float64 { return r.PercentOfPeak }),
-			number("gflop_per_s", func(r result) *float64 { return r.GFLOPPerS }),
-			number("launch_floor_us", func(r result) *float64 { return r.LaunchFloorUS }),
-			number("energy_j", func(r result) *float64 { return r.EnergyJ }),
+			bandwidth.csvColumn(rows), shareOfPeak.csvColumn(rows), arithmetic.csvColumn(rows), launchFloor.csvColumn(rows), energy.csvColumn(rows),
 			field("speedup", rows, func(r result) string {
 				return ifKnown(r.Speedup, func(s record.Ratio) string { return exact(s.Ratio) })
 			}),
 		},
 		intervalColumns("speedup", results, func(r result) *record.Interval { return cmp.Or(r.Speedup, &record.Ratio{}).Interval }),
 		[]column{
-			resource("registers", func(r record.Resources) string { return verbatim(r.Registers) }),
-			resource("occupancy_percent", func(r record.Resources) string { return exact(r.OccupancyPercent) }),
-			resource("limited_by", func(r record.Resources) string { return r.LimitedBy }),
+			registers.csvColumn(rows),
+			occupancy.csvColumn(rows),
+			field("limited_by", rows, func(r result) string { return cmp.Or(r.Resources, &record.Resources{}).LimitedBy }),
 		},
 		metricFields(rows, func(r result) map[string]float64 { return r.Metrics }),
 		[]column{
-			field("reason", rows, reasonOf),
+			field("reason", rows, func(r result) string { return r.Reason }),
 			field("notes", rows, func(r result) string { return csvList(r.Notes.Texts()) }),
 		})
-	worst := func(header string, value func(record.WorstError) float64) column {
-		return field(header, rows, func(r result) string {
-			return ifKnown(r.Error, func(e record.WorstError) string { return exact(value(e)) })
-		})
-	}
 	// Later additions go last, so that no column moves under a script that counts them.
 	t.columns = append(t.columns,
-		worst("error_absolute", func(e record.WorstError) float64 { return e.Absolute }),
-		worst("error_relative", func(e record.WorstError) float64 { return e.Relative }),
-		worst("error_share_of_tolerance", func(e record.WorstError) float64 { return e.ShareOfTolerance }),
+		absoluteError.csvColumn(rows), relativeError.csvColumn(rows), shareOfTolerance.csvColumn(rows),
 		field("unchecked", rows, func(r result) string { return csvList(r.Unchecked) }),
 		field("bytes_at_most", rows, func(r result) string { return verbatim(r.BytesAtMost) }),
-		number("host_us", func(r result) *float64 { return r.HostUS }),
+		hostTime.csvColumn(rows),
 		field("launches", rows, launchesText),
-		number("percent_of_compute_peak", func(r result) *float64 { return r.PercentOfComputePeak }),
+		shareOfComputePeak.csvColumn(rows),
 		field("compute_unit", rows, func(r result) string { return r.ComputeUnit }),
 		field("bound", rows, func(r result) string { return string(r.Bound) }))
 	t.columns = slices.Concat(t.columns, explainFields(rows), trialFields(rows))

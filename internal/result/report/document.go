@@ -180,7 +180,8 @@ func grouped[T any, K comparable](items []T, key func(T) K) [][]T {
 		at, seen := positions[k]
 		if !seen {
 			at = len(groups)
-			positions[k], groups = at, append(groups, nil)
+			positions[k] = at
+			groups = append(groups, nil)
 		}
 		groups[at] = append(groups[at], item)
 	}

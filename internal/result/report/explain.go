@@ -62,7 +62,11 @@ func (d *document) explanation(r record.Result, withLimits bool) {
 			d.addTable(limitTable(k.Limits))
 			name = ""
 		}
-		d.add(findingBlock, map[bool]tone{true: good}[k.AtLimit], joined(": ", name, limitSentence(k, r)))
+		tone := plain
+		if k.AtLimit {
+			tone = good
+		}
+		d.add(findingBlock, tone, joined(": ", name, limitSentence(k, r)))
 	}
 	for i, f := range r.Findings {
 		d.add(captionBlock, strong, fmt.Sprintf("%d. %s", i+1, findingTitle(f, len(kernels) > 1)))
@@ -142,7 +146,7 @@ func flopCount(operations float64) string {
 func limitSentence(k record.KernelProfile, r record.Result) string {
 	limits := filtered(k.Limits, func(l record.Limit) bool { return l.Percent != nil && l.TimeUS != nil })
 	if k.Bound == record.BoundLaunch {
-		return "Bound by the launch" + around(", as even an empty kernel takes ", ifKnown(r.LaunchFloorUS, figure), " µs") +
+		return "Bound by the launch" + around(", as even an empty kernel takes ", launchFloor.phrase(r), "") +
 			". Use a larger size, or fuse it with its neighbours."
 	}
 	if len(limits) == 0 {

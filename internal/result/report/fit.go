@@ -57,8 +57,12 @@ func split(t table) [][]sizedColumn {
 			taken = bars + 1
 		}
 		page := slices.Concat(keys, rest[:taken])
-		_ = shrink(page, sizedColumn.barWidth) || shrink(page, sizedColumn.minWrappedWidth) || shrink(page, func(sizedColumn) int { return 2 })
-		pages, rest = append(pages, page), rest[taken:]
+		// The bars shrink first, then the text wraps, and only then does anything get too narrow to read well.
+		if !shrink(page, sizedColumn.barWidth) && !shrink(page, sizedColumn.minWrappedWidth) {
+			shrink(page, func(sizedColumn) int { return 2 })
+		}
+		pages = append(pages, page)
+		rest = rest[taken:]
 	}
 	return pages
 }

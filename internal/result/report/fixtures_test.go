@@ -55,6 +55,7 @@ func withStatus(r record.Result, status record.Status, reason string) record.Res
 	r.Status, r.Reason, r.Verified = status, reason, record.VerifiedNone
 	if status == record.Failed {
 		r.Verified, r.Mismatch = record.VerifiedFailed, &record.Mismatch{Buffer: "out", Index: 17, Expected: "1.5", Actual: "NaN"}
+		r.Reason += "; out[17] is NaN, expected 1.5"
 	}
 	return r
 }
@@ -191,6 +192,7 @@ func mixedSweep(command string) *record.Record {
 			case 8:
 				result = withStatus(result, record.Failed, "wrong result")
 				result.Mismatch.Count, result.Mismatch.Where = 1024, "all in the last 1,024"
+				result.Reason += "; 1,024 wrong elements, all in the last 1,024"
 			case 32:
 				result.Speedup, result.Verified, result.Unchecked = &record.Ratio{Ratio: 2}, record.VerifiedPartial, []string{"mean", "rstd"}
 			case 64, 128:

@@ -87,7 +87,7 @@ func newRunner(r *record.Record, name string) *runner {
 	}
 	for _, result := range results {
 		if status := statusOf(result); status == record.Failed || status == record.NotRun {
-			one.addProblem(statusCell(result), joined(": ", result.Label(), reasonOf(result)))
+			one.addProblem(statusCell(result), joined(": ", result.Label(), result.Reason))
 			one.failed = append(one.failed, result.Kernel)
 		}
 	}
@@ -95,7 +95,7 @@ func newRunner(r *record.Record, name string) *runner {
 }
 
 func (r *runner) addProblem(status cell, text string) {
-	r.problems = append(r.problems, footnote{status.text, status.tone, text})
+	r.problems = append(r.problems, footnote{label: status.text, tone: status.tone, text: text})
 }
 
 func (r *runner) status() cell {

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"cudakit/internal/result/record"
 )
 
 // footnote is text about a row, shown below the table.
@@ -12,11 +14,12 @@ type footnote struct {
 	label string
 	tone  tone
 	text  string
+	fact  record.Fact // of a note
 }
 
 func footnotes(label string, tone tone, texts ...string) []footnote {
 	texts = filtered(texts, func(text string) bool { return text != "" })
-	return mapped(texts, func(text string) footnote { return footnote{label, tone, text} })
+	return mapped(texts, func(text string) footnote { return footnote{label: label, tone: tone, text: text} })
 }
 
 // addWithFootnotes adds a table with each row's footnotes beneath it, each said once. A footnote on every
@@ -62,10 +65,12 @@ func inRuns(numbers []int) string {
 			run++
 		}
 		if run < 3 {
-			parts, numbers = append(parts, strconv.Itoa(numbers[0])), numbers[1:]
+			run = 1
+			parts = append(parts, strconv.Itoa(numbers[0]))
 		} else {
-			parts, numbers = append(parts, fmt.Sprintf("%d-%d", numbers[0], numbers[run-1])), numbers[run:]
+			parts = append(parts, fmt.Sprintf("%d-%d", numbers[0], numbers[run-1]))
 		}
+		numbers = numbers[run:]
 	}
 	return strings.Join(parts, ",")
 }

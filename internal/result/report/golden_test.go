@@ -8,6 +8,7 @@ import (
 	"regexp"
 	"testing"
 
+	"cudakit/internal/result/compare"
 	"cudakit/internal/result/record"
 )
 
@@ -76,8 +77,8 @@ func TestRecordsMatchGoldenFiles(t *testing.T) {
 
 func renderComparison(t fataler, format Format, before, after *record.Record) string {
 	t.Helper()
-	c, err := record.Compare(before, after, record.CompareOptions{MaxSlowdown: 0.05})
-	if err != nil {
+	c, err := compare.Records(before, after, compare.Options{MaxSlowdown: 0.05})
+	if c == nil {
 		t.Fatal(err)
 	}
 	var out bytes.Buffer

@@ -76,7 +76,8 @@ func (t *junitTotals) count(c junitCase) {
 }
 
 func (s *junitSuite) count(c junitCase) {
-	if s.junitTotals.count(c); c.Skipped != nil {
+	s.junitTotals.count(c)
+	if c.Skipped != nil {
 		s.Skipped++
 	}
 }
@@ -141,7 +142,7 @@ func checkCase(check record.Check) junitCase {
 
 func resultCase(r record.Result) junitCase {
 	c := junitCase{Name: r.Label(), Warnings: warningLines(r.Warnings.Texts()...)}
-	switch why := message(joined(": ", string(statusOf(r)), reasonOf(r))); {
+	switch why := message(joined(": ", string(statusOf(r)), r.Reason)); {
 	case r.Wrong():
 		c.Failure = why
 	case r.Status == record.Failed, r.Status == record.NotRun:
@@ -149,10 +150,8 @@ func resultCase(r record.Result) junitCase {
 	case r.Status != record.OK:
 		c.Skipped = why
 	default:
-		c.Output = printable(joined(", ",
-			around("", ifKnown(r.TimeUS, figure), " µs"), around(atMost(r, "at most "), ifKnown(r.GBPerS, figure), " GB/s"),
-			verification(r.Verified), worstErrorText(r), uncheckedText(r),
-			around("host ", ifKnown(r.HostUS, figure), " µs"), around("launches: ", launchesText(r), "")))
+		c.Output = printable(joined(", ", timeUS.phrase(r), bandwidth.phrase(r), verification(r), worstErrorText(r), uncheckedText(r),
+			around("host ", hostTime.phrase(r), ""), around("launches: ", launchesText(r), "")))
 		c.Output = joined("\n", append([]string{c.Output}, mapped(explanationLines(r), printable)...)...)
 	}
 	return c

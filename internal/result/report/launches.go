@@ -2,6 +2,7 @@ package report
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"cudakit/internal/result/record"
@@ -64,7 +65,7 @@ func (d *document) launchTable(results []record.Result) {
 		return
 	}
 	t, _ := caseTable(results)
-	t.add(numberColumn("host µs", results, hostTime))
+	t.add(hostTime.column(results))
 	var rows []launchRow
 	cells := make([][]cell, len(t.columns))
 	for i, r := range results {
@@ -80,26 +81,25 @@ func (d *document) launchTable(results []record.Result) {
 	for j := range t.columns {
 		t.columns[j].cells = cells[j]
 	}
-	if t.add(launchColumns(rows)...); d.forTerminal && !t.fitsUnwrapped() {
+	t.add(launchColumns(rows)...)
+	if d.forTerminal && !t.fitsUnwrapped() {
 		t = stackedLaunches(results)
 	}
 	d.add(captionBlock, faint, "each call: the host's time until its work is done, and the kernels, copies and fills")
 	d.addTable(t)
 }
 
-func hostTime(r record.Result) string { return ifKnown(r.HostUS, figure) }
-
 // stackedLaunches puts each case above its launches, so that long names have most of the page.
 func stackedLaunches(results []record.Result) (t table) {
 	var rows []launchRow
 	var labels, hostTimes []string
 	for i, name := range caseNames(results) {
-		rows, labels, hostTimes = append(rows, launchRow{}), append(labels, name), append(hostTimes, hostTime(results[i]))
-		for _, row := range launchRows(results[i]) {
-			rows, labels, hostTimes = append(rows, row), append(labels, "- "+launchName(row.Name)), append(hostTimes, "")
-		}
+		own := launchRows(results[i])
+		rows = slices.Concat(rows, []launchRow{{}}, own)
+		labels = slices.Concat(labels, []string{name}, mapped(own, func(row launchRow) string { return "- " + launchName(row.Name) }))
+		hostTimes = slices.Concat(hostTimes, []string{hostTime.text(results[i])}, make([]string, len(own)))
 	}
-	t.add(textColumn("call and launches", labels, verbatim), numberColumn("host µs", hostTimes, verbatim))
+	t.add(textColumn("call and launches", labels, verbatim), numberColumn(hostTime.header, hostTimes, verbatim))
 	t.add(launchColumns(rows)[1:]...)
 	t.keys = len(t.columns)
 	return t

@@ -10,9 +10,9 @@ import (
 
 // addLimits shows a result's share of the arithmetic peak, and the limit that binds it.
 func (f *facts) addLimits(r record.Result, device record.Device) {
-	peak := around(" of ", ifKnown(metric(device.PeakGFLOPPerS, r.ComputeUnit), figure), " GFLOP/s")
-	f.add("arithmetic", around("", ifKnown(r.GFLOPPerS, figure), " GFLOP/s"))
-	f.add("share of "+joined(" ", r.ComputeUnit, "peak"), around("", ifKnown(r.PercentOfComputePeak, percent), peak))
+	peak := around(" of ", ifKnown(lookUp(device.PeakGFLOPPerS, r.ComputeUnit), figure), " GFLOP/s")
+	f.add("arithmetic", arithmetic.phrase(r))
+	f.add("share of "+joined(" ", r.ComputeUnit, "peak"), around("", shareOfComputePeak.text(r), peak))
 	f.add("bound", boundText(r))
 }
 
@@ -36,7 +36,7 @@ func limitColumns(results []record.Result) []column {
 	if results[0].Experiment != "" || !slices.ContainsFunc(results, func(r record.Result) bool { return r.GFLOPPerS != nil }) {
 		return nil
 	}
-	header, units := "compute peak", distinct(mapped(
+	header, units := shareOfComputePeak.header, distinct(mapped(
 		filtered(results, func(r record.Result) bool { return r.PercentOfComputePeak != nil }),
 		func(r record.Result) string { return r.ComputeUnit }))
 	if len(units) == 1 {
@@ -44,9 +44,9 @@ func limitColumns(results []record.Result) []column {
 	}
 	share := numberColumn(header, results, func(r record.Result) string {
 		if len(units) == 1 {
-			return ifKnown(r.PercentOfComputePeak, percent)
+			return shareOfComputePeak.text(r)
 		}
-		return around("", ifKnown(r.PercentOfComputePeak, percent), around(" ", r.ComputeUnit, ""))
+		return around("", shareOfComputePeak.text(r), around(" ", r.ComputeUnit, ""))
 	})
 	return []column{share, textColumn("bound", results, func(r record.Result) string { return string(r.Bound) })}
 }
@@ -57,6 +57,6 @@ func arithmeticPeaks(d record.Device) string {
 		return cmp.Or(cmp.Compare(d.PeakGFLOPPerS[x], d.PeakGFLOPPerS[y]), cmp.Compare(x, y))
 	})
 	return around("", joined(", ", mapped(units, func(unit string) string {
-		return around(unit+" ", ifKnown(metric(d.PeakGFLOPPerS, unit), func(peak float64) string { return figure(peak / 1e3) }), "")
+		return around(unit+" ", ifKnown(lookUp(d.PeakGFLOPPerS, unit), func(peak float64) string { return figure(peak / 1e3) }), "")
 	})...), " TFLOP/s")
 }

@@ -1,35 +1,17 @@
 package report
 
 import (
-	"regexp"
+	"cmp"
 	"slices"
 	"strings"
+
+	"cudakit/internal/result/record"
 )
 
 // A record has a note for each guess and each comparison. People get those of one kind as one line.
 
-const (
-	guessPrefix  = "guessed: "
-	inputsPrefix = "also compared on "
-)
-
-// comparisonNote matches the buffer, and what it is compared with.
-var comparisonNote = regexp.MustCompile(`^(\S+) is (compared with .*)$`)
-
-// noteKind is the same for the notes that can be said as one. part is what each adds.
-func noteKind(f footnote) (kind, part string) {
-	if f.label != "note" {
-		return "", ""
-	}
-	for _, prefix := range []string{guessPrefix, inputsPrefix} {
-		if rest, found := strings.CutPrefix(f.text, prefix); found {
-			return prefix, rest
-		}
-	}
-	if match := comparisonNote.FindStringSubmatch(f.text); match != nil {
-		return match[2], match[1]
-	}
-	return "", ""
+func noteFootnotes(notes record.Notes) []footnote {
+	return mapped(notes, func(n record.Note) footnote { return footnote{label: "note", tone: faint, text: n.Text, fact: n.Fact} })
 }
 
 // mergeNotes replaces the notes of one kind by one, if the same rows have them. No row has a note twice.
@@ -41,35 +23,31 @@ func mergeNotes(byRow [][]footnote) [][]footnote {
 		}
 	}
 	merged := map[footnote]footnote{}
-	for _, same := range grouped(distinct(slices.Concat(byRow...)), func(f footnote) [2]string {
-		kind, _ := noteKind(f)
-		return [2]string{kind, verbatim(rowsWith[f])}
+	for _, same := range grouped(distinct(slices.Concat(byRow...)), func(f footnote) [3]string {
+		return [3]string{string(f.fact.Code), f.fact.Detail, verbatim(rowsWith[f])}
 	}) {
-		whole, isMerged := joinNotes(same)
-		for _, f := range same {
-			if merged[f] = f; isMerged {
+		if whole, isMerged := joinNotes(same); isMerged {
+			for _, f := range same {
 				merged[f] = whole
 			}
 		}
 	}
 	return mapped(byRow, func(row []footnote) []footnote {
-		return distinct(mapped(row, func(f footnote) footnote { return merged[f] }))
+		return distinct(mapped(row, func(f footnote) footnote { return cmp.Or(merged[f], f) }))
 	})
 }
 
 // joinNotes takes notes of one kind, and reports whether they can be said as one.
 func joinNotes(same []footnote) (whole footnote, isMerged bool) {
-	whole = same[0]
-	parts := mapped(same, func(f footnote) string { _, part := noteKind(f); return part })
-	switch kind, _ := noteKind(whole); {
-	case kind == "":
-		return whole, false
-	case kind == guessPrefix:
-		whole.label, whole.text = "guessed", strings.Join(parts, "; ")
-	case kind == inputsPrefix:
-		whole.text = kind + strings.Join(parts, "; on ")
-	case len(parts) > 1:
-		whole.text = strings.Join(parts, ", ") + " are " + kind
+	subjects := mapped(same, func(f footnote) string { return f.fact.Subject })
+	whole = footnote{label: "note", tone: faint}
+	switch kind := same[0].fact; {
+	case kind.Code == record.CodeGuessed:
+		whole.label, whole.text = "guessed", strings.Join(subjects, "; ")
+	case kind.Code == record.CodeAlsoComparedOn:
+		whole.text = "also compared on " + strings.Join(subjects, "; on ")
+	case kind.Code == record.CodeComparedWith && len(same) > 1:
+		whole.text = strings.Join(subjects, ", ") + " are " + kind.Detail
 	}
-	return whole, true
+	return whole, whole.text != ""
 }

@@ -1,17 +1,28 @@
 package report
 
 import (
+	"os"
+	"path/filepath"
 	"slices"
 	"testing"
 
 	"cudakit/internal/result/record"
 )
 
-func notedRecord(command string, notes ...[]string) *record.Record {
+// notedRecord has its notes as a release saved them, so that loading it gives them their facts.
+func notedRecord(t *testing.T, command string, notes ...[]string) *record.Record {
 	r := exampleRecord(command)
 	for i, own := range notes {
 		r.Results = append(r.Results, timed("k", "k.cu", record.Params{"n": i}, 8, 5))
 		r.Results[i].Notes = plainNotes(own...)
+	}
+	path := filepath.Join(t.TempDir(), "saved.json")
+	if err := os.WriteFile(path, []byte(render(t, JSON, r)), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	r, err := record.Load(path)
+	if err != nil {
+		t.Fatal(err)
 	}
 	return r
 }
@@ -23,7 +34,7 @@ func TestNotesOfOneKindShareALine(t *testing.T) {
 		"also compared on signed inputs", "also compared on negative inputs",
 	}
 	for _, command := range []string{"run", "bench", "check"} {
-		r := notedRecord(command, notes, notes)
+		r := notedRecord(t, command, notes, notes)
 		wantText(t, render(t, Table, r), "guessed: block 256; grid covers n note: x.npy holds f64 "+
 			"note: out, mean are compared with ref, within --rtol 0.1 note: index is compared with ref, exactly "+
 			"note: also compared on signed inputs; on negative inputs", "!note: guessed")
@@ -33,6 +44,6 @@ func TestNotesOfOneKindShareALine(t *testing.T) {
 
 func TestAGuessOfSomeRowsIsNotSaidOfAll(t *testing.T) {
 	shared := []string{"guessed: grid covers n", "guessed: n elements in x"}
-	r := notedRecord("bench", slices.Concat(shared, []string{"guessed: block 256"}), slices.Concat(shared, []string{"guessed: block 64"}))
+	r := notedRecord(t, "bench", slices.Concat(shared, []string{"guessed: block 256"}), slices.Concat(shared, []string{"guessed: block 64"}))
 	wantText(t, render(t, Table, r), "guessed: grid covers n; n elements in x (1) guessed: block 256 (2) guessed: block 64")
 }

@@ -53,7 +53,8 @@ func (g *gauges) add(name, help, labels string, value *float64) {
 		g.text[name] = bytes.NewBufferString(fmt.Sprintf("# HELP %s %s\n# TYPE %[1]s gauge\n", name, help))
 	}
 	// The collector drops a file in which a series comes twice.
-	if g.repeats[name+labels]++; g.repeats[name+labels] > 1 {
+	g.repeats[name+labels]++
+	if g.repeats[name+labels] > 1 {
 		labels += label("repeat", verbatim(g.repeats[name+labels]))
 	}
 	fmt.Fprintf(g.text[name], "%s{%s} %.12g\n", name, strings.TrimPrefix(labels, ","), *value)
@@ -121,10 +122,10 @@ func (g *gauges) addCheck(device string, c record.Check) {
 	}
 	g.add("check_status", "1, under the check's status: pass, warn, fail or skip.", labels+label("status", string(c.Status)), new(1.0))
 	g.add("check_duration_seconds", "How long the check took.", labels, &c.Seconds)
-	g.add("check_bytes_per_second", "Bandwidth that the check measured.", labels, scaled(metric(c.Metrics, "gb_per_s"), 1e9))
-	g.add("check_peak_ratio", "That bandwidth as a share of the peak.", labels, scaled(metric(c.Metrics, "percent_of_peak"), 0.01))
+	g.add("check_bytes_per_second", "Bandwidth that the check measured.", labels, scaled(lookUp(c.Metrics, "gb_per_s"), 1e9))
+	g.add("check_peak_ratio", "That bandwidth as a share of the peak.", labels, scaled(lookUp(c.Metrics, "percent_of_peak"), 0.01))
 	for _, unit := range []string{"f32", "tensor"} {
-		g.add("check_compute_peak_ratio", "Arithmetic as a share of its unit's peak.", labels+label("unit", unit), scaled(metric(c.Metrics, unit+"_percent_of_peak"), 0.01))
+		g.add("check_compute_peak_ratio", "Arithmetic as a share of its unit's peak.", labels+label("unit", unit), scaled(lookUp(c.Metrics, unit+"_percent_of_peak"), 0.01))
 	}
 }
 
@@ -133,16 +134,12 @@ func (g *gauges) addResult(device string, r record.Result) {
 	labels := device + label("experiment", r.Experiment) + label("kernel", r.Kernel) + label("variant", r.Variant) +
 		label("params", strings.Join(params, " ")) + label("cache", r.Cache) + label("case", r.Case)
 	g.add("result_status", "1, under the case's status.", labels+label("status", string(statusOf(r))), new(1.0))
-	g.add("result_time_seconds", "Median time of a launch.", labels, scaled(r.TimeUS, 1e-6))
-	bound := label("bound", atMost(r, "at_most"))
-	g.add("result_bytes_per_second", "Bandwidth.", labels+bound, scaled(r.GBPerS, 1e9))
-	g.add("result_peak_ratio", "Bandwidth as a share of the peak.", labels+bound, scaled(r.PercentOfPeak, 0.01))
-	g.add("result_flops_per_second", "Floating-point operations.", labels, scaled(r.GFLOPPerS, 1e9))
-	g.add("result_compute_peak_ratio", "Those as a share of their unit's peak.", labels+label("unit", r.ComputeUnit), scaled(r.PercentOfComputePeak, 0.01))
-	g.addExplanation(labels, r)
-	g.add("result_energy_joules", "Energy of a launch.", labels, r.EnergyJ)
-	g.add("result_host_time_seconds", "The host's time until a function's work is done.", labels, scaled(r.HostUS, 1e-6))
-	if r.Error != nil {
-		g.add("result_tolerance_ratio", "The worst error as a share of its tolerance.", labels, &r.Error.ShareOfTolerance)
+	for _, m := range filtered(allMetrics, func(m metric) bool { return m.gauge != "" }) {
+		own := label("bound", m.atMost(r, "at_most"))
+		if m.key == shareOfComputePeak.key {
+			own = label("unit", r.ComputeUnit)
+		}
+		g.add("result_"+m.gauge, m.help, labels+own, scaled(m.value(r), m.scale))
 	}
+	g.addExplanation(labels, r)
 }

@@ -48,7 +48,8 @@ func (d *document) addRoofline(results []record.Result, names []string, device r
 				name += ": " + k.Name
 			}
 			one.name = shortened(name) + one.name
-			c.dots, units = append(c.dots, one), append(units, unit)
+			c.dots = append(c.dots, one)
+			units = append(units, unit)
 		}
 	}
 	for _, unit := range distinct(units) {
@@ -56,7 +57,8 @@ func (d *document) addRoofline(results []record.Result, names []string, device r
 			c.roofs = append(c.roofs, roof{unit, peak})
 		}
 	}
-	if c.dots = c.dots[:min(len(c.dots), maxLines)]; drawable(c.gbPerS, true) && len(c.roofs) > 0 && len(c.dots) > 0 {
+	c.dots = c.dots[:min(len(c.dots), maxLines)]
+	if drawable(c.gbPerS, true) && len(c.roofs) > 0 && len(c.dots) > 0 {
 		d.addFigure(c.draw)
 	}
 }
@@ -66,7 +68,8 @@ func dotOf(k record.KernelProfile, counted bool) (one dot, unit string) {
 	var operations float64
 	for _, l := range k.Limits {
 		if l.Operations != nil {
-			operations, unit = operations+*l.Operations, cmp.Or(unit, l.Name)
+			operations += *l.Operations
+			unit = cmp.Or(unit, l.Name)
 		}
 	}
 	dram := limitNamed(k, record.LimitDRAM)

@@ -38,7 +38,7 @@ func (d *document) run(r *record.Record) {
 		launches.add(launchColumns(launchRows(result))...)
 		d.addTable(launches)
 		d.note("reason", statusCell(result).tone, longReason)
-		for _, note := range mergeNotes([][]footnote{distinct(footnotes("note", faint, result.Notes.Texts()...))})[0] {
+		for _, note := range mergeNotes([][]footnote{distinct(noteFootnotes(result.Notes))})[0] {
 			d.note(note.label, note.tone, note.text)
 		}
 		d.warn(result.Warnings.Texts()...)
@@ -106,16 +106,15 @@ func (f *facts) addTiming(r record.Result, device record.Device) {
 		return
 	}
 	interval := around(fmt.Sprintf("%g%% interval ", 100*record.Confidence), ifKnown(r.IntervalUS, span), "")
-	f.addCell("time", cell{tone: strong, text: figure(*r.TimeUS) + " µs" + around(" (", joined(", ",
+	f.addCell("time", cell{tone: strong, text: timeUS.phrase(r) + around(" (", joined(", ",
 		interval, counted(len(r.RoundsUS), "round"), around("", r.Cache, " cache")), ")")})
-	f.add("host time", around("", ifKnown(r.HostUS, figure), " µs, until the work is done"))
-	bound := atMost(r, "at most ")
-	f.add("bandwidth", around(bound, ifKnown(r.GBPerS, figure), " GB/s ("+bound+quantity.FormatBytes(r.Bytes)+" moved)"))
-	f.add("share of peak", around(bound, ifKnown(r.PercentOfPeak, percent), around(" of ", ifKnown(device.PeakGBPerS, figure), " GB/s")))
+	f.add("host time", around("", hostTime.phrase(r), ", until the work is done"))
+	f.add("bandwidth", around("", bandwidth.phrase(r), " ("+bandwidth.atMost(r, "at most ")+quantity.FormatBytes(r.Bytes)+" moved)"))
+	f.add("share of peak", around("", shareOfPeak.phrase(r), around(" of ", ifKnown(device.PeakGBPerS, figure), bandwidth.unit)))
 	f.addLimits(r, device)
 	f.add("speed-up", ifKnown(r.Speedup, speedup))
-	f.add("launch floor", around("", ifKnown(r.LaunchFloorUS, figure), " µs"))
-	f.add("energy", around("", ifKnown(r.EnergyJ, figure), " J a launch"))
+	f.add("launch floor", launchFloor.phrase(r))
+	f.add("energy", energy.phrase(r))
 	f.add("while timed", ifKnown(r.Conditions, func(c record.Conditions) string { return inOneLine(conditionReadings(c)) }))
 }
 

@@ -47,7 +47,8 @@ func merged(sheets []Sheet) Sheet {
 		for _, c := range columns {
 			at := slices.Index(all.Header, c.header)
 			if at < 0 || slices.Contains(places, at) {
-				at, all.Header = len(all.Header), append(all.Header, c.header)
+				at = len(all.Header)
+				all.Header = append(all.Header, c.header)
 			}
 			places = append(places, at)
 		}

@@ -18,7 +18,7 @@ func bandwidthsOf(runners []*runner) []speed {
 	var speeds []speed
 	for _, r := range runners {
 		for _, c := range r.Checks {
-			if value := metric(c.Metrics, "gb_per_s"); c.Name == "bandwidth" && c.Device != nil && value != nil {
+			if value := lookUp(c.Metrics, "gb_per_s"); c.Name == "bandwidth" && c.Device != nil && value != nil {
 				speeds = append(speeds, speed{r, *c.Device, c.Name, *value})
 			}
 		}

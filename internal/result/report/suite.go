@@ -42,16 +42,23 @@ func (r suiteRow) fails() bool {
 	return statusOf(r.Result) == record.Failed || isNotRun(r.Result) || r.compared != nil && r.compared.Fails
 }
 
-// outcome is the comparison's verdict, where that says more than the status.
-func (r suiteRow) outcome() cell {
-	switch c := r.compared; {
-	case c == nil, statusOf(r.Result) == record.Failed, isNotRun(r.Result), c.Verdict == record.ChangeSkipped && !c.Fails:
-		return statusCell(r.Result)
-	case c.OutputChanged && c.Fails:
-		return cell{text: "changed (fails)", tone: bad}
-	default:
-		return changeCell(*c)
+// change is the comparison's verdict, or "" if that says no more than the status.
+func (r suiteRow) change() record.Change {
+	c := r.compared
+	if c == nil || statusOf(r.Result) == record.Failed || isNotRun(r.Result) || c.Verdict == record.ChangeSkipped && !c.Fails {
+		return ""
 	}
+	return c.Verdict
+}
+
+func (r suiteRow) outcome() cell {
+	switch {
+	case r.change() == "":
+		return statusCell(r.Result)
+	case r.compared.OutputChanged && r.compared.Fails:
+		return cell{text: "changed (fails)", tone: bad}
+	}
+	return changeCell(*r.compared)
 }
 
 func (r suiteRow) checked() cell {
@@ -124,12 +131,13 @@ func (d *document) suite(r *record.Record, format Format) {
 }
 
 func (r suiteRow) rank() int {
-	if r.fails() {
+	switch {
+	case r.fails():
 		return 0
-	} else if text := r.outcome().text; text != string(record.OK) && text != string(record.ChangeSame) {
-		return 1
+	case r.change() == record.ChangeSame, r.change() == "" && isOK(r.Result):
+		return 2
 	}
-	return 2
+	return 1
 }
 
 // shortenNotes keeps a comment within GitHub's limit, however much a compiler had to say.
@@ -157,7 +165,8 @@ func withSettings(rows []suiteRow) []suiteRow {
 		attributes = filtered(attributes, func(a attribute) bool { return slices.Contains([]string{"kernel", "n", "rows", "cols"}, a.header) })
 	}
 	for i := range rows {
-		if rows[i].setting = phrases(attributes, i); rows[i].setting == rows[i].Case {
+		rows[i].setting = phrases(attributes, i)
+		if rows[i].setting == rows[i].Case {
 			rows[i].setting = rows[i].Variant
 		}
 	}
@@ -171,12 +180,12 @@ func (d *document) suiteTable(rows []suiteRow) {
 	compared := func(header string, text func(record.ComparedCase) string) column {
 		return numberColumn(header, rows, func(r suiteRow) string { return ifKnown(r.compared, text) })
 	}
-	t := table{optional: []string{"GB/s", "interval", "old µs"}}
+	results := mapped(rows, func(r suiteRow) record.Result { return r.Result })
+	t := table{optional: []string{bandwidth.header, "interval", "old µs"}}
 	t.add(textColumn("case", rows, func(r suiteRow) string { return r.Case }), textColumn("setting", rows, func(r suiteRow) string { return r.setting }))
 	t.keys = len(t.columns)
 	t.add(column{header: "outcome", cells: mapped(rows, suiteRow.outcome)}, column{header: "checked", cells: mapped(rows, suiteRow.checked)},
-		numberColumn("time µs", rows, func(r suiteRow) string { return ifKnown(r.TimeUS, figure) }),
-		numberColumn("GB/s", rows, func(r suiteRow) string { return around(atMost(r.Result, "≤"), ifKnown(r.GBPerS, figure), "") }),
+		timeUS.column(results), bandwidth.column(results),
 		compared("old µs", func(c record.ComparedCase) string { return ifKnown(c.OldUS, figure) }),
 		compared("change", func(c record.ComparedCase) string { return ifKnown(c.Ratio, changeText) }),
 		compared("interval", func(c record.ComparedCase) string {
@@ -206,7 +215,7 @@ func (d *document) suiteOutcome(r *record.Record, rows []suiteRow) {
 	}
 	if c := r.Comparison; c != nil && !c.Judged && len(rows) > 0 {
 		gaps = append(gaps, "nothing compared")
-	} else if count := len(filtered(rows, func(row suiteRow) bool { return row.outcome().text == string(record.ChangeInconclusive) })); count > 0 {
+	} else if count := len(filtered(rows, func(row suiteRow) bool { return row.change() == record.ChangeInconclusive })); count > 0 {
 		gaps = append(gaps, counted(count, "result")+" not judged")
 	}
 	switch {

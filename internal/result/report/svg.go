@@ -98,7 +98,8 @@ func (c *chart) paintLines(canvas draw.Canvas, p *plot.Plot) {
 				continue
 			}
 			at := vg.Point{X: toX(one.x), Y: toY(one.y)}
-			if path = append(path, at); line.steps {
+			path = append(path, at)
+			if line.steps {
 				continue
 			}
 			canvas.DrawGlyphNoClip(draw.GlyphStyle{Color: s.color, Radius: 2.4, Shape: draw.CircleGlyph{}}, at)

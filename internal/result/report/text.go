@@ -57,7 +57,8 @@ func wrap(text string, width int) []string {
 			end = space
 		}
 		lines = append(lines, strings.TrimRight(text[:end], " "))
-		if text = strings.TrimLeft(text[end:], " "); text == "" {
+		text = strings.TrimLeft(text[end:], " ")
+		if text == "" {
 			return lines
 		}
 	}
@@ -66,7 +67,8 @@ func wrap(text string, width int) []string {
 // fittingPrefix is the length of the longest start of text that fits, and at least one character.
 func fittingPrefix(text string, width int) int {
 	for i, c := range text {
-		if width -= displayWidth(string(c)); width < 0 && i > 0 {
+		width -= displayWidth(string(c))
+		if width < 0 && i > 0 {
 			return i
 		}
 	}

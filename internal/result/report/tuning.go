@@ -57,8 +57,10 @@ func (v tuningView) winnerText() string {
 	default:
 		text += fmt.Sprintf(", %.2f times as fast as the first setting that worked (%s)", *v.Gain, v.settingText(v.results[*v.First]))
 	}
-	if tied := len(filtered(v.Top[1:], func(l record.Leader) bool { return l.Ties })); tied > 0 {
-		text += fmt.Sprintf(". %d more of the leaders tie%s with it", tied, map[bool]string{true: "s"}[tied == 1])
+	if tied := len(filtered(v.Top[1:], func(l record.Leader) bool { return l.Ties })); tied == 1 {
+		text += ". 1 more of the leaders ties with it"
+	} else if tied > 1 {
+		text += fmt.Sprintf(". %d more of the leaders tie with it", tied)
 	}
 	return text + "."
 }
@@ -74,7 +76,7 @@ func (d *document) leaderTable(v tuningView) {
 	own := mapped(v.Top, func(l record.Leader) []record.Result {
 		return mapped(l.Results, func(i int) record.Result { return v.results[i] })
 	})
-	t := table{keys: len(v.Parameters), optional: []string{"occupancy", "regs", "peak", "GB/s", "±"}}
+	t := table{keys: len(v.Parameters), optional: []string{occupancy.header, registers.header, shareOfPeak.header, bandwidth.header, "±"}}
 	t.add(v.settingColumns(rows)...)
 	if len(v.Sizes) == 1 {
 		t.add(timingColumns(rows)...)
@@ -85,13 +87,13 @@ func (d *document) leaderTable(v tuningView) {
 		if l.Results[0] == v.Top[0].Results[0] {
 			return "best"
 		}
-		return percent(100*(l.TimeUS/v.Top[0].TimeUS-1)) + map[bool]string{true: " tie"}[l.Ties]
+		behind := percent(100 * (l.TimeUS/v.Top[0].TimeUS - 1))
+		if l.Ties {
+			return behind + " tie"
+		}
+		return behind
 	}))
-	t.add(numberColumn("regs", rows, func(r record.Result) string {
-		return ifKnown(r.Resources, func(used record.Resources) string { return verbatim(used.Registers) })
-	}), numberColumn("occupancy", rows, func(r record.Result) string {
-		return ifKnown(r.Resources, func(used record.Resources) string { return percent(used.OccupancyPercent) })
-	}), textColumn("verified", own, func(results []record.Result) string {
+	t.add(registers.column(rows), occupancy.column(rows), textColumn("verified", own, func(results []record.Result) string {
 		return joined(", ", distinct(mapped(results, func(r record.Result) string { return string(r.Verified) }))...)
 	}))
 	d.add(captionBlock, faint, joined(", ", rows[0].Kernel, worstErrorText(slices.Concat(own...)...)))
@@ -161,25 +163,29 @@ func (d *document) passedOver(v tuningView) {
 		}
 		text := fmt.Sprintf("%d %s", v.PassedOver[cause], words[cause])
 		if cause != record.CauseWrong && cause != record.CauseOutvoted && cause != record.CauseExcluded {
-			text += ", such as " + v.settingText(v.results[i]) + ": " + firstError(v.results[i].Reason)
+			text += ", such as " + v.settingText(v.results[i]) + ": " + mainLine(v.results[i])
 		}
 		d.note("passed over", caution, text)
 	}
 }
 
-// firstError picks the line that says most from a compiler's output.
-func firstError(reason string) string {
-	lines := strings.Split(reason, "\n")
-	return strings.TrimSpace(lines[max(0, slices.IndexFunc(lines, func(line string) bool { return strings.Contains(line, "error") }))])
+// mainLine is one line of why a setting failed. For a compiler's output, that is its first error.
+func mainLine(r record.Result) string {
+	lines := strings.Split(r.Reason, "\n")
+	output := lines[1:]
+	if i := slices.IndexFunc(output, func(line string) bool { return strings.Contains(line, "error") }); i >= 0 && r.Trial.Cause == record.CauseCompile {
+		return strings.TrimSpace(output[i])
+	}
+	return strings.TrimSpace(lines[0])
 }
 
 // searchChart draws each setting's time at the first size, and the best so far.
 func (v tuningView) searchChart() *chart {
 	tried, best := series{name: "a setting", dots: true}, series{name: "the best so far", steps: true}
 	at := func(x, y float64) point { return point{x, y, y, y} }
-	turn := 0.0
-	for _, r := range filtered(v.results, func(r record.Result) bool { return r.Trial.Size == 0 }) {
-		if turn++; r.TimeUS == nil || !drawable(*r.TimeUS, true) {
+	for i, r := range filtered(v.results, func(r record.Result) bool { return r.Trial.Size == 0 }) {
+		turn := float64(i + 1)
+		if r.TimeUS == nil || !drawable(*r.TimeUS, true) {
 			continue
 		}
 		least := *r.TimeUS
@@ -187,25 +193,27 @@ func (v tuningView) searchChart() *chart {
 			best.points = append(best.points, at(turn, best.points[len(best.points)-1].y))
 			least = min(least, best.points[len(best.points)-1].y)
 		}
-		tried.points, best.points = append(tried.points, at(turn, *r.TimeUS)), append(best.points, at(turn, least))
+		tried.points = append(tried.points, at(turn, *r.TimeUS))
+		best.points = append(best.points, at(turn, least))
 	}
 	if len(tried.points) < 2 {
 		return nil
 	}
 	return &chart{
-		title: "The search" + around(", at ", v.Sizes[0], ""), xLabel: "settings tried", yLabel: "time, µs (lower is better)", logY: true,
+		title: "The search" + around(", at ", v.Sizes[0], ""), xLabel: "settings tried", yLabel: timeUS.axis, logY: true,
 		xTick: verbatim[float64], lines: []series{tried, best},
 	}
 }
 
 func effectChart(p record.TunedParameter) *chart {
-	c := &chart{title: "The best time with each value of " + p.Name, yLabel: "time, µs (lower is better)"}
+	c := &chart{title: "The best time with each value of " + p.Name, yLabel: timeUS.axis}
 	for i, time := range p.BestUS[:min(len(p.BestUS), len(p.Values))] {
 		if time != nil && drawable(*time, true) {
 			c.bars = append(c.bars, series{name: p.Name + "=" + p.Values[i], points: []point{{y: *time, low: *time, high: *time}}})
 		}
 	}
-	if c.bars = c.firstOf(c.bars, maxBars); len(c.bars) == 0 {
+	c.bars = c.firstOf(c.bars, maxBars)
+	if len(c.bars) == 0 {
 		return nil
 	}
 	return c

@@ -26,36 +26,30 @@ func statusCell(r record.Result) cell {
 	return cell{text: string(status), tone: cmp.Or(tones[status], faint)}
 }
 
-const notVerified = "not verified"
-
-func verification(v record.Verdict) string {
-	ways := map[record.Verdict]string{
+// verifiedWay is "" for a result that was not verified.
+func verifiedWay(r record.Result) string {
+	return map[record.Verdict]string{
 		record.VerifiedFull: "in full", record.VerifiedPartial: "in part",
 		record.VerifiedSample: "on a sample", record.VerifiedStatistical: "statistically",
-	}
-	return cmp.Or(around("verified ", ways[v], ""), notVerified)
+	}[r.Verified]
 }
 
-// verifications sums up the results that are ok, as in "verified in full or on a sample".
-func verifications(results []record.Result) string {
-	var ways []string
-	var unverified string
-	for _, text := range distinct(mapped(filtered(results, isOK), func(r record.Result) string { return verification(r.Verified) })) {
-		if way, verified := strings.CutPrefix(text, "verified "); verified {
-			ways = append(ways, way)
-		} else {
-			unverified = text
-		}
+// verification sums up the results that are ok, as in "verified in full or on a sample".
+func verification(results ...record.Result) string {
+	ways := distinct(mapped(filtered(results, isOK), verifiedWay))
+	text := around("verified ", joined(" or ", ways...), "")
+	if slices.Contains(ways, "") {
+		return joined(", or ", text, "not verified")
 	}
-	return joined(", or ", around("verified ", joined(" or ", ways...), ""), unverified)
+	return text
 }
 
 // verdictCell says how an ok result was verified, and gives the status of any other.
 func verdictCell(r record.Result) cell {
 	verdict := statusCell(r)
 	if isOK(r) {
-		verdict.text = verification(r.Verified)
-		if verdict.text == notVerified || r.Verified == record.VerifiedPartial {
+		verdict.text = verification(r)
+		if verifiedWay(r) == "" || r.Verified == record.VerifiedPartial {
 			verdict.tone = caution
 		}
 	}
@@ -69,15 +63,13 @@ func errorFigure(v float64) string {
 	return strconv.FormatFloat(v, 'g', 2, 64)
 }
 
-func toleranceShare(e record.WorstError) string {
-	return cmp.Or(percent(100*e.ShareOfTolerance), "an unknown share")
-}
+func toleranceShare(share float64) string { return cmp.Or(percent(100*share), "an unknown share") }
 
 func errorText(e record.WorstError) string {
 	if e.Absolute == 0 {
 		return "0"
 	}
-	return fmt.Sprintf("%s (relative %s), %s of the tolerance", errorFigure(e.Absolute), errorFigure(e.Relative), toleranceShare(e))
+	return fmt.Sprintf("%s (relative %s), %s of the tolerance", errorFigure(e.Absolute), errorFigure(e.Relative), toleranceShare(e.ShareOfTolerance))
 }
 
 // worstErrorText is the error of the result that came closest to its tolerance.
@@ -91,12 +83,7 @@ func worstErrorText(results ...record.Result) string {
 }
 
 func errorColumns(results []record.Result) []column {
-	return []column{
-		numberColumn("worst error", results, func(r record.Result) string {
-			return ifKnown(r.Error, func(e record.WorstError) string { return errorFigure(e.Absolute) })
-		}),
-		numberColumn("of tolerance", results, func(r record.Result) string { return ifKnown(r.Error, toleranceShare) }),
-	}
+	return []column{absoluteError.column(results), shareOfTolerance.column(results)}
 }
 
 func uncheckedText(r record.Result) string {
@@ -112,32 +99,17 @@ func mismatchExtent(m record.Mismatch) string {
 	return joined(", ", ifKnown(nilIfZero(int(m.Count)), func(count int) string { return counted(count, "wrong element") }), m.Where)
 }
 
-// reasonOf says why a result is not ok, adding what the reason leaves out of its mismatch.
-func reasonOf(r record.Result) string {
-	reason, m := r.Reason, r.Mismatch
-	if m == nil {
-		return reason
-	}
-	if !strings.Contains(r.Reason, verbatim(m.Index)) || !strings.Contains(r.Reason, m.Expected) {
-		reason = joined("; ", reason, mismatchText(*m))
-	}
-	if !strings.Contains(r.Reason, cmp.Or(m.Where, thousands(m.Count))) {
-		reason = joined("; ", reason, mismatchExtent(*m))
-	}
-	return reason
-}
-
 // resultFootnotes are a result's footnotes in a table.
 func resultFootnotes(r record.Result) []footnote {
 	status := statusCell(r)
-	return slices.Concat(footnotes(status.text, status.tone, reasonOf(r)), footnotes("partial", caution, uncheckedText(r)),
-		footnotes("warning", caution, r.Warnings.Texts()...), footnotes("note", faint, r.Notes.Texts()...))
+	return slices.Concat(footnotes(status.text, status.tone, r.Reason), footnotes("partial", caution, uncheckedText(r)),
+		footnotes("warning", caution, r.Warnings.Texts()...), noteFootnotes(r.Notes))
 }
 
 // hadNoReference is true if nothing is verified and no warning says why.
 func hadNoReference(results []record.Result) bool {
 	return len(results) > 0 && !slices.ContainsFunc(results, func(r record.Result) bool {
-		return !isOK(r) || verification(r.Verified) != notVerified || r.Warnings.Has(record.CodeNotVerified)
+		return !isOK(r) || verifiedWay(r) != "" || r.Warnings.Has(record.CodeNotVerified)
 	})
 }
 

@@ -95,11 +95,8 @@ func deviceName(r *record.Record, index int) string {
 func resultsOf(r *record.Record) []record.Result {
 	return mapped(r.Results, func(result record.Result) record.Result {
 		if statusOf(result) != record.OK {
-			result.TimeUS, result.IntervalUS, result.RoundsUS, result.Speedup = nil, nil, nil, nil
-			result.GBPerS, result.PercentOfPeak, result.GFLOPPerS, result.EnergyJ = nil, nil, nil, nil
-			result.Findings, result.Explanation = nil, nil
-			result.Launches, result.HostUS, result.Error, result.Unchecked = nil, nil, nil, nil
-			result.PercentOfComputePeak, result.Bound = nil, ""
+			result.DropTimes()
+			result.Error, result.Unchecked = nil, nil
 		}
 		if result.GBPerS == nil {
 			result.PercentOfPeak = nil
@@ -117,7 +114,7 @@ func foldNotRun(results []record.Result) (rest []record.Result, summary string) 
 	if len(notRun) <= few {
 		return results, ""
 	}
-	reasons := joined("; ", distinct(mapped(notRun, reasonOf))...)
+	reasons := joined("; ", distinct(mapped(notRun, func(r record.Result) string { return r.Reason }))...)
 	return filtered(results, func(r record.Result) bool { return !isNotRun(r) }),
 		joined(": ", counted(len(notRun), "case")+", starting with "+notRun[0].Label(), reasons)
 }
@@ -125,11 +122,11 @@ func foldNotRun(results []record.Result) (rest []record.Result, summary string) 
 // runnerNames gives each record a name of its own: its host and, where hosts repeat, the first of its
 // file's name, its path and its number that tells them apart.
 func runnerNames(records []*record.Record, files []string) []string {
-	names, numbers := make([]string, len(records)), make([]int, len(records))
+	names := make([]string, len(records))
 	for i, r := range records {
-		names[i], numbers[i] = cmp.Or(r.Host, "record"), i
+		names[i] = cmp.Or(r.Host, "record")
 	}
-	for _, same := range grouped(numbers, func(i int) string { return records[i].Host }) {
+	for _, same := range grouped(indexes(records), func(i int) string { return records[i].Host }) {
 		if len(same) == 1 {
 			continue
 		}

@@ -1,23 +1,53 @@
-package record
+package compare
 
 import (
 	"fmt"
 	"math"
 	"slices"
+
+	"cudakit/internal/result/record"
 )
 
+// processNoise is the smallest change that means anything. The medians of separate processes differ by up to
+// 1%, far more than the rounds within one, so a test of significance alone would raise false alarms.
+const processNoise = 0.015
+
+// Tie reports whether two times with this ratio cannot be told apart: they differ by no more than separate
+// runs do, or their intervals overlap.
+func Tie(r record.Ratio) bool {
+	return within(r.Ratio, processNoise) || r.Interval != nil && !excludesOne(r.Interval)
+}
+
+func excludesOne(i *record.Interval) bool { return i != nil && (i.Low > 1 || i.High < 1) }
+
+func within(ratio, fraction float64) bool { return max(ratio, 1/ratio) <= 1+fraction }
+
+// leastEffect is the smallest change that the gate believes. A short kernel's time depends more on where
+// its code and buffers lie, and versions that take turns share everything else.
+func (g *Gate) leastEffect(timeUS float64) float64 {
+	switch short := timeUS <= 50; {
+	case g.interleaved && short:
+		return 0.015
+	case g.interleaved:
+		return 0.005
+	case short:
+		return 0.035
+	}
+	return processNoise
+}
+
 // sharedGPU reports whether another program used the GPU for long enough to move the result's time.
-func (s side) sharedGPU() bool {
-	if nvml := s.record.DeviceAt(s.Device).NVML; nvml != nil && len(nvml.OtherProcesses) > 0 {
+func sharedGPU(r *record.Result, run *record.Record) bool {
+	if nvml := run.DeviceAt(r.Device).NVML; nvml != nil && len(nvml.OtherProcesses) > 0 {
 		return true
 	}
-	return s.Sampling != nil && s.Sampling.SharedRounds > 0 && 10*s.Sampling.SharedRounds >= len(s.RoundsUS)
+	return r.Sampling != nil && r.Sampling.SharedRounds > 0 && 10*r.Sampling.SharedRounds >= len(r.RoundsUS)
 }
 
 // sharedGPUReason is empty when both results had the GPU to themselves.
-func sharedGPUReason(before, after side) string {
+func (g *Gate) sharedGPUReason(p Pair) string {
 	which := "the new record"
-	switch old, now := before.sharedGPU(), after.sharedGPU(); {
+	switch old, now := sharedGPU(p.Old, g.before), sharedGPU(p.New, g.after); {
 	case old && now:
 		which = "each record"
 	case old:

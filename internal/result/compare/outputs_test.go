@@ -1,4 +1,4 @@
-package record
+package compare
 
 import (
 	"math"
@@ -7,17 +7,22 @@ import (
 	"testing"
 
 	"cudakit/internal/base/failure"
+	"cudakit/internal/result/record"
 )
 
-func withOutputs(outputs ...Fingerprint) Result {
+func floats(buffer, hash string, slack float64, sums ...float64) record.Fingerprint {
+	return record.Fingerprint{Buffer: buffer, DType: "f32", Count: 1600, Hash: hash, Sums: sums, Slack: slices.Repeat([]float64{slack}, len(sums))}
+}
+
+func withOutputs(outputs ...record.Fingerprint) record.Result {
 	r := steady(100)
-	r.Variant, r.Verified, r.Fingerprints, r.Source = "k.cu", VerifiedNone, outputs, &Source{"aa", "13.0"}
+	r.File, r.Verified, r.Fingerprints, r.Source = "k.cu", record.VerifiedNone, outputs, &record.Source{SHA256: "aa", NVCC: "13.0"}
 	return r
 }
 
 func TestChangedOutputsFail(t *testing.T) {
 	y, z := floats("y", "1", 0.5, 10, 20, 30, 40), floats("z", "2", 0.5, 1, 2, 3, 4)
-	edited := func(edit func(*Fingerprint)) Fingerprint {
+	edited := func(edit func(*record.Fingerprint)) record.Fingerprint {
 		f := floats("y", "9", 0.5, 10, 20, 30, 40)
 		edit(&f)
 		return f
@@ -25,7 +30,7 @@ func TestChangedOutputsFail(t *testing.T) {
 	coarse := floats("y", "9", 4, 10, 25, 30, 40)
 	half := coarse
 	half.DType = "f16"
-	type outputs = []Fingerprint
+	type outputs = []record.Fingerprint
 	for name, c := range map[string]struct {
 		before, after outputs
 		want          string // empty for a pass
@@ -36,14 +41,14 @@ func TestChangedOutputsFail(t *testing.T) {
 		"everywhere":          {outputs{y}, outputs{floats("y", "9", 0.5, 0, 0, 0, 0)}, "y changed beyond rounding throughout"},
 		"the lesser slack":    {outputs{y}, outputs{coarse}, "elements 400 and 799"},
 		"a narrower type":     {outputs{y}, outputs{half}, ""},
-		"a sum that is NaN":   {outputs{y}, outputs{edited(func(f *Fingerprint) { f.Sums[0] = math.NaN() })}, "elements 0 and 399"},
-		"another count":       {outputs{y}, outputs{edited(func(f *Fingerprint) { f.Count = 1 })}, "from 1600 elements to 1"},
-		"new NaNs":            {outputs{y}, outputs{edited(func(f *Fingerprint) { f.NonFinite = 2 })}, "not finite to 2"},
-		"no slack":            {outputs{y}, outputs{edited(func(f *Fingerprint) { f.Slack = nil })}, "y changed"},
+		"a sum that is NaN":   {outputs{y}, outputs{edited(func(f *record.Fingerprint) { f.Sums[0] = math.NaN() })}, "elements 0 and 399"},
+		"another count":       {outputs{y}, outputs{edited(func(f *record.Fingerprint) { f.Count = 1 })}, "from 1600 elements to 1"},
+		"new NaNs":            {outputs{y}, outputs{edited(func(f *record.Fingerprint) { f.NonFinite = 2 })}, "not finite to 2"},
+		"no slack":            {outputs{y}, outputs{edited(func(f *record.Fingerprint) { f.Slack = nil })}, "y changed"},
 		"equal integers":      {outputs{floats("i", "1", 0)}, outputs{floats("i", "1", 0)}, ""},
 		"other integers":      {outputs{floats("i", "1", 0)}, outputs{floats("i", "2", 0)}, "i changed"},
 		"reordered":           {outputs{y, z}, outputs{z, y}, ""},
-		"renamed":             {outputs{y, z}, outputs{z, edited(func(f *Fingerprint) { f.Buffer = "out" })}, ""},
+		"renamed":             {outputs{y, z}, outputs{z, edited(func(f *record.Fingerprint) { f.Buffer = "out" })}, ""},
 		"renamed and changed": {outputs{y, z}, outputs{z, floats("out", "9", 0.5, 0, 0, 0, 0)}, "out changed"},
 	} {
 		before, after := recordOf(withOutputs(c.before...)), recordOf(withOutputs(c.after...))
@@ -54,13 +59,13 @@ func TestChangedOutputsFail(t *testing.T) {
 			}
 			continue
 		}
-		if err := got.Err(); failure.KindOf(err) != failure.Wrong || !strings.Contains(err.Error(), c.want) ||
+		if err := got.err; failure.KindOf(err) != failure.Wrong || !strings.Contains(err.Error(), c.want) ||
 			!strings.Contains(err.Error(), "(the source is the same); fix the kernel, or pass --allow-changed-output") {
 			t.Errorf("%s: got %v", name, err)
 		}
-		allowed, err := Compare(before, after, CompareOptions{AllowChangedOutput: true})
-		must(t, err)
-		if one := allowed.Cases[0]; !allowed.Passed || one.Verdict != ChangeSame || !strings.Contains(one.Warnings[0], c.want) {
+		allowed, err := Records(before, after, Options{AllowChangedOutput: true})
+		wantError(t, err, failure.None)
+		if one := allowed.Cases[0]; !allowed.Passed || one.Verdict != record.ChangeSame || !strings.Contains(one.Warnings[0], c.want) {
 			t.Errorf("%s, allowed: got %+v", name, one)
 		}
 	}
@@ -69,56 +74,56 @@ func TestChangedOutputsFail(t *testing.T) {
 func TestOnlyOutputsWithNoReferenceAreGated(t *testing.T) {
 	before := recordOf(withOutputs(floats("y", "1", 0), floats("z", "2", 0)))
 	for _, c := range []struct {
-		verified  Verdict
+		verified  record.Verdict
 		unchecked []string
 		passes    bool
-	}{{VerifiedFull, nil, true}, {VerifiedSample, nil, true}, {VerifiedPartial, []string{"y"}, true}, {VerifiedPartial, []string{"z"}, false}} {
+	}{{record.VerifiedFull, nil, true}, {record.VerifiedSample, nil, true}, {record.VerifiedPartial, []string{"y"}, true}, {record.VerifiedPartial, []string{"z"}, false}} {
 		after := withOutputs(floats("y", "1", 0), floats("z", "3", 0))
 		after.Verified, after.Unchecked = c.verified, c.unchecked
 		if got := compared(t, before, recordOf(after), false); got.Passed != c.passes {
-			t.Errorf("%+v: got %v", c, got.Err())
+			t.Errorf("%+v: got %v", c, got.err)
 		}
 	}
 }
 
 func TestAChangedSourceAndCompilerAreNamed(t *testing.T) {
 	after := withOutputs(floats("y", "2", 0))
-	after.Source = &Source{"bb", "13.1"}
+	after.Source = &record.Source{SHA256: "bb", NVCC: "13.1"}
 	c := compared(t, recordOf(withOutputs(floats("y", "1", 0))), recordOf(after), false)
-	if !strings.Contains(c.Err().Error(), "the source changed, and nvcc changed") ||
+	if !strings.Contains(c.err.Error(), "the source changed, and nvcc changed") ||
 		!slices.Equal(c.Notes, []string{"the compiler, nvcc, changed from 13.0 to 13.1"}) {
-		t.Errorf("got %v and %q", c.Err(), c.Notes)
+		t.Errorf("got %v and %q", c.err, c.Notes)
 	}
 }
 
 func TestUnknownOutputsPassAndSaySo(t *testing.T) {
 	known, unrepeatable, released := withOutputs(floats("y", "1", 0)), withOutputs(), withOutputs()
 	released.Source = nil
-	for side, pair := range map[string][2]Result{"new": {known, unrepeatable}, "old": {unrepeatable, known}} {
+	for side, pair := range map[string][2]record.Result{"new": {known, unrepeatable}, "old": {unrepeatable, known}} {
 		c := compared(t, recordOf(pair[0]), recordOf(pair[1]), true)
 		if !c.Passed || !strings.Contains(c.Cases[0].Warnings[0], "whether y changed is unknown: the "+side) {
 			t.Errorf("got %+v", c)
 		}
 	}
-	for _, after := range []Result{known, released} {
+	for _, after := range []record.Result{known, released} {
 		if c := compared(t, recordOf(released, released), recordOf(after, after), true); !c.Passed || !slices.Equal(c.Notes, []string{noFingerprintsNote}) {
 			t.Errorf("got %+v", c)
 		}
 	}
-	known.Verified = VerifiedFull
+	known.Verified = record.VerifiedFull
 	if c := compared(t, recordOf(released), recordOf(known), true); len(c.Notes) > 0 {
 		t.Errorf("a case with a reference got %q", c.Notes)
 	}
 }
 
 func TestRecordsOfCheckAreJudgedByTheirOutputs(t *testing.T) {
-	checked := func(hash string) *Record {
+	checked := func(hash string) *record.Record {
 		r := recordOf(withOutputs(floats("y", hash, 0)))
 		r.Command, r.Results[0].RoundsUS = []string{"check"}, nil
 		return r
 	}
-	must(t, compared(t, checked("1"), checked("1"), true).Err())
-	if c := compared(t, checked("1"), checked("2"), false); failure.KindOf(c.Err()) != failure.Wrong || len(c.Warnings) > 0 {
-		t.Errorf("got %v and %q", c.Err(), c.Warnings)
+	wantError(t, compared(t, checked("1"), checked("1"), true).err, failure.None)
+	if c := compared(t, checked("1"), checked("2"), false); failure.KindOf(c.err) != failure.Wrong || len(c.Warnings) > 0 {
+		t.Errorf("got %v and %q", c.err, c.Warnings)
 	}
 }

@@ -1,37 +1,39 @@
-package record
+package compare
 
 import (
 	"math"
 	"math/rand/v2"
 	"strings"
 	"testing"
+
+	"cudakit/internal/result/record"
 )
 
 func TestASharedGPUIsNeverARegression(t *testing.T) {
-	alone := func(us float64) *Record { return recordOf(took(around(us, 0.002, 20))) }
-	shared := func(us float64, rounds int) *Record {
+	alone := func(us float64) *record.Record { return recordOf(took(around(us, 0.002, 20))) }
+	shared := func(us float64, rounds int) *record.Record {
 		r := alone(us)
-		r.Results[0].Sampling = &Sampling{SharedRounds: rounds}
+		r.Results[0].Sampling = &record.Sampling{SharedRounds: rounds}
 		return r
 	}
 	listed := alone(180)
-	listed.Devices[0].NVML = &NVML{OtherProcesses: []Process{{PID: 7}}}
+	listed.Devices[0].NVML = &record.NVML{OtherProcesses: []record.Process{{PID: 7}}}
 	for name, c := range map[string]struct {
-		before, after *Record
-		want          Change
+		before, after *record.Record
+		want          record.Change
 	}{
-		"a tenth of the new rounds": {alone(100), shared(180, 2), ChangeInconclusive},
-		"the old rounds":            {shared(180, 20), alone(100), ChangeInconclusive},
-		"a listed process":          {alone(100), listed, ChangeInconclusive},
-		"under a tenth":             {alone(100), shared(180, 1), ChangeSlower},
-		"no change":                 {alone(100), shared(100, 20), ChangeSame},
+		"a tenth of the new rounds": {alone(100), shared(180, 2), record.ChangeInconclusive},
+		"the old rounds":            {shared(180, 20), alone(100), record.ChangeInconclusive},
+		"a listed process":          {alone(100), listed, record.ChangeInconclusive},
+		"under a tenth":             {alone(100), shared(180, 1), record.ChangeSlower},
+		"no change":                 {alone(100), shared(100, 20), record.ChangeSame},
 	} {
 		got := compared(t, c.before, c.after, false)
-		if got.Cases[0].Verdict != c.want || got.Passed != (c.want != ChangeSlower) {
+		if got.Cases[0].Verdict != c.want || got.Passed != (c.want != record.ChangeSlower) {
 			t.Errorf("%s: got %+v", name, got.Cases[0])
 		}
-		if c.want == ChangeInconclusive {
-			if err := compared(t, c.before, c.after, true).Err(); err == nil || !strings.Contains(err.Error(), "another program used the GPU") {
+		if c.want == record.ChangeInconclusive {
+			if err := compared(t, c.before, c.after, true).err; err == nil || !strings.Contains(err.Error(), "another program used the GPU") {
 				t.Errorf("%s, strict: got %v", name, err)
 			}
 		}
@@ -58,7 +60,7 @@ func TestSlowRoundsGetAWarningAndNoiseDoesNot(t *testing.T) {
 		for i := range 600 {
 			count := []int{20, 50, 200}[i%3]
 			before, after := took(noisy(count, noise.spread, noise.spikes)), took(noisy(count, noise.spread, noise.spikes))
-			if one := compared(t, recordOf(before), recordOf(after), false).Cases[0]; one.Verdict == ChangeSame {
+			if one := compared(t, recordOf(before), recordOf(after), false).Cases[0]; one.Verdict == record.ChangeSame {
 				warned += len(one.Warnings)
 			}
 		}

@@ -1,0 +1,134 @@
+package compare
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"cudakit/internal/result/record"
+)
+
+// Judge compares one case. Its options may differ from the gate's, as a suite's case has its own limit.
+func (g *Gate) Judge(p Pair, o Options) record.ComparedCase {
+	r := cmp.Or(p.New, p.Old)
+	c := record.ComparedCase{
+		Label: r.Label(), Case: r.Case, Experiment: r.Experiment, Kernel: r.Kernel, Variant: r.Variant, Params: r.Params,
+		Cache: r.Cache, Device: r.Device, OldUS: medianOf(p.Old), NewUS: medianOf(p.New),
+	}
+	switch {
+	case p.New == nil && skippedOnPurpose(p.Old):
+		c.Verdict, c.Reason = record.ChangeSkipped, whyNotOK(p.Old, "old")
+	case p.New == nil:
+		c.Verdict, c.Reason = record.ChangeMissing, "not in the new record; "+repeatRemedy
+		c.Fails = true
+	case p.New.Wrong(), p.New.Status == record.Failed:
+		c.Verdict, c.Reason = record.ChangeFailed, whyNotOK(p.New, "new")
+		c.Fails, c.Wrong = true, p.New.Wrong()
+	case p.New.Status == record.NotRun:
+		c.Verdict, c.Reason = record.ChangeMissing, whyNotOK(p.New, "new")
+		c.Fails = true
+	case o.Strict && p.New.Status == record.Skipped && passed(p.Old):
+		c.Verdict, c.Reason = record.ChangeSkipped, "was ok in the old record and is skipped in the new: "+p.New.Reason
+		c.Fails = true
+	case skippedOnPurpose(p.New):
+		c.Verdict, c.Reason = record.ChangeSkipped, whyNotOK(p.New, "new")
+	case p.Old == nil:
+		c.Verdict = record.ChangeNew
+	case !passed(p.Old):
+		c.Verdict, c.Reason = record.ChangeNew, whyNotOK(p.Old, "old")
+	default:
+		g.judgeTimes(&c, p, o)
+		g.judgeOutputs(&c, p, o)
+	}
+	if p.Old != nil && p.New != nil && p.Old.Source != nil && p.New.Source != nil {
+		g.noteChange("the compiler, nvcc,", &p.Old.Source.NVCC, &p.New.Source.NVCC)
+	}
+	return c
+}
+
+// Doubt marks a case that could not be judged.
+func (o Options) Doubt(c *record.ComparedCase, reason string) {
+	c.Verdict, c.Reason = record.ChangeInconclusive, reason
+	c.Fails = o.Strict
+}
+
+func (g *Gate) judgeTimes(c *record.ComparedCase, p Pair, o Options) {
+	mayOnlyCheck := len(g.after.Command) > 0 && (g.after.Command[0] == "check" || g.after.Command[0] == "test")
+	if c.OldUS == nil && c.NewUS == nil && mayOnlyCheck {
+		c.Verdict, c.Reason = record.ChangeSame, "checked, and not timed"
+		return
+	}
+	if c.OldUS == nil || c.NewUS == nil {
+		o.Doubt(c, "a record has no rounds for it; use bench, without --profile")
+		return
+	}
+	before, after := p.Old.RoundsUS, p.New.RoundsUS
+	ratio, significant := g.ratioOf(before, after)
+	c.Ratio, c.Interval = &ratio.Ratio, ratio.Interval
+	least := g.leastEffect(min(*c.OldUS, *c.NewUS))
+	small := within(ratio.Ratio, least)
+	// "Same" claims that no change worth failing hides in the noise.
+	hidden := least + max(least, o.MaxSlowdown)
+	switch shared := g.sharedGPUReason(p); {
+	case small && ratio.Interval != nil && within(ratio.Interval.Low, hidden) && within(ratio.Interval.High, hidden):
+		c.Verdict = record.ChangeSame
+		if warning := slowRoundsWarning(before, after); warning != "" && shared == "" {
+			c.Warnings = append(c.Warnings, warning)
+		}
+	case shared != "":
+		o.Doubt(c, shared)
+	case !small && significant, ratio.Interval == nil && farApart(before, after):
+		c.Verdict = record.ChangeFaster
+		if ratio.Ratio > 1 {
+			c.Verdict, c.Fails = record.ChangeSlower, ratio.Ratio > 1+o.MaxSlowdown
+		}
+	case ratio.Interval == nil:
+		o.Doubt(c, fmt.Sprintf("too few rounds; measure with --rounds %d or more", record.MinRounds))
+	default:
+		o.Doubt(c, "the rounds vary too much to tell; measure on an idle device, with more --rounds")
+	}
+	if c.MayBeSlower(o.MaxSlowdown) {
+		c.Warnings = append(c.Warnings, fmt.Sprintf("the new time is past the slowdown limit of %.4g%%, though not conclusively; "+
+			"measure again, or fail such cases with --strict", 100*o.MaxSlowdown))
+	}
+}
+
+// ratioOf returns the new time over the old, and whether chance is unlikely to explain the difference.
+func (g *Gate) ratioOf(before, after []float64) (ratio record.Ratio, significant bool) {
+	if g.interleaved {
+		ratio = record.PairedRatio(after, before)
+		return ratio, excludesOne(ratio.Interval)
+	}
+	return record.RatioOf(after, before), record.Differ(before, after)
+}
+
+// farApart stands in for the test of significance, which a few rounds cannot pass however they fall.
+func farApart(a, b []float64) bool {
+	const gap = 1.5
+	return min(len(a), len(b)) >= 2 && (slices.Min(a) > gap*slices.Max(b) || slices.Min(b) > gap*slices.Max(a))
+}
+
+func passed(r *record.Result) bool { return r != nil && r.Status == record.OK && !r.Wrong() }
+
+func medianOf(r *record.Result) *float64 {
+	if !passed(r) || len(r.RoundsUS) == 0 {
+		return nil
+	}
+	median, _ := record.Median(r.RoundsUS)
+	return &median
+}
+
+func skippedOnPurpose(r *record.Result) bool {
+	return r.Status == record.Skipped || r.Status == record.ExpectedIncomplete
+}
+
+func whyNotOK(r *record.Result, side string) string {
+	why := fmt.Sprintf("%s in the %s record", r.Status, side)
+	if r.Wrong() {
+		why = fmt.Sprintf("a wrong result in the %s record", side)
+	}
+	if r.Reason != "" {
+		why += ": " + r.Reason
+	}
+	return why
+}

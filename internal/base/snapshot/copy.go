@@ -50,7 +50,8 @@ func (s *Snapshot) copyOut(ctx context.Context, cache string) error {
 	if err != nil {
 		return err
 	}
-	if err = os.MkdirAll(cache, 0o700); err == nil {
+	err = os.MkdirAll(cache, 0o700)
+	if err == nil {
 		cache, err = filepath.EvalSymlinks(cache)
 	}
 	s.Folder = filepath.Join(cache, fmt.Sprintf("%.12s-%.8x", s.Commit, sha256.Sum256(fmt.Append(nil, s.Root, entries))))

@@ -45,7 +45,8 @@ func TestSlowRoundsGetAWarningAndNoiseDoesNot(t *testing.T) {
 	noisy := func(count int, spread, spikes float64) []float64 {
 		rounds := make([]float64, count)
 		for i := range rounds {
-			if rounds[i] = 100 * math.Exp(spread*random.NormFloat64()); random.Float64() < spikes {
+			rounds[i] = 100 * math.Exp(spread*random.NormFloat64())
+			if random.Float64() < spikes {
 				rounds[i] *= 1 + random.ExpFloat64()
 			}
 		}

@@ -173,7 +173,7 @@ func TestTheLimitHoldsTheLargestSweep(t *testing.T) {
 
 func TestEncodeIsStrictAndKeepsUnknownApartFromEmpty(t *testing.T) {
 	text := encoded(t, &Record{Schema: Schema, Backend: BackendCPU, Devices: []Device{{NVML: &NVML{}}}, Results: []Result{{
-		Kernel: "add<float>", Status: OK, Grid: [3]int64{2, 1, 1}, GBPerS: new(math.Inf(1)),
+		Kernel: "add<float>", Role: RoleCandidate, Status: OK, Grid: [3]int64{2, 1, 1}, GBPerS: new(math.Inf(1)),
 		Params:  Params{"alpha": math.NaN(), "seed": uint64(math.MaxUint64)},
 		Metrics: map[string]float64{"variance": math.NaN()},
 	}}})

@@ -198,7 +198,8 @@ func mixedSweep(command string) *record.Record {
 			case 64, 128:
 				result = record.Result{Kernel: "gather", Variant: "k.cu", Params: params, Cache: "cold", Status: record.Failed, Reason: compileError}
 			}
-			if result.Group = group; command == "check" {
+			result.Group = group
+			if command == "check" {
 				result.TimeUS, result.IntervalUS, result.RoundsUS, result.GBPerS, result.Speedup = nil, nil, nil, nil, nil
 			}
 			r.Results = append(r.Results, result)

@@ -60,8 +60,7 @@ func Main(args []string, selectBackend launch.Selector) int {
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	a := &app{ctx: ctx, stdout: os.Stdout, stderr: os.Stderr, selectBackend: selectBackend}
 	tasks := map[string]func(context.Context, launch.Selector) error{
-		runner.Task: runner.Serve, runner.BatchTask: runner.ServeBatch,
-		runner.InfoTask: runner.ServeInfo, smoke.Task: smoke.Serve, inspect.Task: inspect.Serve,
+		runner.Task: runner.Serve, smoke.Task: smoke.Serve, inspect.Task: inspect.Serve,
 	}
 	if len(args) == 2 && args[0] == worker.Argument && tasks[args[1]] != nil {
 		return a.exit(tasks[args[1]](ctx, selectBackend))

@@ -3,6 +3,7 @@ package cli
 import (
 	"github.com/spf13/cobra"
 
+	"cudakit/internal/command/explain"
 	"cudakit/internal/run/runner"
 )
 
@@ -22,10 +23,10 @@ are locked, it says what the timing, the launch and the machine code show. docs/
 		Args: cobra.ArbitraryArgs,
 	}
 	a.addSaveFlag(cmd)
-	explain := func(cmd *cobra.Command, _ []string) error {
-		return a.perform(commandLine(cmd), runner.Request{Job: a.jobOf(cmd), Explain: true}, nil)
+	run := func(cmd *cobra.Command, _ []string) error {
+		return a.performWith(explain.Run, commandLine(cmd), runner.Request{Job: a.jobOf(cmd)}, nil)
 	}
-	cmd.RunE = onFiles(explain, "kernel", "explain needs a kernel; give a .cu file, or a built-in from `cudakit list`")
-	addBuiltins(cmd, explain)
+	cmd.RunE = onFiles(run, "kernel", "explain needs a kernel; give a .cu file, or a built-in from `cudakit list`")
+	addBuiltins(cmd, run)
 	return cmd
 }

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"fmt"
 	"slices"
 
@@ -13,6 +14,13 @@ import (
 
 // perform runs a request, and saves and shows its record. outputs may be nil.
 func (a *app) perform(command []string, request runner.Request, outputs *arrayOutputs) error {
+	return a.performWith(runner.Run, command, request, outputs)
+}
+
+// runFunc is runner.Run, or a command's own way to run a request.
+type runFunc func(context.Context, *runner.Runner, runner.Request, *record.Record) (runner.Outcome, error)
+
+func (a *app) performWith(run runFunc, command []string, request runner.Request, outputs *arrayOutputs) error {
 	if err := request.Validate(); err != nil {
 		return err
 	}
@@ -27,8 +35,7 @@ func (a *app) perform(command []string, request runner.Request, outputs *arrayOu
 		return err
 	}
 	r, progress := newRecord(command), a.startProgress()
-	run := runner.Runner{Output: a.stderr, Notice: a.notice, Progress: progress.set}
-	outcome, failed := run.Run(a.ctx, request, r)
+	outcome, failed := run(a.ctx, &runner.Runner{Output: a.stderr, Notice: a.notice, Progress: progress.set}, request, r)
 	progress.stop()
 	if len(r.Results) == 0 {
 		return failed

@@ -1,2 +1,133 @@
-// Package frontend says what a frontend is: something that turns a user's code into cases for the engine.
+// Package frontend says what a frontend is: something that turns what a user has into cases for the engine.
+// The frontends are in the folders below. docs/architecture.md says how to add one.
 package frontend
+
+import (
+	"context"
+	"errors"
+	"io"
+	"slices"
+	"strings"
+	"time"
+
+	"cudakit/internal/base/npy"
+	"cudakit/internal/engine/verify"
+	"cudakit/internal/engine/workload"
+	"cudakit/internal/frontend/activity"
+	"cudakit/internal/launch"
+	"cudakit/internal/result/record"
+)
+
+// Frontend makes cases for one device. It lasts as long as its process, and so may keep what it has loaded.
+type Frontend interface {
+	// Validate refuses what is wrong with a request, as far as that shows without a device or a compiler.
+	Validate(Request) error
+	// Build compiles what Plan will need, and returns a hash of the sources. It makes no CUDA call, and
+	// may be called from many goroutines.
+	Build(context.Context, Request) (sha256 string, err error)
+	// Prepare starts what the cases will need beside their code. Plan does so too, if it has not been done.
+	Prepare(context.Context, Request) error
+	// Plan returns the cases. It launches nothing, so that a mistake in a sweep shows before any of it runs.
+	Plan(context.Context, Request) ([]Group, error)
+	Close()
+}
+
+// Request is what to make cases of: a built-in, experiments, or a user's Source.
+type Request struct {
+	Builtin     string
+	Experiments []string
+	Params      map[string]string
+
+	Source *Source
+	// Search is set if Source is one setting of many.
+	Search *Search
+	// Old, if not nil, puts each case's earlier version in its group.
+	Old *Version
+
+	// Backend is the one that the user asked for, if any.
+	Backend string
+	// One refuses a sweep.
+	One bool
+	// Timed and Checked say what will be done with the cases, so that nothing is started in vain.
+	Timed, Checked bool
+	// LineInfo compiles the lines of the source into the code, for a sanitizer or a profiler.
+	LineInfo bool
+}
+
+// ErrSeveral is the error of a sweep where Request.One is set.
+var ErrSeveral = errors.New("run takes one file, one kernel and one value for each flag; use `cudakit bench` to sweep or compare")
+
+// ErrNoSetting is the error of conditions that nothing meets.
+var ErrNoSetting = errors.New("--where leaves no case to run; loosen it, or give the flags more values")
+
+// Setting is one case of a search.
+type Setting struct {
+	Source
+	Search
+}
+
+// Label is the file, and the macros that set the setting apart.
+func (s Setting) Label() string { return strings.Join(slices.Concat(s.Files[:1], s.Swept), " ") }
+
+// Search is what a setting must know of the others.
+type Search struct {
+	// Swept are its macros that others define differently, as NAME=VALUE.
+	Swept []string
+	// ReferenceDefines are the same for all settings, so that a reference is compiled once.
+	ReferenceDefines []string
+}
+
+// Group is cases that get the same inputs, and are compared with the first.
+type Group struct {
+	Cases []*workload.Case
+	// Reference is the user's --reference for those inputs, or nil.
+	Reference verify.Function
+	// MaxTime, if not 0, shortens the default budget of each case.
+	MaxTime time.Duration
+}
+
+// Baseline is a Reference that runs on the GPU, so that its time is worth showing beside the cases'.
+type Baseline interface {
+	// TimeNextCall has the function timed over so many calls, after it next gives its outputs.
+	TimeNextCall(calls int, cold bool)
+	// Timed returns those calls, if they were made, and a case that names the function.
+	Timed() (*workload.Case, []launch.Timing, error)
+}
+
+// Target is what a compiler must know of a device.
+type Target struct {
+	Device launch.Properties
+	Driver launch.Version
+}
+
+// Host is what the runner lends a frontend. Validate needs none of it, and Build only the first three.
+type Host struct {
+	Target
+	Pool *Pool
+	// Notice tells the user at once, and Warn through the record.
+	Notice func(string)
+	Warn   func(record.Note)
+
+	Table launch.Table
+	// Open returns the device. StartContext starts to make its context, which takes as long as a small compile.
+	Open         func() (launch.Device, error)
+	StartContext func()
+	Arrays       *npy.Files
+	// Timer times the cases whose work is not just launches that cudakit makes itself.
+	Timer *activity.Timer
+
+	// StartingReference puts the reference's time limit on what is done until the function is called.
+	StartingReference func() (done func())
+	// Log takes what a process that the frontend starts prints.
+	Log io.Writer
+	// Helper, if the frontend sets it, returns the PID of its process that also uses the device, or 0.
+	Helper func() int
+}
+
+// Ordinal is the device as a user's code knows it. It is -1 where the device's memory is the host's, as in tests.
+func (h *Host) Ordinal() int {
+	if !h.Table.OnGPU() {
+		return -1
+	}
+	return h.Device.Index
+}

@@ -40,7 +40,7 @@ func (p *caseBuilder) fileInputs(names []string) ([]workload.Buffer, error) {
 			return nil, fmt.Errorf("%s reads all its inputs from files or none; give --%s too", p.Kernel, name)
 		}
 		var err error
-		if files[i], err = p.OpenArray(p.given[name], t); err != nil {
+		if files[i], err = p.Arrays.Open(p.given[name], t); err != nil {
 			return nil, fmt.Errorf("--%s: %w", name, err)
 		}
 		p.params[name] = p.given[name]
@@ -100,31 +100,4 @@ func commonFloat(files []*npy.File) dtype.Type {
 		return dtype.F64
 	}
 	return dtype.F32
-}
-
-type fileKey struct {
-	path    string
-	rawType dtype.Type
-}
-
-// OpenArray opens a .npy file, or a raw one of that type, once however many cases read it.
-func (p *Planner) OpenArray(path string, rawType dtype.Type) (file *npy.File, err error) {
-	key := fileKey{path, rawType}
-	file = p.files[key]
-	if file != nil {
-		return file, nil
-	}
-	if npy.NamesRaw(path) {
-		file, err = npy.OpenRaw(path, rawType)
-	} else {
-		file, err = npy.Open(path)
-	}
-	if err != nil {
-		return nil, err
-	}
-	if p.files == nil {
-		p.files = map[fileKey]*npy.File{}
-	}
-	p.files[key] = file
-	return file, nil
 }

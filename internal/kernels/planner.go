@@ -21,19 +21,12 @@ type Planner struct {
 	// Compile, if not nil, makes the generic entry's function for a shape that the table lacks.
 	Compile func(generic *launch.Kernel, t dtype.Type, rows, cols int64) (*launch.Kernel, error)
 
-	files map[fileKey]*npy.File
+	Arrays *npy.Files
 }
 
 // NewPlanner returns a planner for an open device.
 func NewPlanner(device launch.Device) *Planner {
-	return &Planner{Properties: device.Properties(), Table: device.Table()}
-}
-
-// Close closes the array files that the planned cases read.
-func (p *Planner) Close() {
-	for _, file := range p.files {
-		file.Close()
-	}
+	return &Planner{Properties: device.Properties(), Table: device.Table(), Arrays: &npy.Files{}}
 }
 
 // caseBuilder holds a case while it is planned. A Spec's plan function reads the values and fills in the Case.

@@ -56,3 +56,13 @@ type Field struct {
 	Offset int64
 	Type   *Type
 }
+
+// Variable is a global variable on the device.
+type Variable struct {
+	Name     string // qualified: "ns::taps"
+	Symbol   string // its name in the cubin
+	Type     *Type
+	Size     int64
+	Constant bool // it is __constant__
+	Zero     bool // its initial contents are all zero
+}

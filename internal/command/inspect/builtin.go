@@ -12,7 +12,7 @@ import (
 
 	"cudakit/internal/base/dtype"
 	"cudakit/internal/base/failure"
-	"cudakit/internal/frontend/source"
+	"cudakit/internal/frontend/cuda"
 	"cudakit/internal/kernels"
 	"cudakit/internal/launch"
 	"cudakit/internal/toolkit/nvcc"
@@ -50,7 +50,8 @@ func ownCode(ctx context.Context) (path string, code []nvcc.Embedded, err error)
 	if launch.CUDA() == nil {
 		return "", nil, failure.Machine.Errorf("this binary was built without CUDA; run `make build` with nvcc or micromamba on the PATH")
 	}
-	if path, err = os.Executable(); err == nil {
+	path, err = os.Executable()
+	if err == nil {
 		code, err = nvcc.EmbeddedKernels(ctx, path)
 	}
 	return path, code, err
@@ -65,7 +66,7 @@ func (in *inspector) inspectBuiltin(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	arch := source.ArchName(in.Request.Build.Arch)
+	arch := cuda.ArchName(in.Request.Build.Arch)
 	if gpu := launch.CUDA(); gpu != nil {
 		_, in.Architectures = gpu.Build()
 		if arch != "" && !slices.Contains(in.Architectures, arch) {

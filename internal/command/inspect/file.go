@@ -4,11 +4,12 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"runtime"
 	"slices"
 	"strings"
 
 	"cudakit/internal/frontend"
-	"cudakit/internal/frontend/source"
+	"cudakit/internal/frontend/cuda"
 	"cudakit/internal/launch"
 	"cudakit/internal/toolkit/nvcc"
 )
@@ -19,24 +20,27 @@ const FallbackArch = "sm_90"
 func (in *inspector) inspectFiles(ctx context.Context) error {
 	build := in.Request.Build
 	build.With = nil // which would have the kernels built as a library
-	sweep, err := source.NewSweep(frontend.Source{Build: build})
-	if err != nil {
+	request := frontend.Request{Source: &frontend.Source{Build: build}}
+	host := &frontend.Host{Pool: frontend.NewPool(ctx, runtime.GOMAXPROCS(0)/2-1, nil), Notice: func(text string) { in.parent.Send(message{Notice: text}) }}
+	defer host.Pool.Close()
+	files := cuda.New(host)
+	if err := files.Validate(request); err != nil {
 		return err
 	}
 	device, err := in.useGPU()
 	if err != nil {
 		return err
 	}
-	native, gpu := FallbackArch, nvcc.GPU{}
+	native := FallbackArch
 	if device != nil {
-		p := device.Properties()
-		native, gpu = p.Architecture(), nvcc.GPU{Driver: int(in.driver), Capability: 10*p.Major + p.Minor}
+		host.Target = frontend.Target{Device: device.Properties(), Driver: in.driver}
+		native = host.Device.Architecture()
 	}
-	compiler, err := nvcc.FindFor(gpu)
+	compiler, err := nvcc.FindFor(cuda.GPUOf(host.Target))
 	if err != nil {
 		return err
 	}
-	units, err := sweep.Compile(ctx, compiler, native)
+	units, err := files.Compile(request, native)
 	if err != nil {
 		return err
 	}
@@ -66,18 +70,11 @@ func (in *inspector) inspectFiles(ctx context.Context) error {
 	return nil
 }
 
-// listFunctions also passes on what the compiler said of each unit.
-func (in *inspector) listFunctions(ctx context.Context, compiler *nvcc.Compiler, units []source.Unit) error {
-	var said, listed []string
+func (in *inspector) listFunctions(ctx context.Context, compiler *nvcc.Compiler, units []cuda.Unit) error {
+	var listed []string
 	for _, unit := range units {
 		if unit.Err != nil {
 			return fmt.Errorf("%s: %w", unit.Label, unit.Err)
-		}
-		for _, warning := range unit.Warnings {
-			if !slices.Contains(said, warning) {
-				said = append(said, warning)
-				in.parent.Send(message{Notice: strings.TrimSpace(warning)})
-			}
 		}
 		if in.Request.PTX || in.Request.SASS || len(unit.Request.Kernels) > 0 || slices.Contains(listed, unit.Request.Path) {
 			continue
@@ -95,7 +92,7 @@ func (in *inspector) listFunctions(ctx context.Context, compiler *nvcc.Compiler,
 	return ctx.Err()
 }
 
-func (in *inspector) addKernel(ctx context.Context, compiler *nvcc.Compiler, device launch.Device, unit source.Unit, kernel nvcc.Kernel) (err error) {
+func (in *inspector) addKernel(ctx context.Context, compiler *nvcc.Compiler, device launch.Device, unit cuda.Unit, kernel nvcc.Kernel) (err error) {
 	k := inspected{
 		Name: kernel.Name, Variant: unit.Label, Signature: kernel.Signature(), DynamicShared: kernel.UsesDynamicShared,
 		SpillStoreBytes: &kernel.SpillStoreBytes, SpillLoadBytes: &kernel.SpillLoadBytes,
@@ -107,7 +104,8 @@ func (in *inspector) addKernel(ctx context.Context, compiler *nvcc.Compiler, dev
 			return err
 		}
 		loaded := &launch.Kernel{Instantiation: kernel.Name}
-		if loaded.Handle, err = module.Kernel(kernel.Symbol); err == nil {
+		loaded.Handle, err = module.Kernel(kernel.Symbol)
+		if err == nil {
 			err = in.setLoaded(&k, device, loaded)
 		}
 		if err = cmp.Or(err, module.Unload()); err != nil {

@@ -13,7 +13,6 @@ import (
 
 	"cudakit/internal/base/snapshot"
 	"cudakit/internal/frontend"
-	"cudakit/internal/frontend/source"
 	"cudakit/internal/result/record"
 	"cudakit/internal/run/job"
 	"cudakit/internal/toolkit/nvcc"
@@ -112,8 +111,8 @@ func (b *baseline) loadCommit(ctx context.Context, f *File, ref string) ([]*Case
 	return old.Cases, nil
 }
 
-func (b *baseline) version() *source.OldVersion {
-	return &source.OldVersion{Root: b.commit.Root, Snapshot: b.commit.Folder}
+func (b *baseline) version() *frontend.Version {
+	return &frontend.Version{Root: b.commit.Root, Snapshot: b.commit.Folder}
 }
 
 // matchCases pairs cases by name. Of the rest, a case was renamed if it has the same job as an old one, or
@@ -146,7 +145,7 @@ func matchCases(present, old []*Case) (was map[*Case]*Case, removed []*Case) {
 
 // oldVersion says how the commit built a part of a case, or why it has no such thing. The old suite file
 // says how, since a kernel and its flags change together. A case that it lacks borrows the present flags.
-func (b *baseline) oldVersion(ctx context.Context, f *File, c *Case, part int) (v *source.OldVersion, whyNot string) {
+func (b *baseline) oldVersion(ctx context.Context, f *File, c *Case, part int) (v *frontend.Version, whyNot string) {
 	present := c.Parts[part].Job.Source
 	if present == nil {
 		return nil, "a built-in is in no commit; use --against RECORD to compare its time"

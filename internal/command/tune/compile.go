@@ -7,7 +7,7 @@ import (
 	"sync"
 
 	"cudakit/internal/base/failure"
-	"cudakit/internal/frontend/source"
+	"cudakit/internal/frontend"
 )
 
 // compiles builds settings on every core, in the order given. Settings that differ only in how they
@@ -15,19 +15,17 @@ import (
 type compiles struct {
 	search *Search
 	builds map[string]*build
-	queue  chan *build
+	pool   *frontend.Pool
 	ready  chan compiled
 	// waiting counts the settings that were submitted and not yet taken.
 	waiting int
 
-	cancel  context.CancelFunc
 	running sync.WaitGroup
 }
 
 type build struct {
-	setting source.Setting
-	done    chan struct{}
-	err     error
+	done chan struct{}
+	err  error
 }
 
 type compiled struct {
@@ -36,30 +34,26 @@ type compiled struct {
 }
 
 func startCompiles(ctx context.Context, s *Search) *compiles {
-	c := &compiles{search: s, builds: map[string]*build{}, queue: make(chan *build, mostResults), ready: make(chan compiled, mostResults)}
-	ctx, c.cancel = context.WithCancel(ctx)
-	for range runtime.GOMAXPROCS(0) {
-		c.running.Go(func() {
-			for b := range c.queue {
-				b.run(ctx, s.trials)
-			}
-		})
-	}
-	return c
+	pool := frontend.NewPool(ctx, runtime.GOMAXPROCS(0), nil)
+	return &compiles{search: s, builds: map[string]*build{}, pool: pool, ready: make(chan compiled, mostResults)}
 }
 
-func (b *build) run(ctx context.Context, trials Trials) {
-	defer close(b.done)
-	defer failure.Recover(&b.err)
-	if b.err = ctx.Err(); b.err == nil {
-		_, b.err = trials.Compile(ctx, b.setting)
-	}
+func (c *compiles) start(setting frontend.Setting) *build {
+	b := &build{done: make(chan struct{})}
+	c.pool.Go(func(ctx context.Context) {
+		defer close(b.done)
+		defer failure.Recover(&b.err)
+		b.err = ctx.Err()
+		if b.err == nil {
+			_, b.err = c.search.trials.Compile(ctx, setting)
+		}
+	})
+	return b
 }
 
 // stop returns once the compilers have ended, so that none disturbs the leaders' times.
 func (c *compiles) stop() {
-	c.cancel()
-	close(c.queue)
+	c.pool.Close()
 	c.running.Wait()
 }
 
@@ -69,9 +63,8 @@ func (c *compiles) submit(entries []*entry) {
 		key := fmt.Sprintf("%q %q %q", setting.Defines, setting.Kernels, setting.Calls)
 		b := c.builds[key]
 		if b == nil {
-			b = &build{setting: setting, done: make(chan struct{})}
+			b = c.start(setting)
 			c.builds[key] = b
-			c.queue <- b
 		}
 		c.waiting++
 		c.running.Go(func() {

@@ -14,11 +14,9 @@ import (
 	"cudakit/internal/base/failure"
 	"cudakit/internal/engine/measure"
 	"cudakit/internal/frontend"
-	"cudakit/internal/frontend/source"
 	"cudakit/internal/result/record"
 	"cudakit/internal/run/job"
 	"cudakit/internal/run/runner"
-	"cudakit/internal/toolkit/nvcc"
 )
 
 // behaviour is how a made-up setting does.
@@ -46,7 +44,7 @@ type fakeGPU struct {
 	batches  map[runner.Stage]int
 }
 
-func (f *fakeGPU) behaviourOf(s source.Setting) behaviour {
+func (f *fakeGPU) behaviourOf(s frontend.Setting) behaviour {
 	vars := map[string]int{}
 	for _, define := range append(append(s.Defines, s.Args...), "n="+strings.Join(s.Sizes, ""), "block="+strings.Join(s.Blocks, "")) {
 		name, text, _ := strings.Cut(define, "=")
@@ -55,16 +53,16 @@ func (f *fakeGPU) behaviourOf(s source.Setting) behaviour {
 	return f.kernel(vars)
 }
 
-func (f *fakeGPU) Start(context.Context) error {
+func (f *fakeGPU) Start(context.Context, *frontend.Pool) error {
 	f.record.Backend, f.record.Devices, f.batches = record.BackendCUDA, []record.Device{{Name: "fake"}}, map[runner.Stage]int{}
 	return nil
 }
 
-func (f *fakeGPU) Compile(_ context.Context, s source.Setting) (string, error) {
+func (f *fakeGPU) Compile(_ context.Context, s frontend.Setting) (string, error) {
 	f.mutex.Lock()
 	defer f.mutex.Unlock()
 	if f.compiles++; f.behaviourOf(s).cause == record.CauseCompile {
-		return "", &nvcc.CompileError{}
+		return "", &frontend.BuildError{}
 	}
 	return "sources" + f.header, nil
 }

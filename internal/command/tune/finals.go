@@ -208,7 +208,8 @@ func (s *Search) judgeReference(ctx context.Context, size int, group []*entry, t
 	if agree > differ {
 		return group, tried, nil
 	}
-	if *replaced++; agree == differ || differ < 2 || *replaced > mostReplaced || len(references) <= 2+*replaced && *replaced > 1 {
+	*replaced++
+	if agree == differ || differ < 2 || *replaced > mostReplaced || len(references) <= 2+*replaced && *replaced > 1 {
 		return nil, nil, s.disagreement(size)
 	}
 	reference.Err = failure.Wrong.Errorf("%d other settings give another result, and %d the same; give --reference or --expect to be sure", differ, agree-1)

@@ -11,7 +11,7 @@ import (
 	"cudakit/internal/base/expr"
 	"cudakit/internal/base/quantity"
 	"cudakit/internal/command/tune/search"
-	"cudakit/internal/frontend/source"
+	"cudakit/internal/frontend"
 )
 
 const (
@@ -75,7 +75,7 @@ func newSchedule(s *Search) (*schedule, error) {
 	c := &schedule{Search: s, total: min(DefaultBudget, perRecord)}
 	switch {
 	case complete && len(points) == 0:
-		return nil, source.ErrNoSetting
+		return nil, frontend.ErrNoSetting
 	case !complete && exhaustive:
 		return nil, fmt.Errorf("a whole search is limited to %d settings here, among %d combinations; "+
 			"give fewer values, use more shards, or let --budget choose among them", most, search.MaxChecks)
@@ -143,7 +143,8 @@ func (c *schedule) choose() (batch []*entry) {
 			continue
 		}
 		time := e.timeAt(allSizes)
-		if count++; !c.isCandidate(e) {
+		count++
+		if !c.isCandidate(e) {
 			time = math.NaN()
 		}
 		c.searcher.Tell(e.point, time)

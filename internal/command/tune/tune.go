@@ -22,12 +22,12 @@ import (
 	"cudakit/internal/command/tune/search"
 	"cudakit/internal/engine/measure"
 	"cudakit/internal/engine/verify"
-	"cudakit/internal/frontend/source"
+	"cudakit/internal/frontend"
+	"cudakit/internal/frontend/bind"
 	"cudakit/internal/frontend/sweep"
 	"cudakit/internal/result/record"
 	"cudakit/internal/run/job"
 	"cudakit/internal/run/runner"
-	"cudakit/internal/toolkit/nvcc"
 )
 
 // Options say how far to search.
@@ -42,8 +42,8 @@ type Options struct {
 
 // Trials is what a *runner.Trials does for a search.
 type Trials interface {
-	Start(context.Context) error
-	Compile(context.Context, source.Setting) (sha256 string, err error)
+	Start(context.Context, *frontend.Pool) error
+	Compile(context.Context, frontend.Setting) (sha256 string, err error)
 	Run(context.Context, runner.Batch) ([]runner.Tried, error)
 }
 
@@ -60,7 +60,7 @@ type Search struct {
 	Options
 	*history
 	job      job.Job
-	space    *source.SearchSpace
+	space    *bind.SearchSpace
 	sizes    [][]string
 	schedule *schedule
 	trials   Trials
@@ -80,7 +80,7 @@ const maxSizes = 64
 
 // New refuses what is wrong with a job, as far as that shows without a device or a compiler.
 func New(j job.Job, o Options, rec *record.Record) (*Search, error) {
-	space, err := source.NewSearchSpace(*j.Source, o.SizeArgs, o.TunedArgs)
+	space, err := bind.NewSearchSpace(*j.Source, o.SizeArgs, o.TunedArgs)
 	if err != nil {
 		return nil, err
 	}
@@ -88,6 +88,16 @@ func New(j job.Job, o Options, rec *record.Record) (*Search, error) {
 		return nil, fmt.Errorf("tune takes up to %d sizes; give fewer, or make an --arg a parameter with --tune-arg NAME", maxSizes)
 	}
 	s := &Search{Options: o, job: j, space: space, sizes: slices.Collect(space.Sizes.Points()), Progress: func(string, float64) {}}
+	var firstValues []string
+	for _, axis := range space.Parameters {
+		firstValues = append(firstValues, axis.Values[0])
+	}
+	first := space.Setting(firstValues, s.sizes[0])
+	first.Where = nil // which may well rule this one out
+	if err := (runner.Request{Job: job.Job{Source: &first.Source}}).Validate(); err != nil {
+		return nil, err
+	}
+
 	rec.Tuning = describe(space)
 	rec.Tuning.Shown = o.Top
 	if rec.Tuning.FilesSHA256, err = hashFiles(*j.Source); err != nil {
@@ -100,13 +110,10 @@ func New(j job.Job, o Options, rec *record.Record) (*Search, error) {
 	if s.schedule, err = newSchedule(s); err != nil {
 		return nil, err
 	}
-	first := s.setting(make([]int, len(space.Parameters)), 0)
-	first.Where = nil
-	_, err = first.Sweep()
-	return s, err
+	return s, nil
 }
 
-func describe(space *source.SearchSpace) *record.Tuning {
+func describe(space *bind.SearchSpace) *record.Tuning {
 	t := &record.Tuning{}
 	for _, axis := range space.Parameters {
 		name := axis.Name()
@@ -124,7 +131,7 @@ func describe(space *source.SearchSpace) *record.Tuning {
 	return t
 }
 
-func (s *Search) setting(point []int, size int) source.Setting {
+func (s *Search) setting(point []int, size int) frontend.Setting {
 	return s.space.Setting(s.valuesAt(point), s.sizes[size])
 }
 
@@ -157,7 +164,7 @@ func (s *Search) screenAll(ctx context.Context) error {
 	if s.Earlier == nil {
 		compiles.submit(s.schedule.next()) // and so they start the moment that the GPU is known
 	}
-	if err := s.trials.Start(ctx); err != nil {
+	if err := s.trials.Start(ctx, compiles.pool); err != nil {
 		return err
 	}
 	if s.Earlier != nil {
@@ -197,7 +204,7 @@ func (s *Search) screen(ctx context.Context, batch []compiled) (err error) {
 			running = append(running, c.entry)
 		case errors.As(c.err, &verify.ReferenceError{}), kind != failure.Input:
 			return c.err
-		case errors.As(c.err, new(*nvcc.CompileError)):
+		case frontend.IsBuildError(c.err):
 			s.setResult(c.entry, 0, runner.Tried{Err: c.err, Cause: record.CauseCompile})
 			s.add(c.entry)
 		default:
@@ -213,7 +220,8 @@ func (s *Search) screen(ctx context.Context, batch []compiled) (err error) {
 			if tried[i].Result.Status == record.NotRun {
 				continue
 			}
-			if s.setResult(e, size, tried[i]); e.isWrong() || size == len(s.sizes)-1 {
+			s.setResult(e, size, tried[i])
+			if e.isWrong() || size == len(s.sizes)-1 {
 				s.add(e)
 			} else {
 				rest = append(rest, e)
@@ -242,11 +250,13 @@ func (s *Search) setResult(e *entry, size int, t runner.Tried) {
 	if r.Kernel == "" { // it got no further than the plan
 		names := slices.Concat(setting.Kernels, setting.Calls, setting.Files)
 		r = record.Result{Kernel: names[0], Variant: setting.Label(), Params: record.Params{}, Cache: cmp.Or(s.job.Cache, "cold")}
-		if measure.MarkFailed(&r, t.Err); t.Cause == record.CauseExcluded {
+		measure.MarkFailed(&r, t.Err)
+		if t.Cause == record.CauseExcluded {
 			r.Status, r.Reason = record.Skipped, "--where leaves it out"
 		}
 	}
-	if s.launched = s.launched || t.Cause != runner.Refused && t.Cause != record.CauseCompile && t.Cause != record.CauseExcluded; !s.launched {
+	s.launched = s.launched || t.Cause != runner.Refused && t.Cause != record.CauseCompile && t.Cause != record.CauseExcluded
+	if !s.launched {
 		s.failures = append(s.failures, settingError{t.Err, t.Cause})
 	}
 	if t.Cause == runner.Refused {

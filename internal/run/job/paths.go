@@ -5,7 +5,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"cudakit/internal/frontend/source"
+	"cudakit/internal/frontend"
 	"cudakit/internal/kernels"
 )
 
@@ -23,7 +23,7 @@ func inEach(rule func(text string, move func(string) string) string) pathRule {
 }
 
 var (
-	compilerFlags pathRule = source.MoveFlagPaths
+	compilerFlags pathRule = frontend.MoveFlagPaths
 
 	wholeValue = inEach(func(text string, move func(string) string) string { return move(text) })
 
@@ -37,7 +37,7 @@ var (
 
 	// functionFile is for FILE:NAME.
 	functionFile = inEach(func(text string, move func(string) string) string {
-		if file, function, _ := source.PythonReference(text); file != "" {
+		if file, function, _ := frontend.PythonReference(text); file != "" {
 			return move(file) + ":" + function
 		}
 		return text

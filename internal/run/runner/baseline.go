@@ -2,50 +2,50 @@ package runner
 
 import (
 	"cmp"
-	"maps"
 
 	"cudakit/internal/engine/measure"
 	"cudakit/internal/engine/peaks"
-	"cudakit/internal/engine/workload"
-	"cudakit/internal/frontend/source"
+	"cudakit/internal/frontend"
 	"cudakit/internal/launch"
 	"cudakit/internal/result/record"
 )
 
-// baselineCalls is how often a Python reference is timed, which is never unless it is PyTorch's.
-func (s *session) baselineCalls(d *deviceSession) int {
-	const usual = 15
-	if s.Options.CheckOnly || s.Trial != nil || !d.python.Torch || d.sources.OnHost {
-		return 0
+// startBaseline has the group's reference timed, and returns it, if it is of the kind that can be.
+func (s *server) startBaseline(g *group) frontend.Baseline {
+	const usualCalls = 15
+	baseline, canBeTimed := g.Reference.(frontend.Baseline)
+	if !canBeTimed || s.CheckOnly || s.Request.Batch != nil {
+		return nil
 	}
-	return cmp.Or(s.Rounds, usual)
+	baseline.TimeNextCall(cmp.Or(s.Rounds, usualCalls), !s.Hot)
+	return baseline
 }
 
-// baselineOf makes a result of a PyTorch reference's times, and gives the others their speed-ups over it.
-func (s *session) baselineOf(python *source.PythonCall, g *group, results []record.Result) (*record.Result, record.Notes) {
-	if python.TimingErr != nil {
-		return nil, record.Notes{record.CodeReferenceUntimed.Notef("the reference was not timed: %v", python.TimingErr)}
+// baselineResult makes a result of a reference's times, and gives the others their speed-ups over it.
+func (s *server) baselineResult(baseline frontend.Baseline, g *group, results []record.Result) (*entry, record.Notes) {
+	c, timings, err := baseline.Timed()
+	if err != nil {
+		return nil, record.Notes{record.CodeReferenceUntimed.Notef("the reference was not timed: %v", err)}
 	}
-	if len(python.Timings) == 0 {
+	if len(timings) == 0 {
 		return nil, nil
 	}
-	params := maps.Clone(g.firstRunnable().Params)
-	maps.DeleteFunc(params, func(name string, _ any) bool { return name == "block" || name == "grid" || name == "shared" })
-	r := s.Describe(g.device.Properties.Index, &workload.Case{Kernel: python.Function, Variant: python.File, Params: params, File: python.File, Role: record.RoleReference})
-	for _, timing := range python.Timings {
+	r := s.Describe(g.device.Device.Index, c)
+	for _, timing := range timings {
 		r.RoundsUS = append(r.RoundsUS, timing.Microseconds)
 	}
 	median, interval := record.Median(r.RoundsUS)
-	r.Group, r.Status, r.TimeUS, r.IntervalUS = g.number, record.OK, &median, interval
-	measure.SetBreakdown(&r, python.Timings)
+	r.Group, r.Status = g.number, record.OK
+	r.TimeUS, r.IntervalUS = &median, interval
+	measure.SetBreakdown(&r, timings)
 	r.Sampling = &record.Sampling{Timer: launch.Activity.String(), LaunchesPerRound: 1, BufferSets: 1, Evicts: !s.Hot, StoppedBy: "rounds"}
-	if flops := g.firstRunnable().Flops; flops > 0 {
-		r.GFLOPPerS = record.Finite(float64(flops) / median / 1e3)
+	if c.Flops > 0 {
+		r.GFLOPPerS = record.Finite(float64(c.Flops) / median / 1e3)
 	}
-	peaks.Judge(&r, g.device.Properties, peaks.UnitOfCall(r.Launches, nil))
+	peaks.Judge(&r, g.device.Device, peaks.UnitOfCall(r.Launches, nil))
 	for i := range results {
 		results[i].Speedup = nil
 		s.SetSpeedup(&results[i], r.RoundsUS)
 	}
-	return &r, nil
+	return &entry{Result: r}, nil
 }

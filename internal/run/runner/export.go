@@ -34,11 +34,11 @@ func checkExports(exports []Export, c *workload.Case) error {
 }
 
 // export implements measure.Export. The parent lets the files out only if all goes well.
-func (s *session) export(ctx context.Context, w *workload.Workspace, c *workload.Case) error {
-	if len(s.Exports) == 0 && !s.Preview {
+func (s *server) export(ctx context.Context, w *workload.Workspace, c *workload.Case) error {
+	if len(s.Request.Exports) == 0 && !s.Request.Preview {
 		return nil
 	}
-	for i, e := range s.Exports {
+	for i, e := range s.Request.Exports {
 		b, err := chosenBuffer(w, c, e.Buffer)
 		if err != nil {
 			return err
@@ -52,7 +52,7 @@ func (s *session) export(ctx context.Context, w *workload.Workspace, c *workload
 		}
 	}
 	var preview strings.Builder
-	if s.Preview {
+	if s.Request.Preview {
 		b, err := chosenBuffer(w, c, "")
 		if err == nil {
 			err = npy.Preview(&preview, b.Content, b.Type, b.Shape)
@@ -69,7 +69,8 @@ func (s *session) export(ctx context.Context, w *workload.Workspace, c *workload
 func chosenBuffer(w *workload.Workspace, c *workload.Case, name string) (workload.Buffer, error) {
 	b, found := c.Buffer(name)
 	if !found {
-		if b, found = c.Result(); !found {
+		b, found = c.Result()
+		if !found {
 			return b, fmt.Errorf("%s wrote no buffer, so it has no output; name a buffer, as in --out NAME=FILE", c.Kernel)
 		}
 	}

@@ -7,18 +7,18 @@ import (
 	"math"
 	"time"
 
-	"cudakit/bench"
 	"cudakit/internal/base/expr"
+	"cudakit/internal/base/failure"
 	"cudakit/internal/base/quantity"
 	"cudakit/internal/engine/measure"
 	"cudakit/internal/engine/verify"
+	"cudakit/internal/run/job"
 )
 
 // The defaults of the options that depend on what is run, and where.
 const (
 	// SourceTimeout is for a user's kernel, which unlike ours may never end.
-	SourceTimeout    = time.Minute
-	ReferenceTimeout = 5 * time.Minute
+	SourceTimeout = time.Minute
 	// cpuMaxTime is the budget on the CPU executor, whose times are not worth waiting for.
 	cpuMaxTime = 50 * time.Millisecond
 )
@@ -30,11 +30,18 @@ type options struct {
 }
 
 func readOptions(r Request, onGPU bool) (options, error) {
-	given, o := r.Job.Options, options{measure.DefaultOptions(), ReferenceTimeout}
-	if o.StretchForInterval = given.MaxTime == ""; !onGPU {
+	given, o := r.Job.Options, options{measure.DefaultOptions(), job.ReferenceTimeout}
+	o.StretchForInterval = given.MaxTime == ""
+	if !onGPU {
 		o.MaxTime = cpuMaxTime
 	}
-	o.Energy, o.CheckOnly, o.Verify.Once = given.Energy, r.CheckOnly || given.Profile, given.Profile
+	o.Energy = given.Energy
+	o.CheckOnly = r.CheckOnly || given.Profile
+	o.Verify.Once = given.Profile
+	if r.Batch != nil { // one of many, which follow each other closely, and of which only the time is compared
+		o.Warm = true
+		o.Verify.NoFingerprints, o.Verify.Bytes = true, verify.BytesAtMost
+	}
 	var cache string
 	var rounds int64
 	var sourceErr error
@@ -57,7 +64,8 @@ func readOptions(r Request, onGPU bool) (options, error) {
 		read("rounds", given.Rounds, &rounds, quantity.Within(expr.Count, 1, measure.MaxRounds, fmt.Sprint("1 to ", measure.MaxRounds))),
 		read("timeout", given.Timeout, &o.Timeout, quantity.Duration),
 		read("guard", given.Guard, &o.GuardBytes, quantity.Within(quantity.Bytes, 0, 64<<20, "0 to 64MiB")))
-	if o.Hot, o.Rounds = cache == "hot", int(rounds); err == nil && given.Profile && given.Energy {
+	o.Hot, o.Rounds = cache == "hot", int(rounds)
+	if err == nil && given.Profile && given.Energy {
 		err = errors.New("--profile launches once and --energy needs a second of launches; give one of them")
 	}
 	return o, err
@@ -70,16 +78,16 @@ func read[T any](flag, text string, target *T, parse func(string) (T, error)) er
 	}
 	value, err := parse(text)
 	if err != nil {
-		return fmt.Errorf("--%s: %w", flag, err)
+		return failure.InFlag("--"+flag, err)
 	}
 	*target = value
 	return nil
 }
 
-// forExperiment shortens the default budget for an experiment that has many cases. It may be nil.
-func (o options) forExperiment(e *bench.Experiment) measure.Options {
-	if e != nil && e.MaxTime != 0 && o.StretchForInterval {
-		o.MaxTime = min(o.MaxTime, e.MaxTime)
+// budgetWithin is the budget of a case whose group has that MaxTime. One that the user gave always stands.
+func (o options) budgetWithin(groupMaxTime time.Duration) time.Duration {
+	if groupMaxTime != 0 && o.StretchForInterval {
+		return min(o.MaxTime, groupMaxTime)
 	}
-	return o.Options
+	return o.MaxTime
 }

@@ -3,62 +3,48 @@ package runner
 import (
 	"context"
 	"errors"
+	"fmt"
+	"path/filepath"
 	"slices"
+	"strconv"
 
-	"cudakit/bench"
-	"cudakit/internal/engine/verify"
+	"cudakit/internal/base/failure"
+	"cudakit/internal/engine/measure"
 	"cudakit/internal/engine/workload"
+	"cudakit/internal/frontend"
 	"cudakit/internal/frontend/sweep"
-	"cudakit/internal/kernels"
 	"cudakit/internal/result/record"
-	"cudakit/internal/run/job"
 	"cudakit/internal/run/worker"
 )
 
-// group is cases that share their inputs, and are compared with the first.
+// group is a frontend's, on one device.
 type group struct {
-	number     int
-	device     *deviceSession
-	experiment *bench.Experiment // nil for a sweep
-	cases      []*workload.Case
-	reference  verify.Function // nil unless it is in C++
-	savedAs    string          // as in verify.Group
+	frontend.Group
+	number  int
+	device  *device
+	savedAs string // as in verify.Group
 }
 
-// plan returns the job's groups on every device, and sends their cases to the parent. It launches
-// nothing, so that a mistake anywhere in a sweep shows before any of it has run.
-func (s *session) plan(ctx context.Context) (groups []*group, err error) {
+// forEngine returns the group without its cases.
+func (g *group) forEngine() measure.Group {
+	target, _ := g.device.target() // plan saw it succeed
+	return measure.Group{Target: target, Reference: g.Reference, SavedAs: g.savedAs}
+}
+
+// plan returns the request's groups on every device, and sends their cases to the parent.
+func (s *server) plan(ctx context.Context) (groups []*group, err error) {
 	s.parent.Begin(worker.Step{}) // a compile takes as long as it takes
-	p := &planned{Backend: s.machine.Backend.Name(), BackendNotice: s.backendNotice, OnGPU: s.devices[0].Properties.GPU}
-	seen := map[string]bool{}
-	for _, d := range s.devices {
-		own, err := s.planOn(ctx, d)
-		if err != nil {
-			return nil, err
-		}
-		for _, g := range own {
-			g.number, g.device = len(groups), d
-			g.cases = slices.DeleteFunc(g.cases, func(c *workload.Case) bool {
-				r := s.Describe(d.Properties.Index, c)
-				// A case that is spelled twice, as by --n 1024,2^10, runs once.
-				if c.ID, r.Group = r.Key(), g.number; seen[c.ID] || s.Only != nil && g.experiment == nil && !s.Only[KeyOf(r)] {
-					return true
-				}
-				seen[c.ID], p.Cases = true, append(p.Cases, entry{ID: c.ID, Result: r})
-				return false
-			})
-			if len(g.cases) > 0 {
-				groups = append(groups, g)
-			}
-		}
-		if p.Devices = append(p.Devices, s.machine.Identify(d.Properties)); d.python != nil {
-			p.ReferenceParams = d.python.ParamNames()
-		}
+	wanted := s.Request.forFrontend(s.options)
+	if s.Once != nil {
+		wanted.Timed, wanted.Checked = false, false
 	}
-	if err := s.checkPlan(groups, len(p.Cases)); err != nil {
-		return nil, err
+	p := &planned{Code: map[string]workload.Code{}}
+	if s.Request.Batch != nil {
+		groups, err = s.planBatch(ctx, wanted, p)
+	} else {
+		groups, err = s.planSweep(ctx, wanted, p)
 	}
-	if p.Subjects, err = s.subjects(groups); err != nil {
+	if err != nil {
 		return nil, err
 	}
 	for _, d := range s.devices { // trouble with one shows before any has been used
@@ -70,75 +56,107 @@ func (s *session) plan(ctx context.Context) (groups []*group, err error) {
 	return groups, nil
 }
 
-// KeyOf is how Request.Only knows a case, whatever its device and its cache.
-func KeyOf(r record.Result) string {
-	return record.Result{Kernel: r.Kernel, Variant: r.Variant, Params: r.Params, Role: r.Role}.CaseKey()
+func (s *server) planSweep(ctx context.Context, wanted frontend.Request, p *planned) (groups []*group, err error) {
+	seen := map[string]bool{}
+	for _, d := range s.devices {
+		own, err := d.of(wanted).Plan(ctx, wanted)
+		if err != nil {
+			return nil, err
+		}
+		for _, whole := range own {
+			g := &group{Group: whole, number: len(groups), device: d}
+			g.Cases = nil
+			for _, c := range whole.Cases {
+				r := s.Describe(d.Device.Index, c)
+				c.ID, r.Group = r.Key(), g.number
+				// A case that is spelled twice, as by --n 1024,2^10, runs once.
+				if seen[c.ID] || !s.isChosen(r) {
+					continue
+				}
+				seen[c.ID] = true
+				g.Cases = append(g.Cases, c)
+				p.Cases = append(p.Cases, entry{ID: c.ID, Result: r})
+				if s.Request.LineInfo && c.User != nil {
+					p.Code[c.ID] = c.User.Code
+				}
+			}
+			if len(g.Cases) > 0 {
+				groups = append(groups, g)
+			}
+		}
+	}
+	return groups, s.checkPlan(groups, len(p.Cases))
 }
 
-func (s *session) checkPlan(groups []*group, cases int) error {
+// isChosen applies Request.Only. An experiment always runs whole, as its cases depend on the device.
+func (s *server) isChosen(r record.Result) bool {
+	return s.Request.Only == nil || r.Experiment != "" || s.Request.Only[KeyOf(r)]
+}
+
+func (s *server) checkPlan(groups []*group, cases int) error {
+	r := s.Request
 	canRun := func(g *group) bool {
-		return slices.ContainsFunc(g.cases, func(c *workload.Case) bool { return c.Err == nil })
+		return slices.ContainsFunc(g.Cases, func(c *workload.Case) bool { return c.Err == nil })
 	}
 	switch {
 	case cases == 0:
 		return errors.New("the record's job no longer gives any of its cases; restore what was renamed or edited, or save a new record")
 	case cases > sweep.MaxCases:
 		return sweep.ErrTooMany
-	case s.One && cases > len(s.devices): // a sweep for one kernel, by a name known only once it is compiled
-		return errSeveral
+	case r.One && cases > len(s.devices): // a sweep for one kernel, by a name known only once it is compiled
+		return frontend.ErrSeveral
 	case !slices.ContainsFunc(groups, canRun):
-		return groups[0].cases[0].Err
-	case len(s.Exports) == 0 && !s.Preview:
+		return groups[0].Cases[0].Err
+	case r.MostCases > 0 && cases > r.MostCases:
+		return fmt.Errorf(r.TooMany, cases)
+	case len(r.Exports) == 0 && !r.Preview:
 		return nil
 	case cases > 1:
 		return errors.New("--out and --print take the output of one device; choose it with --device")
 	}
-	return checkExports(s.Exports, groups[0].cases[0])
+	return checkExports(r.Exports, groups[0].Cases[0])
 }
 
-func (s *session) planOn(ctx context.Context, d *deviceSession) (groups []*group, err error) {
-	if s.Job.Source != nil {
-		return s.planSource(ctx, d, *s.Job.Source)
+// planBatch makes one group of the batch's settings. A setting that gives no case has failed from the start.
+func (s *server) planBatch(ctx context.Context, wanted frontend.Request, p *planned) ([]*group, error) {
+	if len(s.devices) > 1 {
+		return nil, errors.New("tune searches on one device; choose it with --device, and give each device a --shard to use several")
 	}
-	if s.Job.Builtin != "" {
-		return planBuiltin(d, s.Job)
-	}
-	experiments, err := bench.Find(s.Job.Experiments)
-	if err != nil {
+	batch, d := s.Request.Batch, s.devices[0]
+	if err := d.of(wanted).Prepare(ctx, wanted); err != nil {
 		return nil, err
 	}
-	target, err := s.open(d)
-	if err != nil {
-		return nil, err
+	g := &group{device: d}
+	if batch.Folder != "" {
+		g.savedAs = filepath.Join(batch.Folder, strconv.Itoa(batch.Size))
 	}
-	setting := &bench.Setting{Planner: d.Planner, Values: s.Job.Params}
-	if setting.FreeBytes, err = target.Device.FreeBytes(); err != nil {
-		return nil, err
-	}
-	for _, e := range experiments {
-		own, err := e.Plan(setting)
+	for i, setting := range batch.Settings {
+		id := strconv.Itoa(i)
+		own, err := d.of(wanted).Plan(ctx, withSetting(wanted, setting))
+		if failure.KindOf(err) == failure.Input {
+			p.Cases = append(p.Cases, unplannedSetting(id, err))
+			continue
+		}
 		if err != nil {
 			return nil, err
 		}
-		for _, cases := range own {
-			groups = append(groups, &group{experiment: e, cases: cases})
+		c := own[0].Cases[0]
+		c.ID, c.Untimed = id, i == 0 && batch.FirstUntimed
+		g.Cases = append(g.Cases, c)
+		if g.Reference == nil {
+			g.Reference = own[0].Reference
 		}
+		p.Cases = append(p.Cases, entry{ID: id, Result: s.Describe(d.Device.Index, c)})
 	}
-	return groups, nil
+	return []*group{g}, nil
 }
 
-func planBuiltin(d *deviceSession, j job.Job) (groups []*group, err error) {
-	spec, err := kernels.Lookup(j.Builtin)
-	if err != nil {
-		return nil, err
+func unplannedSetting(id string, err error) entry {
+	e := failedEntry(id, record.Result{Status: record.Failed}, err)
+	if errors.Is(err, frontend.ErrNoSetting) {
+		e.Result.Status, e.Cause = record.Skipped, record.CauseExcluded
+	} else if e.Cause == record.CauseLaunch {
+		e.Cause = Refused
 	}
-	space, err := spec.Space(j.Params)
-	if err != nil {
-		return nil, err
-	}
-	all, err := d.PlanSweep(spec, space)
-	for _, cases := range all {
-		groups = append(groups, &group{cases: cases})
-	}
-	return groups, err
+	return e
 }

@@ -1,54 +1,28 @@
-// Package runner takes a job to a record. It never sees a command line.
+// Package runner takes a job to a record. It knows no command and no language.
 //
-//  1. Run checks the job as far as it can without a device, and starts a worker (runner.go).
-//  2. The worker compiles and plans the job's cases, and sends their list (plan.go).
-//  3. It takes each group through the engine, and sends the results as they come (serve.go).
-//  4. If it hangs, faults or dies, the case at work fails and a new worker takes the rest (ledger.go).
+//  1. Request.Validate checks the job as far as it can without a device (request.go).
+//  2. A session starts a worker, and sends it an order (session.go, protocol.go).
+//  3. The worker asks a frontend for the job's cases, and sends their list (plan.go).
+//  4. It takes each group through the engine, and sends the results as they come (serve.go).
+//  5. If it hangs, faults or dies, the case at work fails and a new worker takes the rest (ledger.go).
 package runner
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
-	"fmt"
 	"io"
-	"os"
-	"strings"
+	"strconv"
+	"time"
 
-	"cudakit/bench"
-	"cudakit/internal/frontend/source"
-	"cudakit/internal/frontend/sweep"
-	"cudakit/internal/kernels"
+	"cudakit/internal/base/failure"
+	"cudakit/internal/frontend/builtin"
 	"cudakit/internal/result/record"
 	"cudakit/internal/run/job"
-	"cudakit/internal/run/worker"
-	"cudakit/internal/toolkit/nvcc"
 )
 
 // Task is the name of the runner's worker.
 const Task = "run"
-
-// Request is a job, and what the command wants of it.
-type Request struct {
-	Job job.Job
-	// One refuses a sweep, CheckOnly leaves out the timing, and Sanitize adds compute-sanitizer's checks.
-	One, CheckOnly, Sanitize bool
-	// Explain adds why each case takes the time that it does.
-	Explain bool
-	// Only, if not nil, has the keys of the cases to run. The job's others are left out.
-	Only map[string]bool
-	// Exports and Preview take the output of a single case.
-	Exports []Export
-	Preview bool
-	// Old, if not nil, runs an earlier version of each of the user's kernels in the same group.
-	Old *source.OldVersion
-}
-
-// Export saves a buffer to a file. With no name it is the case's output.
-type Export struct {
-	Buffer, Path string
-	File         *os.File `json:"-"`
-}
 
 // Runner runs jobs in workers.
 type Runner struct {
@@ -66,89 +40,118 @@ type Outcome struct {
 	// Exported means that the Exports are written, and Preview is then set if it was asked for.
 	Exported bool
 	Preview  string
-}
-
-// order is what a worker is sent: the request, and what the workers before it found.
-type order struct {
-	Request
-	// Settled has the status of each case that needs no more work, by its ID.
-	Settled map[string]record.Status
-	// Avoid has the substituted inputs that ended a worker.
-	Avoid map[string]bool
-	// Broken has the compile errors so far, which are not worth a second compile.
-	Broken map[string]*nvcc.CompileError
-	// Sanitized, if not empty, is the one case to launch, once, under compute-sanitizer.
-	Sanitized       string
-	ReferenceParams []string
-	// Profiled is the same for Nsight Compute.
-	Profiled string
-	// Trial, if not nil, has cases of a search, which take the place of the job's.
-	Trial *trial
-}
-
-// Validate refuses what is wrong with a request, as far as that shows without a device or a compiler.
-func (r Request) Validate() error {
-	if _, err := readOptions(r, true); err != nil {
-		return err
-	}
-	switch j := r.Job; {
-	case j.Source != nil:
-		s, err := source.NewSweep(*j.Source)
-		if err == nil && r.One && s.Several() {
-			return errSeveral
-		}
-		return err
-	case j.Builtin != "":
-		spec, err := kernels.Lookup(j.Builtin)
-		if err != nil {
-			return err
-		}
-		space, err := spec.Space(j.Params)
-		if err == nil && r.One {
-			err = refuseSweep(spec, j.Params, space)
-		}
-		return err
-	}
-	_, err := bench.Find(r.Job.Experiments)
-	return err
-}
-
-var errSeveral = errors.New("run takes one file, one kernel and one value for each flag; use `cudakit bench` to sweep or compare")
-
-// refuseSweep names the first flag that has several values.
-func refuseSweep(spec *kernels.Spec, values kernels.Values, space sweep.Space) error {
-	axis, isSwept := space.FirstSwept()
-	if !isSwept {
-		return nil
-	}
-	text, remedy := values[axis.Name()], "give one"
-	if param, _ := spec.Param(axis.Name()); param.Kind == kernels.Number && strings.Count(text, ",") == 1 && !strings.Contains(text, ".") {
-		remedy = "write . for a decimal point"
-	}
-	return fmt.Errorf("%s %s is several values, and run takes one; %s, or use `cudakit bench %s` for a sweep", axis.Flag, text, remedy, spec.Name)
+	// Cases are by the keys of their results. They are nil if the work was cut short.
+	Cases map[string]Case
 }
 
 // Run adds a valid request's results to a record, whatever happens to its cases. The error is the worst
 // of theirs. If the job could not be planned, the record gets no results.
-func (r *Runner) Run(ctx context.Context, request Request, rec *record.Record) (Outcome, error) {
-	var err error
+func Run(ctx context.Context, r *Runner, request Request, rec *record.Record) (_ Outcome, err error) {
 	if rec.Job, err = json.Marshal(request.Job); err != nil {
 		return Outcome{}, err
 	}
-	if request.Sanitize { // before any work, though which one suits the driver shows only later
-		if _, err = nvcc.FindTool("compute-sanitizer"); err != nil {
-			return Outcome{}, fmt.Errorf("--sanitize: %w", err)
+	if err := request.findTools(); err != nil {
+		return Outcome{}, err
+	}
+	s := r.newSession(request.Job.Options, rec)
+	l := s.newLedger(request)
+	l.wantsReadings = true
+	halted := l.work(ctx)
+	s.close()
+
+	finished := l.finish(ctx, halted)
+	rec.Results, rec.Method, rec.Seed = finished.Results, finished.Method, commonSeed(finished.Results)
+	if len(rec.Results) > 0 {
+		builtin.Conclude(rec, request.Job.Experiments, s.onGPU(), l.options().budgetWithin)
+	}
+	outcome := Outcome{BackendNotice: s.machine.Notice, Exported: l.exported, Preview: l.preview}
+	if finished.Err == nil {
+		outcome.Cases = l.launchers()
+	}
+	return outcome, finished.worst()
+}
+
+// commonSeed returns the seed of the results, unless they have several or none.
+func commonSeed(results []record.Result) (common *uint64) {
+	for _, r := range results {
+		seed, err := strconv.ParseUint(r.Params.Text("seed"), 10, 64)
+		if err != nil {
+			continue
+		}
+		if common != nil && seed != *common {
+			return nil
+		}
+		common = &seed
+	}
+	return common
+}
+
+// Finished is what became of a request.
+type Finished struct {
+	Results []record.Result
+	// Errs are those of the Results that failed, by their keys.
+	Errs   map[string]error
+	Method *record.Method
+	// Err kept the job from being planned, or ended the work. Begun is false if that was before its turn.
+	Err   error
+	Begun bool
+}
+
+func (f Finished) worst() (worst error) {
+	for _, r := range f.Results {
+		worst = failure.Worst(worst, f.Errs[r.Key()])
+	}
+	return failure.Worst(worst, f.Err)
+}
+
+// RunAll runs valid requests in order. They share a worker, as making a context takes longer than a small
+// case, and it compiles the later ones meanwhile. rec gets the backend, the devices and the warnings. The
+// error means that no backend could be started.
+func (r *Runner) RunAll(ctx context.Context, options job.Options, requests []Request, rec *record.Record) ([]Finished, Outcome, error) {
+	s := r.newSession(options, rec)
+	ledgers, errs := make([]*ledger, len(requests)), make([]error, len(requests))
+	var halted error
+	for i, request := range requests {
+		if halted != nil {
+			break
+		}
+		s.upcoming = requests[i:]
+		ledgers[i] = s.newLedger(request)
+		ledgers[i].progress = func(label string, share float64) { r.Progress(label, (float64(i)+share)/float64(len(requests))) }
+		errs[i] = ledgers[i].work(ctx)
+		if s.cannotGoOn(errs[i]) {
+			halted = errs[i]
 		}
 	}
-	l := newLedger(r, request, rec)
-	var child worker.Child[message]
-	err = l.work(ctx, &child)
-	child.Close()
-	if request.Sanitize && err == nil {
-		err = l.sanitize(ctx, rec.Devices)
+	s.upcoming = nil
+	if halted == nil {
+		halted = s.describe(ctx, SourceTimeout)
+		if halted != nil {
+			rec.Warnings.Add(record.CodeNoReading.Notef("the devices' readings are missing: %v", halted))
+		}
 	}
-	if request.Explain && err == nil {
-		err = l.explain(ctx)
+	s.close()
+	if rec.Backend == "" {
+		return nil, Outcome{}, halted
 	}
-	return l.outcome, l.complete(err)
+
+	finished := make([]Finished, len(requests))
+	for i, l := range ledgers {
+		if l == nil {
+			finished[i].Err = halted
+		} else {
+			finished[i] = l.finish(ctx, errs[i])
+		}
+	}
+	return finished, Outcome{BackendNotice: s.machine.Notice}, nil
+}
+
+// Describe adds to a record the devices that the options name, or all, with their readings. It returns a
+// notice if the CPU had to stand in for a GPU.
+func Describe(ctx context.Context, o job.Options, timeout time.Duration, rec *record.Record) (notice string, err error) {
+	o.Device = cmp.Or(o.Device, "all")
+	s := new(Runner).newSession(o, rec)
+	defer s.close()
+	err = s.describe(ctx, timeout)
+	return s.machine.Notice, err
 }

@@ -13,22 +13,27 @@ import (
 
 	"cudakit/internal/base/failure"
 	"cudakit/internal/engine/measure"
-	"cudakit/internal/engine/workload"
 	"cudakit/internal/result/record"
 	"cudakit/internal/run/worker"
 	"cudakit/internal/toolkit/nvcc"
 	"cudakit/internal/toolkit/sanitizer"
 )
 
-// sanitizerSlowdown is how much longer than --timeout a launch may take under compute-sanitizer.
-const sanitizerSlowdown = 10
+// findTools fails before any work if the sanitizer is missing. Which one suits the driver shows only later.
+func (r Request) findTools() error {
+	if !r.Sanitize {
+		return nil
+	}
+	_, err := nvcc.FindTool("compute-sanitizer")
+	return failure.InFlag("--sanitize", err)
+}
+
+// launcher runs a case in a worker, under the task's Command.
+type launcher = func(context.Context, worker.Task) error
 
 // sanitize runs each case that was launched under each of compute-sanitizer's tools, a process each.
-func (l *ledger) sanitize(ctx context.Context, devices []record.Device) error {
-	var gpu nvcc.GPU
-	if len(devices) > 0 && devices[0].CUDADriver != nil {
-		gpu.Driver = nvcc.ParseVersion(*devices[0].CUDADriver)
-	}
+func (l *ledger) sanitize(ctx context.Context) error {
+	gpu := nvcc.GPU{Driver: int(l.machine.Targets[0].Driver)}
 	program, err := nvcc.FindToolFor("compute-sanitizer", gpu)
 	if err != nil {
 		return fmt.Errorf("--sanitize: %w", err)
@@ -43,11 +48,9 @@ func (l *ledger) sanitize(ctx context.Context, devices []record.Device) error {
 			continue
 		}
 		for j, tool := range tools {
-			o := l.order()
-			o.Sanitized, o.ReferenceParams = e.ID, l.plan.ReferenceParams
 			runs.Go(func() (err error) {
-				l.Progress(tool+": "+e.Result.Kernel, float64(i)/float64(len(l.plan.Cases)))
-				findings[i*len(tools)+j], err = sanitizeCase(ctx, program, tool, o, e.Result.Wrong())
+				l.progress(tool+": "+e.Result.Kernel, float64(i)/float64(len(l.plan.Cases)))
+				findings[i*len(tools)+j], err = sanitizeCase(ctx, program, tool, l.launcher(once{Case: e.ID, Bare: true}), e.Result.Wrong())
 				return err
 			})
 		}
@@ -63,23 +66,23 @@ func (l *ledger) sanitize(ctx context.Context, devices []record.Device) error {
 
 // sanitizeCase tries once more if the tool ends without a word, as it has done on a busy machine. A
 // run that reported anything stands, so no error is lost to a second try.
-func sanitizeCase(ctx context.Context, program, tool string, o order, knownWrong bool) ([]sanitizer.Finding, error) {
-	findings, err := sanitizeOnce(ctx, program, tool, o, knownWrong)
+func sanitizeCase(ctx context.Context, program, tool string, launch launcher, knownWrong bool) ([]sanitizer.Finding, error) {
+	findings, err := sanitizeOnce(ctx, program, tool, launch, knownWrong)
 	if errors.Is(err, sanitizer.ErrSilent) {
-		return sanitizeOnce(ctx, program, tool, o, knownWrong)
+		return sanitizeOnce(ctx, program, tool, launch, knownWrong)
 	}
 	return findings, err
 }
 
-func sanitizeOnce(ctx context.Context, program, tool string, o order, knownWrong bool) ([]sanitizer.Finding, error) {
+func sanitizeOnce(ctx context.Context, program, tool string, launch launcher, knownWrong bool) ([]sanitizer.Finding, error) {
 	log, err := os.CreateTemp("", "cudakit-sanitizer-")
 	if err != nil {
 		return nil, err
 	}
 	defer os.Remove(log.Name())
 	defer log.Close()
-	command := slices.Concat([]string{program}, sanitizer.Arguments(tool, log.Name()), worker.Command(Task))
-	_, launchErr := worker.Run(ctx, worker.Task{Command: command, Request: o}, func(message) {})
+	command := slices.Concat([]string{program}, sanitizer.Arguments(tool, log.Name()))
+	launchErr := launch(ctx, worker.Task{Command: command})
 	if kind := failure.KindOf(launchErr); kind == failure.Interrupted || kind == failure.Timeout {
 		return nil, launchErr
 	}
@@ -114,34 +117,4 @@ func addFindings(e *entry, findings []sanitizer.Finding) {
 	err := failure.Wrong.Errorf("%s", strings.Join(reasons, "\n"))
 	measure.MarkFailed(&e.Result, err)
 	e.Err = failure.ReportOf(err)
-}
-
-// launchForSanitizer launches one case once. Its buffers have no guard bands and are filled from the
-// host, so the sanitizer sees their true ends and no kernel of ours.
-func (s *session) launchForSanitizer(ctx context.Context, groups []*group) error {
-	s.Timeout *= sanitizerSlowdown
-	for _, g := range groups {
-		for _, c := range g.cases {
-			if c.ID != s.Sanitized {
-				continue
-			}
-			target, _ := g.device.open()
-			w := workload.NewWorkspace(target.Device, 0, s.watcher)
-			s.watcher.Begin(c, workload.Activity{Kind: workload.Preparing})
-			loaded, err := c.Load(ctx, w)
-			if err == nil {
-				err = w.Add(loaded.Buffers)
-			}
-			for i := 0; err == nil && i < len(loaded.Buffers); i++ {
-				if b := loaded.Buffers[i]; b.Content != workload.Poison { // an output stays unset, for initcheck
-					err = w.Refill(ctx, b, workload.Converted{Content: b.Content, From: b.Type}, 0)
-				}
-			}
-			if err != nil {
-				return err
-			}
-			return w.Launch(loaded, workload.Activity{})
-		}
-	}
-	return failure.Internal.Errorf("the case %s was not planned again", s.Sanitized)
 }

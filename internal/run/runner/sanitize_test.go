@@ -1,12 +1,14 @@
 package runner
 
 import (
+	"context"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
 
 	"cudakit/internal/base/failure"
+	"cudakit/internal/run/worker"
 )
 
 func TestOnlyASilentSanitizerIsTriedAgain(t *testing.T) {
@@ -25,7 +27,10 @@ func TestOnlyASilentSanitizerIsTriedAgain(t *testing.T) {
 					t.Fatal(err)
 				}
 			}
-			findings, err := sanitizeCase(t.Context(), filepath.Join(dir, "sanitizer"), "memcheck", order{}, false)
+			findings, err := sanitizeCase(t.Context(), filepath.Join(dir, "sanitizer"), "memcheck", func(ctx context.Context, task worker.Task) error {
+				_, err := worker.Run(ctx, task, func(message) {})
+				return err
+			}, false)
 			var got string
 			if err == nil {
 				got = findings[0].String()

@@ -4,10 +4,8 @@ import (
 	"context"
 	"slices"
 
-	"cudakit/internal/engine/measure"
+	"cudakit/internal/base/failure"
 	"cudakit/internal/engine/workload"
-	"cudakit/internal/frontend/source"
-	"cudakit/internal/launch"
 	"cudakit/internal/result/record"
 	"cudakit/internal/run/worker"
 )
@@ -16,107 +14,95 @@ import (
 // device until all are done.
 const maxInterleaved = 64
 
-// Serve is the whole work of a worker that Run started.
-func Serve(ctx context.Context, selectBackend launch.Selector) error {
-	var s *session
-	defer func() { s.close() }()
-	return worker.Serve(ctx, func(ctx context.Context, o order, parent *worker.Parent[message]) (err error) {
-		if s == nil {
-			s, err = newSession(ctx, o, parent, selectBackend)
-		} else {
-			err = s.take(o)
-		}
-		switch {
-		case err != nil:
-			return err
-		case o.Trial != nil:
-			return s.serveTrial(ctx)
-		}
-		return s.serveJob(ctx)
-	})
-}
-
-func (s *session) serveJob(ctx context.Context) error {
-	groups, err := s.plan(ctx)
-	if err != nil {
-		return err
-	}
-	if s.Sanitized != "" {
-		return s.launchForSanitizer(ctx, groups)
-	}
-	if s.Profiled != "" {
-		return s.launchForProfiler(ctx, groups)
-	}
-	return s.runGroups(ctx, groups)
-}
-
-func (s *session) newEngine() *measure.Engine {
-	return &measure.Engine{Watcher: s.watcher, OnFailure: func(c *workload.Case, r record.Result, err error) {
-		s.parent.Send(message{Results: []entry{failedEntry(c.ID, r, err)}})
-	}}
-}
-
-func (s *session) runGroups(ctx context.Context, groups []*group) (err error) {
-	engine := s.newEngine()
-	for _, g := range groups {
-		if err = s.runGroup(ctx, engine, g); err != nil {
-			break
+// serve does one order. Its error is one that ends this worker.
+func (s *server) serve(ctx context.Context, o order) error {
+	s.order = o
+	var err error
+	if o.Request != nil {
+		err = s.serveRequest(ctx)
+		s.parent.Send(message{Warnings: s.engine.Warnings})
+		if err == nil { // after a fault the last step must stand, as it says who is to blame
+			s.watcher.reset()
+			s.parent.Begin(worker.DriverStep(s.Timeout))
 		}
 	}
-	if err == nil { // after a fault the last step must stand, as it says who is to blame
-		s.parent.Begin(worker.DriverStep(s.Timeout))
+	if s.Readings {
+		s.sendReadings()
 	}
-	s.sendReadings(engine.Warnings)
 	return err
 }
 
-// runGroup runs the cases that no worker has settled. Its error is one that ends this worker.
-func (s *session) runGroup(ctx context.Context, engine *measure.Engine, g *group) error {
-	engine.Options = s.forExperiment(g.experiment)
-	waiting := slices.DeleteFunc(slices.Clone(g.cases), func(c *workload.Case) bool { return s.Settled[c.ID] != "" })
-	for len(waiting) > 0 {
-		// The group's first good case runs again beside each later batch, as its reference and its baseline.
-		var batch []*workload.Case
-		if i := slices.IndexFunc(g.cases, func(c *workload.Case) bool { return s.Settled[c.ID] == record.OK }); i >= 0 {
-			batch = append(batch, g.cases[i])
-		}
-		count := min(len(waiting), maxInterleaved-len(batch))
-		if count < len(waiting) && waiting[count].Role != g.cases[0].Role {
-			count++ // the two versions of a kernel stay together
-		}
-		batch, waiting = append(batch, waiting[:count]...), waiting[count:]
-		if err := s.runBatch(ctx, engine, g, batch); err != nil {
+func (s *server) serveRequest(ctx context.Context) (err error) {
+	if s.options, err = readOptions(*s.Request, s.devices[0].Device.GPU); err != nil {
+		return err
+	}
+	groups, err := s.plan(ctx)
+	switch {
+	case ctx.Err() != nil:
+		return ctx.Err()
+	case err != nil: // a mistake in one request is no reason to give up the context
+		s.Readings = false
+		s.parent.Send(message{Refusal: failure.ReportOf(err)})
+		return nil
+	case s.Once != nil:
+		return s.launchOnce(ctx, groups)
+	case s.Request.Batch != nil && s.Request.Batch.Stage == Screen:
+		return s.screen(ctx, groups)
+	}
+
+	if err := s.closeScreenings(func(int) bool { return true }); err != nil {
+		return err
+	}
+	for _, g := range groups {
+		if err := s.runGroup(ctx, g); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (s *session) runBatch(ctx context.Context, engine *measure.Engine, g *group, cases []*workload.Case) error {
-	target, _ := g.device.open() // plan saw it succeed
-	batch := measure.Group{Target: target, Cases: cases, Reference: g.reference, SavedAs: g.savedAs, Export: s.export}
-	var python *source.PythonCall
-	if first := g.cases[0]; first.User != nil {
-		batch.Leader = first.User.Label
-		if g.device.python != nil {
-			python = g.device.python.For(g.firstRunnable(), s.baselineCalls(g.device), !s.Hot)
-			batch.Reference = python
+// runGroup runs the cases that no worker has settled, as many at a time as may be interleaved.
+func (s *server) runGroup(ctx context.Context, g *group) error {
+	s.engine.Options = s.Options
+	s.engine.Options.MaxTime = s.budgetWithin(g.MaxTime)
+	waiting := slices.DeleteFunc(slices.Clone(g.Cases), func(c *workload.Case) bool { return s.Settled[c.ID] != "" })
+	for len(waiting) > 0 {
+		// The group's first good case runs again beside the later ones, as their reference and their baseline.
+		var together []*workload.Case
+		if i := slices.IndexFunc(g.Cases, func(c *workload.Case) bool { return s.Settled[c.ID] == record.OK }); i >= 0 {
+			together = append(together, g.Cases[i])
 		}
+		count := min(len(waiting), maxInterleaved-len(together))
+		if count < len(waiting) && waiting[count].Role != g.Cases[0].Role {
+			count++ // the two versions of a kernel stay together
+		}
+		if err := s.runTogether(ctx, g, append(together, waiting[:count]...)); err != nil {
+			return err
+		}
+		waiting = waiting[count:]
 	}
-	results, _ := engine.Run(ctx, batch) // OnFailure has sent each case's error
+	return nil
+}
+
+func (s *server) runTogether(ctx context.Context, g *group, cases []*workload.Case) error {
+	work := g.forEngine()
+	work.Cases, work.Export = cases, s.export
+	if first := g.Cases[0]; first.User != nil {
+		work.Leader = first.User.Label
+	}
+	baseline := s.startBaseline(g)
+	results, _ := s.engine.Run(ctx, work) // sendFailure has sent each case's error
+
 	var m message
-	if python != nil && engine.Halted() == nil {
-		m.Baseline, m.Warnings = s.baselineOf(python, g, results)
+	if baseline != nil && s.engine.Halted() == nil {
+		m.Baseline, m.Warnings = s.baselineResult(baseline, g, results)
 	}
 	for i, r := range results {
 		if r.Status != record.NotRun {
-			s.Settled[cases[i].ID], m.Results = r.Status, append(m.Results, entry{ID: cases[i].ID, Result: r})
+			s.Settled[cases[i].ID] = r.Status
+			m.Results = append(m.Results, entry{ID: cases[i].ID, Result: r})
 		}
 	}
 	s.parent.Send(m)
-	return engine.Halted()
-}
-
-func (g *group) firstRunnable() *workload.Case {
-	return g.cases[max(0, slices.IndexFunc(g.cases, func(c *workload.Case) bool { return c.Err == nil }))]
+	return s.engine.Halted()
 }

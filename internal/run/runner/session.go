@@ -1,111 +1,114 @@
 package runner
 
 import (
-	"cmp"
 	"context"
-	"sync"
+	"maps"
+	"time"
 
-	"cudakit/internal/engine/measure"
-	"cudakit/internal/engine/verify"
-	"cudakit/internal/frontend/source"
-	"cudakit/internal/kernels"
-	"cudakit/internal/launch"
+	"cudakit/internal/base/failure"
+	"cudakit/internal/frontend"
 	"cudakit/internal/result/record"
+	"cudakit/internal/run/job"
 	"cudakit/internal/run/worker"
-	"cudakit/internal/toolkit/hostcall"
 )
 
-// session is a worker's state.
+// session is the parent's side of the protocol. It keeps one worker at a time, starts another when that
+// has ended, and tells the new one what the earlier ones found.
 type session struct {
-	order
-	options
-	parent  *worker.Parent[message]
-	watcher *watcher
-	machine *measure.Machine
-	devices []*deviceSession
-	// backendNotice says that the CPU stands in for a GPU.
-	backendNotice string
-	// builds is nil unless the worker has several jobs.
-	builds *builds
-	search *searchState // nil until the first trial
+	*Runner
+	options job.Options
+	// record gets the backend, the devices and the warnings.
+	record   *record.Record
+	machine  machine
+	upcoming []Request
+	// onMachine, if not nil, is called once machine is known.
+	onMachine func()
+
+	child   worker.Child[message]
+	running bool
+	last    worker.Step // of the latest order
+	// stuck means that a worker could not be killed, and may still hold the device.
+	stuck bool
+
+	avoid  map[string]*failure.Report
+	broken map[string]*frontend.BuildError
+	said   map[string]bool
 }
 
-// deviceSession is a device that the job will use. Its context is made only when first needed, so that
-// a bad flag is refused without that wait.
-type deviceSession struct {
-	*kernels.Planner
-	open    func() (*measure.Target, error)
-	sources *source.Planner
-	python  *source.Python
-	tracer  *hostcall.Tracer
-}
-
-func newSession(ctx context.Context, o order, parent *worker.Parent[message], selectBackend launch.Selector) (*session, error) {
-	backend, notice, err := selectBackend(cmp.Or(o.Job.Backend, "auto"))
-	if err != nil {
-		return nil, err
+func (r *Runner) newSession(options job.Options, rec *record.Record) *session {
+	return &session{
+		Runner: r, options: options, record: rec,
+		avoid: map[string]*failure.Report{}, broken: map[string]*frontend.BuildError{}, said: map[string]bool{},
 	}
-	s := &session{order: o, parent: parent, machine: measure.NewMachine(backend), backendNotice: notice}
-	chosen, err := launch.ChooseFrom(backend, o.Job.Device, "0")
-	if err != nil {
-		return nil, err
-	}
-	for _, p := range chosen {
-		d := &deviceSession{Planner: &kernels.Planner{Properties: p, Table: backend.Table()}}
-		d.open = sync.OnceValues(func() (*measure.Target, error) {
-			target, err := s.machine.Open(p)
-			if err == nil {
-				target.Device = tracedDevice{target.Device, d}
-			}
-			return target, err
-		})
-		d.sources = &source.Planner{Device: p, OpenArray: d.OpenArray, OnHost: !d.Table.OnGPU()}
-		d.Compile = s.shapeCompiler(ctx, d)
-		s.devices = append(s.devices, d)
-	}
-	if s.watcher, err = newWatcher(s); err != nil {
-		return nil, err
-	}
-	return s, s.take(o)
-}
-
-// take replaces the order, with one for the same devices.
-func (s *session) take(o order) (err error) {
-	s.order = o
-	s.options, err = readOptions(o.Request, s.devices[0].Properties.GPU)
-	if o.Trial != nil {
-		s.Warm, s.Verify.NoFingerprints, s.Verify.Bytes = true, true, verify.BytesAtMost
-	}
-	return err
-}
-
-// open makes a device's context, under the driver's time limit.
-func (s *session) open(d *deviceSession) (*measure.Target, error) {
-	s.parent.Begin(worker.DriverStep(s.Timeout))
-	defer s.parent.Begin(worker.Step{})
-	return d.open()
 }
 
 func (s *session) close() {
-	if s == nil {
-		return
-	}
-	for _, d := range s.devices {
-		if d.python != nil {
-			d.python.Close()
-		}
-	}
+	s.child.Close()
+	s.running = false
 }
 
-// sendReadings takes them last, while the devices are still warm.
-func (s *session) sendReadings(warnings record.Notes) {
-	m := message{Warnings: warnings}
-	for _, d := range s.devices {
-		if s.machine.Helper = 0; d.python != nil && d.python.Torch && d.python.Alive() {
-			s.machine.Helper = d.python.PID()
-		}
-		device, warnings := s.machine.Describe(d.Properties, true)
-		m.Devices, m.Warnings = append(m.Devices, device), append(m.Warnings, warnings...)
+func (s *session) onGPU() bool { return len(s.machine.Targets) == 0 || s.machine.Targets[0].Device.GPU }
+
+func (s *session) start() *start {
+	return &start{Backend: s.options.Backend, Device: s.options.Device, Upcoming: s.upcoming, Broken: s.broken}
+}
+
+// send gives the worker an order, and receive each message. After an error the worker has ended.
+func (s *session) send(ctx context.Context, o order, timeout time.Duration, receive func(message)) (err error) {
+	o.Avoid = s.avoid
+	if !s.running {
+		o.Start = s.start()
 	}
-	s.parent.Send(m)
+	task := worker.Task{Command: worker.Command(Task), Request: o, First: worker.DriverStep(timeout), Output: s.Output, Warn: s.giveUp}
+	if o.Request != nil {
+		for _, export := range o.Request.Exports {
+			task.Files = append(task.Files, export.File)
+		}
+	}
+	s.last, err = s.child.Run(ctx, task, func(m message) {
+		s.receive(m)
+		receive(m)
+	})
+	s.running = err == nil
+	return err
+}
+
+// describe gives the record the devices' readings.
+func (s *session) describe(ctx context.Context, timeout time.Duration) error {
+	return s.send(ctx, order{Readings: true}, timeout, func(message) {})
+}
+
+// receive takes what concerns no one request.
+func (s *session) receive(m message) {
+	if m.Machine != nil && s.machine.Backend == "" {
+		s.machine = *m.Machine
+		s.record.Backend, s.record.Devices = m.Machine.Backend, m.Machine.Devices
+		if s.onMachine != nil {
+			s.onMachine()
+		}
+	}
+	if m.Readings != nil {
+		s.record.Devices = m.Readings
+	}
+	if m.Notice != "" && !s.said[m.Notice] {
+		s.said[m.Notice] = true
+		s.Notice(m.Notice)
+	}
+	s.record.Warnings.Add(m.Warnings...)
+	maps.Copy(s.broken, m.Broken)
+}
+
+func (s *session) giveUp(warning string) {
+	s.stuck = true
+	s.record.Warnings.Add(record.CodeStuckWorker.Notef("%s", warning))
+}
+
+// cannotGoOn reports whether a request's error would meet the next request too.
+func (s *session) cannotGoOn(err error) bool {
+	kind := failure.KindOf(err)
+	if s.running {
+		return kind == failure.Interrupted
+	}
+	driverHung := kind == failure.Timeout && s.last.InDriver && s.last.Tag == nil
+	return s.stuck || driverHung || s.machine.Backend == "" || kind == failure.Interrupted || kind == failure.Machine
 }

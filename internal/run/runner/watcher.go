@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"os"
 	"runtime/debug"
-	"strings"
 	"sync/atomic"
 	"time"
 
@@ -19,25 +18,27 @@ import (
 // watcher is a worker's workload.Watcher. It turns each activity into a step with a time limit, and
 // keeps all but one launch of a user's code from printing.
 type watcher struct {
-	*session
+	*server
 	current *workload.Case
-	// stderr is where the worker's output goes when it is not muted. null is nil for our own kernels.
+	// stderr is where the worker's output goes when it is not muted.
 	stderr, null *os.File
 	muted        bool
 	lastProgress atomic.Int64
 }
 
-func newWatcher(s *session) (w *watcher, err error) {
-	w = &watcher{session: s}
-	if s.Job.Source == nil {
-		return w, nil
-	}
+func newWatcher(s *server) (*watcher, error) {
 	fd, err := unix.FcntlInt(os.Stderr.Fd(), unix.F_DUPFD_CLOEXEC, 0)
-	if err == nil {
-		w.stderr = os.NewFile(uintptr(fd), "standard error")
-		w.null, err = os.OpenFile(os.DevNull, os.O_WRONLY, 0)
+	if err != nil {
+		return nil, err
 	}
-	return w, err
+	null, err := os.OpenFile(os.DevNull, os.O_WRONLY, 0)
+	return &watcher{server: s, stderr: os.NewFile(uintptr(fd), "standard error"), null: null}, err
+}
+
+// reset is for the end of a request.
+func (w *watcher) reset() {
+	w.mute(false)
+	w.current = nil
 }
 
 func (w *watcher) Begin(c *workload.Case, a workload.Activity) {
@@ -64,7 +65,7 @@ func (w *watcher) Begin(c *workload.Case, a workload.Activity) {
 		tag.HostCode = "the set-up of " + c.Variant
 		step.Overdue = fmt.Sprintf("%s did not finish in %v; look for an endless loop, or raise --timeout", tag.HostCode, step.Limit)
 	case workload.Referring:
-		step, tag.HostCode = w.referenceStep(), "the reference "+w.Job.Source.Reference
+		step, tag.HostCode = w.referenceStep(), "the reference "+w.Request.Job.Source.Reference
 	}
 	if a.Substitute != "" {
 		tag.Substitute = substituteKey(c, a.Substitute)
@@ -79,7 +80,7 @@ func (w *watcher) Begin(c *workload.Case, a workload.Activity) {
 
 func (w *watcher) referenceStep() worker.Step {
 	return worker.Step{Limit: w.referenceTimeout, Overdue: fmt.Sprintf(
-		"the reference %s did not finish in %v; use a smaller size, or raise --reference-timeout", w.Job.Source.Reference, w.referenceTimeout)}
+		"the reference %s did not finish in %v; use a smaller size, or raise --reference-timeout", w.Request.Job.Source.Reference, w.referenceTimeout)}
 }
 
 // substituteKey leaves out the case's size, so that the same bad inputs end only one worker in a sweep.
@@ -88,7 +89,7 @@ func substituteKey(c *workload.Case, substitute string) string {
 }
 
 func (w *watcher) Avoids(c *workload.Case, substitute string) bool {
-	return w.Avoid[substituteKey(c, substitute)]
+	return w.Avoid[substituteKey(c, substitute)] != nil
 }
 
 // Progress also tells the parent that a long step has not stalled.
@@ -97,19 +98,25 @@ func (w *watcher) Progress(label string, done, total int64) {
 	if now, last := time.Now().UnixNano(), w.lastProgress.Load(); now-last < int64(every) || !w.lastProgress.CompareAndSwap(last, now) || w.current == nil {
 		return
 	}
-	w.parent.Send(message{Progress: &progress{strings.TrimSuffix(w.current.Kernel+": "+label, ": "), float64(done) / float64(total)}})
+	p := progress{w.current.Kernel, float64(done) / float64(total)}
+	if label != "" {
+		p.Label += ": " + label
+	}
+	w.parent.Send(message{Progress: &p})
 }
 
 // mute points standard output and error at /dev/null, or back. A failure only lets more be printed.
 func (w *watcher) mute(muted bool) {
-	if w.null == nil {
+	if w.current == nil || w.current.User == nil { // our own kernels print nothing
 		return
 	}
-	if launch.FlushOutput(); muted == w.muted {
+	launch.FlushOutput()
+	if muted == w.muted {
 		return
 	}
 	to, crashes := w.stderr, (*os.File)(nil)
-	if w.muted = muted; muted {
+	w.muted = muted
+	if muted {
 		to, crashes = w.null, w.stderr
 	}
 	_ = unix.Dup2(int(to.Fd()), unix.Stdout)

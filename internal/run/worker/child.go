@@ -53,7 +53,8 @@ func Serve[R, M any](ctx context.Context, work func(context.Context, R, *Parent[
 			return work(ctx, request, p)
 		}()
 		finished.Store(true)
-		if p.write(envelope[M]{Done: true, Err: failure.ReportOf(err)}); err != nil {
+		p.write(envelope[M]{Done: true, Err: failure.ReportOf(err)})
+		if err != nil {
 			break
 		}
 		more = <-decoded
@@ -87,5 +88,5 @@ func DriverStep(timeout time.Duration) Step {
 		return Step{}
 	}
 	limit := max(timeout, healthyStart)
-	return Step{Limit: limit, Overdue: fmt.Sprintf("the driver did not answer in %v; run `cudakit smoke`, and look for Xid lines in `dmesg`", limit)}
+	return Step{Limit: limit, InDriver: true, Overdue: fmt.Sprintf("the driver did not answer in %v; run `cudakit smoke`, and look for Xid lines in `dmesg`", limit)}
 }

@@ -18,6 +18,8 @@ type Crash struct {
 	Killed bool
 	// InGo means a panic or a fatal error in cudakit's own code.
 	InGo bool
+	// Segfault means a bad address in C code.
+	Segfault bool
 }
 
 func (c *Crash) Error() string {
@@ -45,11 +47,14 @@ func (p *process) crash() *Crash {
 	status, _ := p.state.Sys().(syscall.WaitStatus)
 	c := &Crash{How: p.state.String(), Killed: status.Signaled() && status.Signal() == syscall.SIGKILL}
 	if report := p.output.report; report != "" {
-		c.How, c.InGo = report, !p.output.isSignal() // Go's exit status says nothing
+		c.How = report // Go's exit status says nothing
+		c.InGo = !p.output.isSignal()
+		c.Segfault = strings.HasPrefix(report, "SIGSEGV")
 	}
 	printed := strings.TrimSpace(string(p.output.tail))
-	if line := strings.TrimSpace(printed[strings.LastIndexByte(printed, '\n')+1:]); line != "" && !strings.HasPrefix(c.How, "SIGSEGV") { // which comes unannounced
-		c.How += fmt.Sprintf(": %.300s", line)
+	lastLine := strings.TrimSpace(printed[strings.LastIndexByte(printed, '\n')+1:])
+	if lastLine != "" && !c.Segfault { // whose cause is never what was printed before it
+		c.How += fmt.Sprintf(": %.300s", lastLine)
 	}
 	return c
 }
@@ -68,7 +73,8 @@ func (o *outputTail) Write(data []byte) (int, error) {
 	if o.report == "" {
 		o.tail = append(o.tail, data...)
 		if at := goReport.FindSubmatchIndex(o.tail); at != nil {
-			if o.report = string(o.tail[at[2]:at[3]]); o.isSignal() {
+			o.report = string(o.tail[at[2]:at[3]])
+			if o.isSignal() {
 				shown = data[:max(0, len(data)-len(o.tail)+at[0])]
 			}
 			o.tail = o.tail[:at[0]]

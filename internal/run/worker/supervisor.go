@@ -38,6 +38,8 @@ type Step struct {
 	Limit time.Duration `json:",omitempty"`
 	// Overdue is the message for a step that passes its limit.
 	Overdue string `json:",omitempty"`
+	// InDriver marks a DriverStep.
+	InDriver bool `json:",omitempty"`
 	// Tag is for the caller of Run.
 	Tag json.RawMessage `json:",omitempty"`
 }
@@ -78,7 +80,8 @@ func Command(task string) []string {
 func Run[M any](ctx context.Context, task Task, receive func(M)) (last Step, err error) {
 	var child Child[M]
 	defer child.Close()
-	if last, err = child.Run(ctx, task, receive); err == nil && task.Linger > 0 {
+	last, err = child.Run(ctx, task, receive)
+	if err == nil && task.Linger > 0 {
 		child.process.requests.Close()
 		select {
 		case <-child.process.exited:

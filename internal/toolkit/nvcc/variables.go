@@ -12,14 +12,7 @@ import (
 )
 
 // Variable is a __constant__, __device__ or __managed__ variable at namespace scope.
-type Variable struct {
-	Name     string // qualified: "ns::taps"
-	Symbol   string // its name in the cubin
-	Type     *abi.Type
-	Size     int64
-	Constant bool // it is __constant__
-	Zero     bool // its initial contents are all zero
-}
+type Variable = abi.Variable
 
 // ptxVariable is any variable of a module, the compiler's own included.
 type ptxVariable struct {
@@ -64,7 +57,7 @@ func ownVariables(code ptxModule, types map[string]*abi.Type, own ownNames) []Va
 			t = &abi.Type{Kind: abi.Opaque, Name: fmt.Sprintf("char[%d]", v.size), Size: v.size}
 		}
 		if t.Kind != abi.Struct || len(t.Fields) > 0 { // an empty object is a library's tag
-			variables = append(variables, Variable{name, symbol, t, v.size, v.constant, v.zero})
+			variables = append(variables, Variable{Name: name, Symbol: symbol, Type: t, Size: v.size, Constant: v.constant, Zero: v.zero})
 		}
 	}
 	slices.SortFunc(variables, func(x, y Variable) int { return cmp.Compare(x.Name, y.Name) })

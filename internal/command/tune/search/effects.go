@@ -87,7 +87,8 @@ func (m *model) varianceByParameter() []float64 {
 			seen[i] = append(seen[i], point[i])
 		}
 		slices.Sort(seen[i])
-		if seen[i] = slices.Compact(seen[i]); len(seen[i]) > 1 {
+		seen[i] = slices.Compact(seen[i])
+		if len(seen[i]) > 1 {
 			varying = append(varying, i)
 		}
 	}

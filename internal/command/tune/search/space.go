@@ -48,7 +48,8 @@ func (s Space) countUpTo(limit int) int {
 // advance moves point to the next one, and from the last back to the first.
 func (s Space) advance(point []int) {
 	for i := len(point) - 1; i >= 0; i-- {
-		if point[i]++; point[i] < s.Sizes[i] {
+		point[i]++
+		if point[i] < s.Sizes[i] {
 			return
 		}
 		point[i] = 0

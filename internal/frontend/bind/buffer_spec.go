@@ -1,0 +1,141 @@
+package bind
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"regexp"
+	"slices"
+	"strings"
+
+	"cudakit/internal/base/dtype"
+	"cudakit/internal/base/expr"
+	"cudakit/internal/engine/workload"
+)
+
+// fill is what a buffer starts with.
+type fill int
+
+const (
+	guessed fill = iota // random, for want of being told
+	random
+	zeros
+	constant
+	ramp
+	out
+	scratch
+	fromFile
+	null
+	onHost // no buffer, but one number in the host's memory
+)
+
+// bufferSpec is the value of --arg for a pointer: FILL[(NUMBERS)][:LENGTH], or @FILE.
+type bufferSpec struct {
+	fill    fill
+	numbers []string
+	length  string
+	path    string
+}
+
+func (f bufferSpec) isBuffer() bool { return f.fill != null && f.fill != onHost }
+
+const bufferSpecHelp = "write random, random(LOW,HIGH), zeros, const(V), ramp, ramp(START,STEP), out, scratch or scratch(V), each with an optional :LENGTH, or @FILE, null or host(V)"
+
+var bufferSpecPattern = regexp.MustCompile(`^([a-z]*)\s*(?:\((.*)\))?$`)
+
+func parseBufferSpec(text string) (bufferSpec, error) {
+	if path, isFile := strings.CutPrefix(text, "@"); isFile {
+		return bufferSpec{fill: fromFile, path: path}, nil
+	}
+	head, length, hasLength := strings.Cut(text, ":")
+	f := bufferSpec{length: strings.TrimSpace(length)}
+	if hasLength && f.length == "" {
+		return f, fmt.Errorf("%q lacks a length after the colon; give one, such as %sn", text, text)
+	}
+	head = strings.TrimSpace(head)
+	if _, err := floatOf(head, dtype.F64, nil); err == nil {
+		if !hasLength && head != "0" && head != "1" {
+			return f, fmt.Errorf("%s could be a length or a value; write random:%[1]s or const(%[1]s), or host(%[1]s) for a number that a function reads on the host", head)
+		}
+		head = "const(" + head + ")"
+	}
+	if match := bufferSpecPattern.FindStringSubmatch(head); match != nil {
+		f.numbers = expr.SplitList(match[2])
+		known, found := map[string]struct {
+			fill    fill
+			numbers []int // how many it may take
+		}{
+			"": {guessed, []int{0}}, "random": {random, []int{0, 2}}, "zeros": {zeros, []int{0}}, "const": {constant, []int{1}},
+			"ramp": {ramp, []int{0, 1, 2}}, "out": {out, []int{0}}, "scratch": {scratch, []int{0, 1}}, "null": {null, []int{0}},
+			"host": {onHost, []int{1}},
+		}[match[1]]
+		f.fill = known.fill
+		if found && slices.Contains(known.numbers, len(f.numbers)) {
+			return f, nil
+		}
+	}
+	return f, fmt.Errorf("%q is not a buffer; %s", text, bufferSpecHelp)
+}
+
+// shapeOf evaluates a length, which may have dimensions, outermost first: h x w.
+func shapeOf(length string, vars map[string]int64) ([]int64, error) {
+	shape, err := expr.EvalShape(length, vars)
+	if err != nil {
+		return nil, err
+	}
+	return shape, checkCount(shape)
+}
+
+func checkCount(shape []int64) error {
+	count := 1.0
+	for _, extent := range shape {
+		count *= float64(extent)
+	}
+	if count > workload.MaxElements {
+		return fmt.Errorf("%s elements are past the limit of 2^48; use a smaller length", numberText(count))
+	}
+	return nil
+}
+
+func countOf(shape []int64) int64 { return workload.Buffer{Shape: shape}.Count() }
+
+// content returns what the spec puts in a buffer. usual is for one that is random with no range.
+func (f bufferSpec) content(b workload.Buffer, usual workload.Random, vars map[string]int64) (workload.Content, error) {
+	numbers := []float64{0, 1}
+	for i, text := range f.numbers {
+		var err error
+		if b.Type.IsFloat() {
+			numbers[i], err = floatOf(text, dtype.F64, vars)
+		} else {
+			var whole int64
+			whole, err = expr.Eval(text, vars)
+			numbers[i] = float64(whole)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	holds := func(first, last float64) error { return cmp.Or(checkHolds(b.Type, first), checkHolds(b.Type, last)) }
+	switch start, second := numbers[0], numbers[1]; {
+	case f.fill == out:
+		return workload.Poison, nil
+	case f.fill == zeros, f.fill == scratch && len(f.numbers) == 0:
+		return workload.Zeros, nil
+	case f.fill == constant, f.fill == scratch:
+		if math.IsInf(start, 0) || math.IsNaN(start) {
+			return workload.Repeated(b.Type.Bytes(start)), nil
+		}
+		return workload.Repeated(b.Type.Bytes(start)), holds(start, start)
+	case f.fill == ramp:
+		return workload.Ramp{Start: start, Step: second}, holds(start, start+second*float64(b.Count()-1))
+	case len(f.numbers) == 0:
+		return usual, nil
+	case start < second:
+		usual.Low, usual.High = start, second
+		if !b.Type.IsFloat() {
+			second-- // which is never reached
+		}
+		return usual, holds(start, second)
+	}
+	return nil, fmt.Errorf("the range from %s to %s is empty; give the low end first", f.numbers[0], f.numbers[1])
+}

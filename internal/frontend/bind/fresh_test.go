@@ -1,0 +1,72 @@
+package bind_test
+
+import (
+	"slices"
+	"strings"
+	"testing"
+
+	"cudakit/internal/base/dtype"
+	"cudakit/internal/engine/measure"
+	"cudakit/internal/testkit/fakegpu"
+)
+
+func TestOnlyFreshWorkIsTimed(t *testing.T) {
+	const full, shortcut = 400.0, 50.0
+	charge := func(l *fakegpu.Launch, isDone bool) {
+		l.Microseconds = full
+		if isDone {
+			l.Microseconds = shortcut
+		}
+	}
+	// copying plays y = x, which is quick if isDone says so.
+	copying := func(isDone func(x, y []float64) bool) play {
+		return func(l *fakegpu.Launch) {
+			floats(func(x, y []float64) []float64 {
+				charge(l, isDone(x, y))
+				return x
+			})(l)
+		}
+	}
+	var last []float64
+	wasSeen := func(x, _ []float64) bool {
+		seen := slices.Equal(x, last)
+		last = x
+		return seen
+	}
+	for _, test := range []struct {
+		name   string
+		kernel play
+		warned bool
+	}{
+		{"honest", copying(func(_, _ []float64) bool { return false }), false},
+		{"skips finished output", copying(slices.Equal), true},
+		{"remembers its input", copying(wasSeen), true},
+		{"sorts in place", func(l *fakegpu.Launch) {
+			y := l.Read(1, dtype.F32, 256)
+			charge(l, slices.IsSorted(y))
+			l.Write(1, dtype.F32, 0, slices.Sorted(slices.Values(y))...)
+		}, true},
+	} {
+		t.Run(test.name, func(t *testing.T) {
+			groups, err := plan(t, "n:256", declare("k", "float"))
+			if err != nil {
+				t.Fatal(err)
+			}
+			target := &measure.Target{Device: open(t, fakegpu.Kernels{"k": test.kernel})}
+			target.Probe = func() (bool, error) { return false, nil }
+			engine := measure.Engine{Options: measure.DefaultOptions()}
+			engine.Options.Rounds, engine.Options.Hot = 6, true
+			results, err := engine.Run(t.Context(), measure.Group{Target: target, Cases: groups[0]})
+			if err != nil {
+				t.Fatal(err)
+			}
+			r := results[0]
+			if warned := strings.Contains(strings.Join(r.Warnings.Texts(), ""), "on fresh ones"); *r.TimeUS != full || warned != test.warned {
+				t.Errorf("it reads %v µs, want %v; its warnings are %q", *r.TimeUS, full, r.Warnings)
+			}
+			if launches := r.Sampling.LaunchesPerRound; (launches == 1) != test.warned {
+				t.Errorf("a round has %d launches on one set of buffers", launches)
+			}
+		})
+	}
+}

@@ -1,0 +1,93 @@
+package bind
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"cudakit/internal/engine/workload"
+	"cudakit/internal/launch"
+)
+
+// load implements workload.UserCode.Load.
+func (b *binding) load(ctx context.Context, w *workload.Workspace, c *workload.Case) error {
+	code, err := b.Load(w)
+	if err != nil {
+		return err
+	}
+	return b.attach(ctx, w, code, c)
+}
+
+// attach makes a case run one copy of the entry's code.
+func (b *binding) attach(ctx context.Context, w *workload.Workspace, code *Loaded, c *workload.Case) (err error) {
+	if err := b.setUp(ctx, w, code); err != nil {
+		return fmt.Errorf("--setup: %w", err)
+	}
+	step := b.step()
+	if b.isFunction() {
+		step.Function = code.Function(b.Entry, false)
+	} else if step.Kernel.Handle, err = code.Kernel(b.Symbol); err != nil {
+		return err
+	}
+	c.Steps = b.steps(step)
+	if c.Setup, err = b.variableCopies(code); err != nil {
+		return err
+	}
+	c.User.Unset, err = b.unsetVariables(w.Device, code)
+	return err
+}
+
+// setUp calls the --setup function: once, or once for each group if it takes arguments.
+func (b *binding) setUp(ctx context.Context, w *workload.Workspace, code *Loaded) error {
+	if b.setup == nil || code.setUpFor == w || code.setUpFor != nil && len(b.setup.slots) == 0 {
+		return nil
+	}
+	step := b.setup.step()
+	step.Function = code.Function(b.setup.Entry, false)
+	setup := &workload.Case{Buffers: b.setup.buffers(), Steps: b.setup.steps(step)}
+	for i, a := range b.setup.arrays {
+		if peer := b.setup.peerOf(a); peer != nil && peer.Name == a.Name {
+			setup.Buffers[i] = peer.Buffer
+		} else {
+			setup.Buffers[i].Memory = launch.Pinned // which serves as a host pointer and as a device pointer
+		}
+	}
+	if err := w.Add(setup.Buffers); err != nil {
+		return err
+	}
+	if err := w.Reset(ctx, setup.Buffers); err != nil {
+		return err
+	}
+	if err := w.Launch(setup, workload.Activity{Kind: workload.SettingUp, Shown: true}); err != nil {
+		return err
+	}
+	code.setUpFor = w
+	return nil
+}
+
+// variableCopies returns the steps that give the variables their values, or nil.
+func (b *binding) variableCopies(module launch.Module) (func(workload.Addresses) []launch.Step, error) {
+	var copies []launch.Step
+	var names []string
+	for _, a := range b.arrays {
+		if a.slot.variable == nil {
+			continue
+		}
+		address, err := module.Variable(a.slot.variable.Symbol)
+		if err != nil {
+			return nil, err
+		}
+		copies = append(copies, launch.Copy(address.Offset(a.slot.offset), 0, a.Bytes()))
+		names = append(names, a.Name)
+	}
+	if copies == nil {
+		return nil, nil
+	}
+	return func(at workload.Addresses) []launch.Step {
+		steps := slices.Clone(copies)
+		for i, name := range names {
+			steps[i].Src = at[name]
+		}
+		return steps
+	}, nil
+}

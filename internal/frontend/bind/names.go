@@ -1,0 +1,70 @@
+package bind
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"cudakit/internal/base/expr"
+)
+
+// checkNames refuses a flag that would apply to nothing, which is most likely a typo.
+func (p *plan) checkNames(usesName func(string) bool) error {
+	s := p.sweep
+	args := s.problems[0].args
+	var scopes []string
+	for _, c := range slices.Concat(s.blocks, s.grids, s.shareds) {
+		scopes = append(scopes, c.who)
+	}
+	for _, arg := range slices.Concat(args, s.expected) {
+		scopes = append(scopes, arg.who)
+	}
+	all := slices.Concat(p.candidates, slices.Collect(maps.Values(p.setups)))
+	if p.reference != nil {
+		all = append(all, p.reference)
+	}
+	for _, who := range scopes {
+		if who != "" && !slices.ContainsFunc(all, func(c *candidate) bool { return c.isNamed(who) }) {
+			return fmt.Errorf("a flag is for %s alone, which is none of the files or kernels; name one, such as %s", who, all[0].file)
+		}
+	}
+	taken := func(arg argument, pointersOnly bool) bool {
+		return slices.ContainsFunc(all, func(c *candidate) bool {
+			// What did not compile may have had such a parameter.
+			return c.Err != nil && c.file != p.runnable[0].file || slices.ContainsFunc(slices.Concat(c.slots, c.variableSlots()), func(s slot) bool {
+				_, found := s.find([]argument{arg})
+				return found && (!pointersOnly || s.class() == pointer && s.variable == nil)
+			})
+		})
+	}
+	signature := p.runnable[0].Signature
+	for _, arg := range args {
+		if !taken(arg, false) && !s.mentions(arg.name) && (usesName == nil || !usesName(arg.name)) {
+			return fmt.Errorf("--arg %s: there is no such parameter in %s; choose from %s", arg.name, signature, p.runnable[0].slotNames())
+		}
+	}
+	for _, arg := range s.expected {
+		if !taken(arg, true) {
+			return fmt.Errorf("--expect %s: there is no such pointer in %s; name the one that holds the output", arg.name, signature)
+		}
+	}
+	return nil
+}
+
+// mentions reports whether an expression may use a name, which then need not be
+// a parameter's.
+func (s *Sweep) mentions(name string) bool {
+	texts := slices.Concat(s.Sizes, s.Blocks, s.Grids, s.Shareds, []string{s.Bytes, s.Flops})
+	for _, arg := range s.problems[0].args {
+		if !strings.HasPrefix(arg.text, "@") {
+			texts = append(texts, arg.text)
+		}
+	}
+	return slices.ContainsFunc(s.conditions, func(c *expr.Condition) bool { return slices.Contains(c.Names(), name) }) ||
+		slices.ContainsFunc(texts, func(text string) bool {
+			return slices.ContainsFunc(expr.Names(text), func(found string) bool {
+				return found == name || slices.Contains(strings.Split(found, "x"), name) // as in wxh
+			})
+		})
+}

@@ -1,0 +1,125 @@
+package bind
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"cudakit/internal/frontend"
+	"cudakit/internal/launch"
+	"cudakit/internal/result/record"
+)
+
+// plan holds what all the groups of a sweep share.
+type plan struct {
+	host       *frontend.Host
+	sweep      *Sweep
+	role       record.Role
+	candidates []*candidate
+	runnable   []*candidate // those of them that compiled
+	setups     map[*Entry]*candidate
+	reference  *candidate
+}
+
+// group is the cases that share one choice of inputs.
+type group struct {
+	frontend.Group
+	first *binding // whose guesses the others share
+}
+
+func newPlan(host *frontend.Host, program *Program, role record.Role) *plan {
+	p := &plan{host: host, sweep: program.Sweep, role: role, reference: newCandidate(program.Reference)}
+	p.candidates, p.setups = candidatesOf(program.Entries)
+	p.runnable = slices.DeleteFunc(slices.Clone(p.candidates), func(c *candidate) bool { return c.Err != nil })
+	return p
+}
+
+// Plan returns a group for each choice of inputs. old may be nil. It launches nothing.
+func Plan(host *frontend.Host, program *Program, old *Old) (groups []frontend.Group, err error) {
+	p := newPlan(host, program, record.RoleCandidate)
+	matchSlots(p.runnable, p.reference, slices.Collect(maps.Values(p.setups)))
+	if err := p.checkNames(program.UsesName); err != nil {
+		return nil, err
+	}
+	for _, inputs := range p.sweep.problems {
+		g, err := p.group(inputs, nil)
+		if err != nil {
+			return nil, err
+		}
+		if old != nil {
+			g.Cases = old.join(p, inputs, g)
+		}
+		if len(g.Cases) > 0 {
+			groups = append(groups, g.Group)
+		}
+	}
+	if len(groups) == 0 {
+		return nil, frontend.ErrNoSetting
+	}
+	return groups, nil
+}
+
+// group binds every candidate. Their guesses are those of first or, if that is nil, of the first of them.
+func (p *plan) group(inputs problem, first *binding) (group, error) {
+	g := group{first: first}
+	for _, c := range p.candidates {
+		for _, choice := range p.sweep.launchChoices(c) {
+			b := &binding{plan: p, candidate: c, problem: inputs, choice: choice, first: g.first}
+			err := g.add(b)
+			if err != nil && len(p.candidates) > 1 {
+				err = fmt.Errorf("%s: %w", c.Variant, err)
+			}
+			if err != nil {
+				return g, err
+			}
+		}
+	}
+	if g.first == nil || p.reference == nil {
+		return g, nil
+	}
+
+	reference, err := p.bindHelper(p.reference, inputs, g.first)
+	if err != nil {
+		return g, fmt.Errorf("--reference: %w", err)
+	}
+	g.Reference = hostReference{reference}
+	if renamed := p.reference.renamed; len(renamed) > 0 {
+		g.Cases[0].Notes.Add(record.CodeMatchedByPosition.Notef("the reference's parameters are matched by position: %s", strings.Join(renamed, ", ")))
+	}
+	return g, nil
+}
+
+// add binds b and adds its case, unless --where leaves it out. An entry that did not compile, or whose
+// launch is impossible, gives a case that has failed. Any other error is a mistake in the flags.
+func (g *group) add(b *binding) error {
+	err := b.bind()
+	switch {
+	case !allow(b.sweep.conditions, b.vars):
+		return nil
+	case err == nil:
+		g.first = cmp.Or(g.first, b)
+		if err := b.checkConditionNames(); err != nil {
+			return err
+		}
+		if b.setup, err = b.bindHelper(b.setups[b.Setup], b.problem, b); err != nil {
+			return err
+		}
+	case b.Err != nil || launch.IsImpossible(err):
+		b.err = cmp.Or(b.Err, err)
+	default:
+		return err
+	}
+	g.Cases = append(g.Cases, b.newCase())
+	return nil
+}
+
+// bindHelper binds a --setup or --reference function, which may be nil, to a case's inputs.
+func (p *plan) bindHelper(c *candidate, inputs problem, first *binding) (*binding, error) {
+	if c == nil {
+		return nil, nil
+	}
+	b := &binding{plan: p, candidate: c, problem: inputs, first: first, helper: true}
+	return b, b.bind()
+}

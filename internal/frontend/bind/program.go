@@ -1,0 +1,73 @@
+// Package bind gives the parameters of a user's kernels and functions their values, whatever language they
+// are in. docs/your-kernels.md is the reference.
+//
+//  1. NewSweep expands the flags' lists and ranges (sweep.go).
+//  2. A frontend builds the code, and describes it as a Program (this file).
+//  3. Plan matches the parameters of the entries with each other (slot.go), and gives each a value (binding.go).
+//  4. When a case's turn comes, its Load puts the code on the device (load.go).
+package bind
+
+import (
+	"cudakit/internal/base/abi"
+	"cudakit/internal/engine/peaks"
+	"cudakit/internal/engine/workload"
+	"cudakit/internal/launch"
+)
+
+// Program is what a frontend has built for a Sweep.
+type Program struct {
+	Sweep *Sweep
+	// Entries are to be compared, in this order. At least one has no Err.
+	Entries []*Entry
+	// Reference is a function for the CPU that gives the right outputs, or nil.
+	Reference *Entry
+	// UsesName, if not nil, tells of an --arg that something else needs, although no entry has it.
+	UsesName func(name string) bool
+}
+
+// Entry is a kernel, or a function that launches its own.
+type Entry struct {
+	// File is as the user typed it, and so is Typed, the name. Name is how the compiler spells that.
+	File, Typed, Name string
+	// Variant is the file, and the macros that set this build apart from others of it.
+	Variant string
+	Macros  []string
+	// Err is why it did not compile. Only the fields above, and Kernel, are then set.
+	Err error
+
+	// Symbol is what Loaded knows it by, and Signature is for messages.
+	Symbol, Signature string
+	Params            []abi.Param
+	// Required counts the Params that have no default.
+	Required int
+	// Kernel is nil for a function.
+	Kernel *Kernel
+	// Variables are those of its file, which --arg may set. OnlyReads has the symbols of those that it never writes, but reads.
+	Variables []abi.Variable
+	OnlyReads []string
+	// Setup is the function to call before it, or nil.
+	Setup *Entry
+
+	// Load puts its code on a workspace's device.
+	Load func(*workload.Workspace) (*Loaded, error)
+	// Unit and Built are copied to each of its cases.
+	Unit  peaks.Unit
+	Built workload.UserCode
+}
+
+// Kernel is what a kernel demands of its launch.
+type Kernel struct {
+	MaxThreads                     int      // in a block; 0 if there is no bound
+	Cluster                        [3]int64 // zero if it has none
+	UsesDynamicShared, Cooperative bool
+}
+
+// Loaded is code on a device. A frontend returns the same one for as long as that copy of the code lasts.
+type Loaded struct {
+	launch.Module
+	// Function returns an entry that is a function. It is nil if there is no host code. A reference is called onCPU.
+	Function func(e *Entry, onCPU bool) launch.Function
+
+	// setUpFor is the workspace in which its --setup function last ran, or nil.
+	setUpFor *workload.Workspace
+}

@@ -1,0 +1,206 @@
+package bind
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"cudakit/internal/base/expr"
+	"cudakit/internal/base/failure"
+	"cudakit/internal/frontend"
+	"cudakit/internal/frontend/sweep"
+	"cudakit/internal/kernels"
+)
+
+// Sweep is a source with its lists and ranges expanded. Nothing has been compiled yet.
+type Sweep struct {
+	frontend.Source
+	// Macros has each choice among the -D sweeps.
+	Macros []Macros
+
+	problems                                       []problem
+	kernels, calls, setups, blocks, grids, shareds choices
+	expected                                       []argument
+	conditions                                     []*expr.Condition
+	cases                                          int
+}
+
+// problem is the inputs that a group of cases shares.
+type problem struct {
+	size string
+	seed uint64
+	args []argument
+}
+
+// argument is NAME=TEXT, for the kernels that answer to who, or for all if that is empty.
+type argument struct{ who, name, text string }
+
+// Macros is one choice among the -D sweeps.
+type Macros struct {
+	Defines []string
+	Swept   []string // those that other choices define differently
+}
+
+// NewSweep refuses what is wrong with the flags before any device or compiler is used.
+func NewSweep(source frontend.Source) (*Sweep, error) {
+	s := &Sweep{Source: source}
+	var errs [10]error
+	s.kernels, errs[0] = readChoices("--kernel", source.Kernels, names)
+	s.calls, errs[1] = readChoices("--call", source.Calls, names)
+	s.setups, errs[2] = readChoices("--setup", source.Setups, names)
+	s.blocks, errs[3] = readChoices("--block", source.Blocks, sweep.NewAxis)
+	s.grids, errs[4] = readChoices("--grid", source.Grids, sweep.NewAxis)
+	s.shareds, errs[5] = readChoices("--shared", source.Shareds, sweep.NewAxis)
+	s.expected, errs[6] = readArguments("expect", "y=ref.npy", source.Expect)
+	s.conditions, errs[7] = readConditions(source.Where)
+	s.problems, errs[8] = expandProblems(source)
+	s.Macros, errs[9] = expandMacros(source.Defines, s.conditions)
+	if err := cmp.Or(errs[:]...); err != nil {
+		return nil, err
+	}
+	if len(s.calls) > 0 && len(s.kernels) == 0 && len(s.blocks)+len(s.grids)+len(s.shareds) > 0 {
+		return nil, errors.New("--block, --grid and --shared are for a --kernel, and a function launches its own; leave them out")
+	}
+	for _, c := range slices.Concat(s.kernels, s.calls, s.setups) {
+		if c.who != "" && !slices.ContainsFunc(s.Files, func(file string) bool { return identity{file: file}.isNamed(c.who) }) {
+			return nil, failure.InFlag(c.Flag, fmt.Errorf("%s is none of the files; choose from %s", c.who, strings.Join(s.Files, ", ")))
+		}
+	}
+	for _, file := range s.Files {
+		kernels, calls := s.NamesIn(file)
+		launches := len(calls)
+		if launches+len(kernels) == 0 {
+			kernels = []string{""}
+		}
+		for _, name := range kernels {
+			launches += s.launchesOf(identity{file: file, typed: name}).Size()
+		}
+		s.cases += min(launches*len(s.Macros), sweep.MaxCases+1) * len(s.problems)
+		if s.cases > sweep.MaxCases {
+			return nil, sweep.ErrTooMany
+		}
+	}
+	return s, nil
+}
+
+// Several reports whether the sweep has more than one case, as far as can be told before compiling.
+func (s *Sweep) Several() bool { return s.cases > 1 }
+
+// names reads a list of kernels or functions, which has no ranges.
+func names(flag string, texts ...string) (sweep.Axis, error) {
+	return sweep.Axis{Flag: flag, Values: expr.SplitList(texts[0])}, nil
+}
+
+// NamesIn returns the kernels and functions that were asked for in a file.
+func (s *Sweep) NamesIn(file string) (kernels, calls []string) {
+	return s.kernels.of(identity{file: file}), s.calls.of(identity{file: file})
+}
+
+// SetupIn returns the --setup function of a file, or "".
+func (s *Sweep) SetupIn(file string) (string, error) {
+	setups := s.setups.of(identity{file: file})
+	if len(setups) > 1 {
+		return "", fmt.Errorf("--setup names %d functions for %s; give one, which may call the others", len(setups), file)
+	}
+	return cmp.Or(setups...), nil
+}
+
+func expandProblems(source frontend.Source) (problems []problem, err error) {
+	seeds, seedErr := sweep.NewAxis("--seed", source.Seeds...)
+	sizes, sizeErr := sweep.NewAxis("--n", source.Sizes...)
+	args, argErr := readArguments("arg", "a=2", source.Args)
+	if err := cmp.Or(sizeErr, seedErr, argErr); err != nil {
+		return nil, err
+	}
+	space, named := sweep.Space{seeds, sizes}, byName(args)
+	for _, same := range named {
+		axis, err := sweep.NewAxis("--arg "+same.name, same.texts...)
+		if err != nil {
+			return nil, err
+		}
+		if same.who != "" && len(axis.Values) > 1 {
+			return nil, fmt.Errorf("--arg %s:%s has several values, and a sweep is for all kernels; give one, or give them to every kernel", same.who, same.name)
+		}
+		space = append(space, axis)
+	}
+	if space.Size() > sweep.MaxCases {
+		return nil, sweep.ErrTooMany
+	}
+	for point := range space.Points() {
+		p := problem{size: point[1]}
+		if p.seed, err = expr.Seed(cmp.Or(point[0], fmt.Sprint(kernels.DefaultSeed))); err != nil {
+			return nil, failure.InFlag("--seed", err)
+		}
+		for i, same := range named {
+			p.args = append(p.args, argument{same.who, same.name, point[2+i]})
+		}
+		problems = append(problems, p)
+	}
+	return problems, nil
+}
+
+// macroSpace returns an axis for each -D that has a value, and the other definitions.
+func macroSpace(defines []string) (space sweep.Space, fixed []string, err error) {
+	var valued []argument
+	for _, define := range defines {
+		name, text, _ := strings.Cut(define, "=")
+		if strings.Contains(name, "(") || strings.TrimSpace(text) == "" {
+			fixed = append(fixed, define)
+		} else {
+			valued = append(valued, argument{name: name, text: text})
+		}
+	}
+	for _, same := range byName(valued) {
+		axis, err := sweep.NewAxis("-D "+same.name, same.texts...)
+		if err != nil {
+			return nil, nil, err
+		}
+		space = append(space, axis)
+	}
+	return space, fixed, nil
+}
+
+// expandMacros leaves out the choices that a condition rules out by itself, which then cost no compile.
+func expandMacros(defines []string, conditions []*expr.Condition) (all []Macros, err error) {
+	const mostTried = 100 * sweep.MaxCases
+	space, fixed, err := macroSpace(defines)
+	if err != nil {
+		return nil, err
+	}
+	tried := 0
+	for point := range space.Points() {
+		m := Macros{Defines: slices.Clone(fixed)}
+		for i, axis := range space {
+			define := axis.Name() + "=" + point[i]
+			m.Defines = append(m.Defines, define)
+			if len(axis.Values) > 1 {
+				m.Swept = append(m.Swept, define)
+			}
+		}
+		if conditions == nil || allow(conditions, MacroValues(m.Defines)) {
+			all = append(all, m)
+		}
+		tried++
+		if len(all) > sweep.MaxCases || tried > mostTried {
+			return nil, sweep.ErrTooMany
+		}
+	}
+	if len(all) == 0 {
+		return nil, frontend.ErrNoSetting
+	}
+	return all, nil
+}
+
+// MacroValues returns the macros that are integers.
+func MacroValues(defines []string) map[string]int64 {
+	vars := map[string]int64{}
+	for _, define := range defines {
+		name, text, _ := strings.Cut(define, "=")
+		if value, err := expr.Eval(text, vars); err == nil {
+			vars[name] = value
+		}
+	}
+	return vars
+}

@@ -1,0 +1,140 @@
+package cuda
+
+import (
+	"cmp"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"cudakit/internal/base/abi"
+	"cudakit/internal/engine/peaks"
+	"cudakit/internal/engine/workload"
+	"cudakit/internal/frontend/bind"
+	"cudakit/internal/result/record"
+	"cudakit/internal/toolkit/nvcc"
+)
+
+// program describes the units' kernels and functions, in the order given.
+func (f *Frontend) program(s *bind.Sweep, units []Unit) (*bind.Program, error) {
+	p := &bind.Program{Sweep: s}
+	for _, u := range units {
+		if u.Library != nil && u.reference != "" && p.Reference == nil {
+			p.Reference = f.functionEntry(u, len(u.Library.Functions)-1)
+		}
+		if u.isOnlyReference() {
+			continue
+		}
+		kernels, calls, err := f.entriesOf(u, units)
+		if err != nil {
+			return nil, err
+		}
+		for i, name := range u.kernels {
+			kernels[i].Typed = name
+		}
+		for i, name := range u.calls {
+			calls[i].Typed = name
+		}
+		if s.CallsFirst {
+			kernels, calls = calls, kernels
+		}
+		p.Entries = slices.Concat(p.Entries, kernels, calls)
+	}
+	return p, nil
+}
+
+func (f *Frontend) entriesOf(u Unit, units []Unit) (kernels, calls []*bind.Entry, err error) {
+	if u.Err != nil {
+		kernels, calls = failedEntries(u, units)
+		return kernels, calls, nil
+	}
+	if err := u.requireChoice(); err != nil {
+		return nil, nil, err
+	}
+	for _, k := range u.Kernels {
+		kernels = append(kernels, f.kernelEntry(u, k))
+	}
+	for i := range u.calls {
+		calls = append(calls, f.functionEntry(u, i))
+	}
+	if u.setup != "" && u.Library != nil {
+		setup := f.functionEntry(u, len(u.calls))
+		for _, e := range slices.Concat(kernels, calls) {
+			e.Setup = setup
+		}
+	}
+	return kernels, calls, nil
+}
+
+func (u Unit) entry(name string) *bind.Entry {
+	return &bind.Entry{File: u.Request.Path, Name: name, Variant: u.Label, Macros: u.defines, Err: u.Err}
+}
+
+// builtEntry has what kernels and functions have in common.
+func (f *Frontend) builtEntry(u Unit, name string, params []abi.Param) *bind.Entry {
+	e := u.entry(name)
+	e.Signature, e.Params, e.Variables = abi.Signature(name, params), params, u.Variables
+	e.Load = func(w *workload.Workspace) (*bind.Loaded, error) { return f.load(w, u.Module, u.Library) }
+
+	e.Built.Source = record.Source{SHA256: u.SourceSHA256, NVCC: u.NVCC}
+	e.Built.Code = workload.Code{Path: u.CubinPath, Spills: map[string]int64{}}
+	if u.Library != nil && len(u.Request.With) > 0 {
+		e.Built.Code.Path = u.Library.Path
+	}
+	for _, k := range u.AllKernels {
+		e.Built.Code.Spills[k.Symbol] = k.SpillStoreBytes
+	}
+	return e
+}
+
+func (f *Frontend) kernelEntry(u Unit, k nvcc.Kernel) *bind.Entry {
+	e := f.builtEntry(u, k.Name, k.Params)
+	e.Name = u.nameOf(k)
+	e.Symbol, e.Built.Code.Symbol = k.Symbol, k.Symbol
+	e.Required = len(k.Params)
+	e.Kernel = &bind.Kernel{MaxThreads: k.MaxThreads, Cluster: k.Cluster, UsesDynamicShared: k.UsesDynamicShared, Cooperative: k.Cooperative}
+	e.OnlyReads = slices.DeleteFunc(slices.Clone(k.Reads), func(symbol string) bool { return slices.Contains(k.Writes, symbol) })
+	e.Unit = peaks.UnitOfCode(k.Arithmetic)
+	return e
+}
+
+// functionEntry takes one of the unit's Request.Functions.
+func (f *Frontend) functionEntry(u Unit, index int) *bind.Entry {
+	function := u.Library.Functions[index]
+	e := f.builtEntry(u, function.Name, function.Params)
+	e.Symbol, e.Required = function.Symbol, function.Required
+	isOverload := func(other nvcc.Function) bool { return other.Name == function.Name && other.Signature() != e.Signature }
+	if slices.ContainsFunc(u.Library.Functions, isOverload) {
+		e.Name = e.Signature
+	}
+	e.Unit = peaks.UnitOfCode(nil)
+	e.Built.Units = map[string]peaks.Unit{}
+	for _, k := range u.AllKernels {
+		e.Built.Units[k.Name] = cmp.Or(e.Built.Units[k.Name], peaks.UnitOfCode(k.Arithmetic))
+	}
+	return e
+}
+
+// failedEntries names the cases of a unit that did not compile as they would have been named.
+func failedEntries(u Unit, units []Unit) (kernels, calls []*bind.Entry) {
+	named := func(name string, kernel *bind.Kernel) *bind.Entry {
+		e := u.entry(strings.ReplaceAll(strings.ReplaceAll(name, ", ", ","), ",", ", "))
+		e.Kernel = kernel
+		return e
+	}
+	for _, name := range u.Request.Kernels {
+		kernels = append(kernels, named(name, &bind.Kernel{}))
+	}
+	for i := range u.calls {
+		calls = append(calls, named(u.Request.Functions[i], nil))
+	}
+	if len(kernels)+len(calls) > 0 {
+		return kernels, calls
+	}
+	name := strings.TrimSuffix(filepath.Base(u.Request.Path), filepath.Ext(u.Request.Path))
+	for _, other := range units {
+		if other.Err == nil && other.Request.Path == u.Request.Path && len(other.Kernels) == 1 {
+			name = other.Kernels[0].Name
+		}
+	}
+	return []*bind.Entry{named(name, &bind.Kernel{})}, nil
+}

@@ -1,0 +1,88 @@
+package cuda
+
+import (
+	"errors"
+
+	"cudakit/internal/base/failure"
+	"cudakit/internal/engine/workload"
+	"cudakit/internal/frontend/bind"
+	"cudakit/internal/launch"
+	"cudakit/internal/toolkit/hostcall"
+	"cudakit/internal/toolkit/nvcc"
+)
+
+// load puts a cubin on the device or, if there is one, the library.
+func (f *Frontend) load(w *workload.Workspace, module *nvcc.Module, built *nvcc.Library) (*bind.Loaded, error) {
+	if built == nil {
+		loaded, err := w.Module(module.CubinPath)
+		return &bind.Loaded{Module: loaded}, err
+	}
+	if f.libraries[built.Path] != nil {
+		return f.libraries[built.Path], nil
+	}
+	// Loading runs the constructors of the file's global variables.
+	err := w.Do(nil, workload.Activity{Kind: workload.SettingUp, Shown: true}, func() error {
+		opened, err := hostcall.Open(built.Path)
+		if err == nil {
+			l := &library{opened, f.host.Ordinal()}
+			f.libraries[built.Path] = &bind.Loaded{Module: l, Function: l.function}
+		}
+		return err
+	})
+	return f.libraries[built.Path], err
+}
+
+// library is a loaded shared library, as a launch.Module. It stays until the process ends.
+type library struct {
+	*hostcall.Library
+	device int
+}
+
+func (l *library) Kernel(symbol string) (launch.Handle, error) {
+	handle, err := l.Library.Kernel(symbol, l.device)
+	return launch.Handle(handle), err
+}
+
+func (l *library) Variable(symbol string) (launch.Address, error) {
+	address, err := l.Library.Variable(symbol, l.device)
+	return launch.Address(address), err
+}
+
+func (*library) Unload() error { return nil }
+
+func (l *library) function(e *bind.Entry, onCPU bool) launch.Function {
+	device := l.device
+	if onCPU {
+		device = -1
+	}
+	return func(args [][]byte) (float64, error) {
+		microseconds, err := l.TimedCall(e.Symbol, device, args)
+		if failed, isFailed := errors.AsType[*hostcall.Error](err); isFailed {
+			return 0, callError{e.Name + " " + failed.Message, &launch.Error{Code: failed.Code}}
+		}
+		return microseconds, err
+	}
+}
+
+// callError is a host function's failure. It wraps the CUDA error, which may have killed the context.
+type callError struct {
+	text string
+	cuda *launch.Error
+}
+
+func (e callError) Error() string {
+	if launch.KillsContext(e.cuda) {
+		return e.text + "; " + e.cuda.Remedy()
+	}
+	return e.text
+}
+
+func (e callError) Unwrap() error { return e.cuda }
+
+// FailureKind blames the function, unless the card is full or broken.
+func (e callError) FailureKind() failure.Kind {
+	if e.cuda.Code == launch.CodeOutOfMemory || launch.KillsContext(e.cuda) {
+		return e.cuda.FailureKind()
+	}
+	return failure.Wrong
+}

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode"
@@ -267,8 +266,6 @@ func (p Part) request() runner.Request {
 	return runner.Request{Job: p.Job, CheckOnly: p.CheckOnly, Sanitize: p.Sanitize}
 }
 
-var leadingFlag = regexp.MustCompile(`^(?:--([a-z-]+)|-D|cannot read)`)
-
 // validate gives the runner's objection the line of the key that it is about. It looks for files from
 // the working folder.
 func (p Part) validate() error {
@@ -279,10 +276,17 @@ func (p Part) validate() error {
 	if failure.KindOf(err) != failure.Input {
 		return err
 	}
-	about := p.table
-	if match := leadingFlag.FindStringSubmatch(err.Error()); match != nil {
-		name := cmp.Or(match[1], map[string]string{"-D": "define", "cannot read": "file"}[match[0]])
-		about = cmp.Or(p.table.get(name), about)
+	bad, namesFlag := errors.AsType[failure.FlagError](err)
+	if !namesFlag {
+		return p.table.errorf("%w", err)
 	}
-	return lineError{about.line, errors.New(strings.TrimPrefix(err.Error(), "--"))}
+	if bad.Flag == "" {
+		return cmp.Or(p.table.get("file"), p.table).errorf("%w", err)
+	}
+	spelled := strings.TrimPrefix(bad.Flag, "--") // as the file has it
+	key := spelled                                // a built-in's parameter is no option
+	if o, isOption := p.Job.Option(bad.Flag); isOption {
+		key = o.Name
+	}
+	return cmp.Or(p.table.get(key), p.table).errorf("%s: %w", spelled, bad.Cause)
 }

@@ -121,7 +121,7 @@ func expandProblems(source frontend.Source) (problems []problem, err error) {
 			return nil, err
 		}
 		if same.who != "" && len(axis.Values) > 1 {
-			return nil, fmt.Errorf("--arg %s:%s has several values, and a sweep is for all kernels; give one, or give them to every kernel", same.who, same.name)
+			return nil, failure.InFlag("--arg", fmt.Errorf("%s:%s has several values, and a sweep is for all kernels; give one, or give them to every kernel", same.who, same.name))
 		}
 		space = append(space, axis)
 	}

@@ -8,6 +8,8 @@ import (
 	"math"
 	"slices"
 	"strings"
+
+	"cudakit/internal/base/failure"
 )
 
 // MaxCases is the most that one command runs.
@@ -34,7 +36,7 @@ func NewAxis(flag string, texts ...string) (Axis, error) {
 	for _, text := range texts {
 		some, err := values(text, most)
 		if err != nil {
-			return axis, fmt.Errorf("%s: %w", flag, err)
+			return axis, failure.InFlag(flag, err)
 		}
 		axis.Values = append(axis.Values, some...)
 	}

@@ -2,7 +2,6 @@ package bench
 
 import (
 	"fmt"
-	"strings"
 
 	"cudakit/internal/engine/measure"
 	"cudakit/internal/engine/workload"
@@ -24,11 +23,18 @@ func GridStride() *Experiment {
 	}
 }
 
-const (
-	// A single block would spend seconds on a larger array, and show nothing new.
-	mostForOneBlock = 1 << 24
-	stridePrefix    = "stride, "
-)
+// A single block would spend seconds on a larger array, and show nothing new.
+const mostForOneBlock = 1 << 24
+
+// strideGrid is a grid for the loop. With no blocks for each SM it is a single block.
+type strideGrid struct {
+	name  string
+	perSM int64
+}
+
+var strideGrids = []strideGrid{{"1 block", 0}, {"1/SM", 1}, {"2/SM", 2}, {"8/SM", 8}, {"32/SM", 32}}
+
+func (g strideGrid) variant() string { return "stride, " + g.name }
 
 func planGridStride(d *planBuilder) {
 	sms := d.Properties.SMs
@@ -43,11 +49,10 @@ func planGridStride(d *planBuilder) {
 			return d.builtin(kernels.Add(), values, label, record.Params{"n": n})
 		}
 		group := []*workload.Case{add(kernels.PerElement, kernels.PerElement, 0)}
-		if n <= mostForOneBlock {
-			group = append(group, add(stridePrefix+"1 block", kernels.GridStride, 1))
-		}
-		for _, perSM := range []int64{1, 2, 8, 32} {
-			group = append(group, add(fmt.Sprintf("%s%d/SM", stridePrefix, perSM), kernels.GridStride, perSM*sms))
+		for _, grid := range strideGrids {
+			if grid.perSM > 0 || n <= mostForOneBlock {
+				group = append(group, add(grid.variant(), kernels.GridStride, max(1, grid.perSM*sms)))
+			}
 		}
 		group = append(group, add(kernels.Tuned, kernels.Tuned, 0))
 		if n > fitting*sms*blockThreads {
@@ -72,9 +77,13 @@ func onTooSmallAGrid(c workload.Case, perSM, sms int64) *workload.Case {
 func gridStrideFinding(all results) string {
 	rs := all.largest()
 	perElement, tuned := rs.variant(kernels.PerElement), rs.variant(kernels.Tuned)
-	loop := rs.where(func(r record.Result) bool { return strings.HasPrefix(r.Variant, stridePrefix) }).fastest()
+	grids := map[string]string{}
+	for _, grid := range strideGrids {
+		grids[grid.variant()] = grid.name
+	}
+	loop := rs.where(func(r record.Result) bool { return grids[r.Variant] != "" }).fastest()
 	finding := fmt.Sprintf("At %s elements the best grid-stride loop (%s) %s one thread per element, and the tuned kernel, at %.0f GB/s, %s that loop",
-		tuned.Params.Short("n"), strings.TrimPrefix(loop.Variant, stridePrefix), versus(loop, perElement), *tuned.GBPerS, versus(tuned, loop))
+		tuned.Params.Short("n"), grids[loop.Variant], versus(loop, perElement), *tuned.GBPerS, versus(tuned, loop))
 	for _, r := range rs.withStatus(record.ExpectedIncomplete) {
 		finding += fmt.Sprintf("; with no loop, a grid that only fills the SMs leaves %.4g%% of the work undone", r.Metrics[measure.UndoneMetric])
 	}

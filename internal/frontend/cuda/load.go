@@ -77,6 +77,9 @@ func (e callError) Error() string {
 	return e.text
 }
 
+// Remedy lets failure.Split part it from the cause.
+func (e callError) Remedy() string { return e.cuda.Remedy() }
+
 func (e callError) Unwrap() error { return e.cuda }
 
 // FailureKind blames the function, unless the card is full or broken.

@@ -111,8 +111,11 @@ func addFindings(e *entry, findings []sanitizer.Finding) {
 		}
 		return
 	}
-	if own, _, _ := strings.Cut(e.Result.Reason, "; find the line"); own != "" {
-		reasons = append(reasons, own)
+	if e.Cause == record.CauseFault { // whose remedy is to run the sanitizer
+		cause, _ := failure.Split(e.Err.Err())
+		reasons = append(reasons, cause)
+	} else if e.Result.Reason != "" {
+		reasons = append(reasons, e.Result.Reason)
 	}
 	err := failure.Wrong.Errorf("%s", strings.Join(reasons, "\n"))
 	measure.MarkFailed(&e.Result, err)

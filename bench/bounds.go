@@ -103,15 +103,15 @@ func boundsFinding(all results) string {
 		var clause string
 		for _, r := range rs.ofVariants(variant) {
 			inline := rs.with("dims", r.Params["dims"]).variant(inlineCheck)
-			verdict := versus(r, inline)
-			if verdict != tie && (clause == "" || *r.TimeUS / *inline.TimeUS > *worst.TimeUS / *baseline.TimeUS) {
-				worst, baseline, clause = r, inline, verdict
+			speed := versus(r, inline)
+			if !speed.tie && (clause == "" || *r.TimeUS / *inline.TimeUS > *worst.TimeUS / *baseline.TimeUS) {
+				worst, baseline, clause = r, inline, speed.alone
 			}
 		}
 		if clause == "" {
 			return "ties in every dimension"
 		}
-		return fmt.Sprintf("%s in %sD (%d registers to %d)", alone(clause), worst.Params.Text("dims"), resourcesOf(worst).Registers, resourcesOf(baseline).Registers)
+		return fmt.Sprintf("%s in %sD (%d registers to %d)", clause, worst.Params.Text("dims"), resourcesOf(worst).Registers, resourcesOf(baseline).Registers)
 	}
 	return fmt.Sprintf("Against an inline check, each at its worst: a template argument %s; "+
 		"the tagged wrapper by value %s; the wrapper by pointer %s; and an object with virtual calls %s.",

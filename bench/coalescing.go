@@ -79,7 +79,7 @@ func coalescingFinding(all results) string {
 	stride := func(value int) record.Result { return rs.with("stride", value).variant("stride") }
 	misaligned := rs.ofKernel("offset").where(func(r record.Result) bool { return r.Params.Text("offset") != "0" }).slowest()
 	return fmt.Sprintf("A stride of 2 %s consecutive reads, and one of %d %s. The worst offset, %s, %s none. Column order %s row order.",
-		versus(stride(2), stride(1)), widestStride, alone(versus(stride(widestStride), stride(1))),
+		versus(stride(2), stride(1)), widestStride, versus(stride(widestStride), stride(1)).alone,
 		misaligned.Params.Text("offset"), versus(misaligned, rs.with("offset", 0).variant("offset")),
 		versus(rs.variant(columnOrder), rs.variant(rowOrder)))
 }

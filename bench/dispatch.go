@@ -84,7 +84,7 @@ func timeLookup(table launch.Table, key launch.Key) float64 {
 }
 
 func dispatchFinding(rs results) string {
-	gain := func(pair results) string { return versus(pair.variant(precompiled), pair.variant(generic)) }
+	gain := func(pair results) verdict { return versus(pair.variant(precompiled), pair.variant(generic)) }
 	var lookup float64
 	for _, r := range rs {
 		lookup = max(lookup, r.Metrics[lookupMetric])
@@ -92,5 +92,5 @@ func dispatchFinding(rs results) string {
 	batches := rs.ofKernel(batchKernel)
 	return fmt.Sprintf("A precompiled shape %s the generic kernel for elementwise scale; for a batched transpose it %s at 4x8, "+
 		"and %s at 3x5. Finding a kernel in the table takes the host at most %.2g µs.",
-		gain(rs.ofKernel("scale")), alone(gain(batches.with("shape", "4x8"))), alone(gain(batches.with("shape", "3x5"))), lookup/1e3)
+		gain(rs.ofKernel("scale")), gain(batches.with("shape", "4x8")).alone, gain(batches.with("shape", "3x5")).alone, lookup/1e3)
 }

@@ -72,5 +72,5 @@ func divergenceFinding(all results) string {
 	rs := all.largest()
 	between := rs.variant(alternateWarps)
 	return fmt.Sprintf("Branching between warps %s taking one branch. Branching by alternate threads %s branching between warps, and by halves of a warp %s.",
-		versus(between, rs.variant(oneBranch)), versus(rs.variant(alternateThreads), between), alone(versus(rs.variant(halfWarps), between)))
+		versus(between, rs.variant(oneBranch)), versus(rs.variant(alternateThreads), between), versus(rs.variant(halfWarps), between).alone)
 }

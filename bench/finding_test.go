@@ -50,7 +50,7 @@ func TestEqualTimesAreTiesAtAnySize(t *testing.T) {
 	for _, e := range All() {
 		for _, values := range []kernels.Values{nil, {"n": "2^10"}, {"n": "2^20,2^12,4096"}, {"n": "2^32"}} {
 			rs, compares := scripted(t, e, values, nil), e.Name != Ceilings().Name
-			if finding := e.Conclude(rs, true).Finding; unsupported.MatchString(finding) || compares && !strings.Contains(finding, alone(tie)) {
+			if finding := e.Conclude(rs, true).Finding; unsupported.MatchString(finding) || compares && !strings.Contains(finding, "ties") {
 				t.Errorf("%s %v: %s", e.Name, values, finding)
 			}
 			seen := map[string]bool{}
@@ -66,7 +66,7 @@ func TestEqualTimesAreTiesAtAnySize(t *testing.T) {
 
 func TestADifferenceWithinTheNoiseIsATie(t *testing.T) {
 	steady, noisy := record.Result{RoundsUS: []float64{100, 100, 100, 100, 100, 100}}, record.Result{RoundsUS: []float64{90, 110, 120, 120, 130, 150}}
-	if got := versus(noisy, steady); got != tie {
+	if got := versus(noisy, steady); !got.tie {
 		t.Errorf("got %q", got)
 	}
 }

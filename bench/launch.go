@@ -87,7 +87,7 @@ func launchFinding(rs results) string {
 	waits := rs.ofVariants(waitDevice, waitStream, waitEvent)
 	best, worst := waits.fastest(), waits.slowest()
 	waiting := fmt.Sprintf("%.1f µs, and device, stream and event tie", *best.TimeUS)
-	if versus(best, worst) != tie {
+	if !versus(best, worst).tie {
 		waiting = fmt.Sprintf("from %.1f µs (%s) to %.1f µs (%s)", *best.TimeUS, best.Variant, *worst.TimeUS, worst.Variant)
 	}
 	return fmt.Sprintf("A %d µs kernel takes %.1f µs to queue and %.1f µs to finish. A tiny one takes %.1f µs back to back, and a graph %s that; "+

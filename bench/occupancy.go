@@ -69,7 +69,7 @@ func occupancyFinding(all results) string {
 	for _, varied := range []string{byBlock, byShared, byRegisters} {
 		slowest := others.ofKernel(varied).slowest()
 		used := resourcesOf(slowest)
-		clauses = append(clauses, fmt.Sprintf("%s (%.0f%%, limited by %s) %s", slowest.Variant, used.OccupancyPercent, used.LimitedBy, alone(versus(slowest, baseline))))
+		clauses = append(clauses, fmt.Sprintf("%s (%.0f%%, limited by %s) %s", slowest.Variant, used.OccupancyPercent, used.LimitedBy, versus(slowest, baseline).alone))
 	}
 	return fmt.Sprintf("Against a %s at %.0f%% occupancy, the slowest case of each kind: %s.",
 		baseline.Variant, resourcesOf(baseline).OccupancyPercent, strings.Join(clauses, "; "))

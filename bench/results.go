@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"math"
 	"slices"
-	"strings"
 
 	"cudakit/internal/result/compare"
 	"cudakit/internal/result/record"
@@ -69,11 +68,21 @@ func resourcesOf(r record.Result) record.Resources {
 	return *cmp.Or(r.Resources, &record.Resources{LimitedBy: "unknown"})
 }
 
-const tie = "ties with"
+// verdict is how one result's speed compares with another's. It prints as the words that stand between
+// their names: "ties with", "is 4% faster than" or "is 3.1 times slower than".
+type verdict struct {
+	tie   bool
+	alone string // for a sentence that has already named the other: "ties", "is 4% faster"
+}
 
-// versus says how a's speed compares with b's, to stand between their names: "ties with",
-// "is 4% faster than" or "is 3.1 times slower than".
-func versus(a, b record.Result) string {
+func (v verdict) String() string {
+	if v.tie {
+		return v.alone + " with"
+	}
+	return v.alone + " than"
+}
+
+func versus(a, b record.Result) verdict {
 	speedup := record.RatioOf(b.RoundsUS, a.RoundsUS)
 	factor, direction := speedup.Ratio, "faster"
 	if factor < 1 {
@@ -81,16 +90,11 @@ func versus(a, b record.Result) string {
 	}
 	switch {
 	case compare.Tie(speedup):
-		return tie
+		return verdict{tie: true, alone: "ties"}
 	case factor < 1.5:
-		return fmt.Sprintf("is %.0f%% %s than", 100*(factor-1), direction)
+		return verdict{alone: fmt.Sprintf("is %.0f%% %s", 100*(factor-1), direction)}
 	case factor < 10:
-		return fmt.Sprintf("is %.1f times %s than", factor, direction)
+		return verdict{alone: fmt.Sprintf("is %.1f times %s", factor, direction)}
 	}
-	return fmt.Sprintf("is %.0f times %s than", factor, direction)
-}
-
-// alone cuts a verdict of versus for a sentence that has already named b: "ties", "is 4% faster".
-func alone(verdict string) string {
-	return strings.TrimSuffix(strings.TrimSuffix(verdict, " than"), " with")
+	return verdict{alone: fmt.Sprintf("is %.0f times %s", factor, direction)}
 }

@@ -41,7 +41,10 @@ func (k *candidate) countBytes(how string) {
 	// In terms of n, a sweep has one note for all its sizes.
 	amount := fmt.Sprint(moved)
 	if n := k.c.User.Size; n > 1 && moved >= n && moved/n <= 1<<10 && moved%n < min(n/2, 1<<12) {
-		amount = strings.TrimSuffix(fmt.Sprintf("%d*n + %d", moved/n, moved%n), " + 0")
+		amount = fmt.Sprintf("%d*n", moved/n)
+		if moved%n != 0 {
+			amount += fmt.Sprintf(" + %d", moved%n)
+		}
 	}
 	if !k.c.User.BytesGiven {
 		k.found.Bytes = moved

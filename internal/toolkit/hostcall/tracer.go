@@ -25,9 +25,8 @@ import (
 	"strings"
 	"unsafe"
 
-	"github.com/ianlancetaylor/demangle"
-
 	"cudakit/internal/base/failure"
+	"cudakit/internal/toolkit/nvcc"
 )
 
 // Activity is a piece of work that a GPU did.
@@ -71,20 +70,12 @@ func (t *Tracer) Stop() ([]Activity, error) {
 	activities := make([]Activity, count)
 	for i, record := range unsafe.Slice(first, count) {
 		if _, known := t.names[record.name]; !known {
-			t.names[record.name] = kernelName(C.GoString(record.name))
+			t.names[record.name] = nvcc.KernelName(C.GoString(record.name))
 		}
 		activities[i] = Activity{t.names[record.name], uint64(record.start), uint64(record.end), record.is_transfer != 0}
 	}
 	slices.SortStableFunc(activities, func(x, y Activity) int { return cmp.Compare(x.Start, y.Start) })
 	return activities, nil
-}
-
-func kernelName(symbol string) string {
-	// In relocatable code, nvcc puts a prefix before the symbol of a static kernel.
-	if i := strings.LastIndex(symbol, "__Z"); i >= 0 && strings.HasPrefix(symbol, "__nv_static_") {
-		symbol = symbol[i+1:]
-	}
-	return strings.ReplaceAll(demangle.Filter(symbol, demangle.NoParams), "(anonymous namespace)::", "")
 }
 
 func cuptiError(name *C.char) error {

@@ -169,7 +169,8 @@ func TestSmokeFailsEachCardAtAThirdOfItsSpeed(t *testing.T) {
 func TestSmokeInAContainerDoesNotClaimToBeAlone(t *testing.T) {
 	skipInGPUSuite(t)
 	lines := checkLines(smokeOn(t, "T4", "container", 0, "--strict", "--skip", "pcie"))
-	if wantMatches(t, lines, `skip processes: .*in a container`, `pass row-remap: .*retires pages`); strings.Contains(lines, "no other process") {
+	wantMatches(t, lines, `skip processes: .*in a container`, `pass row-remap: .*retires pages`)
+	if strings.Contains(lines, "no other process") {
 		t.Error(lines)
 	}
 }

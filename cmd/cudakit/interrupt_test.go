@@ -30,7 +30,8 @@ func interrupt(t *testing.T, after time.Duration, faults string, args ...string)
 	}
 	time.Sleep(after)
 	_ = cmd.Process.Signal(os.Interrupt)
-	if _ = cmd.Wait(); cmd.ProcessState.ExitCode() != 130 {
+	_ = cmd.Wait()
+	if cmd.ProcessState.ExitCode() != 130 {
 		t.Errorf("ended with %v, want exit code 130", cmd.ProcessState)
 	}
 	return dir, files()

@@ -222,7 +222,7 @@ func newPart(t *value, spec *kernels.Spec, checkOnly bool) (p Part, err error) {
 	}
 	p.Job.Verify = cmp.Or(p.Job.Verify, string(verify.Sample))
 	err = cmp.Or(err, setKeys(t, []job.Option{{Name: "sanitize", Value: &p.Sanitize}}))
-	p.Sanitize = p.Sanitize && spec == nil // it is for the user's own code, and may be a default
+	p.Sanitize = p.Sanitize && spec == nil // [defaults] may set it, but built-ins are never sanitized
 	return p, err
 }
 

@@ -9,7 +9,8 @@ import (
 // kept up to date as settings are added: ranking all each time would make a search quadratic.
 type extremes struct {
 	fastest, slowest *entry
-	// They cover this many of the entries, and hold only while the votes have these majorities.
+	// covered is how many entries have been looked at. The extremes must be found again if a vote's
+	// majority is no longer the one in majorities.
 	covered    int
 	majorities []*outputClass
 }

@@ -61,7 +61,8 @@ func (f *fakeGPU) Start(context.Context, *frontend.Pool) error {
 func (f *fakeGPU) Compile(_ context.Context, s frontend.Setting) (string, error) {
 	f.mutex.Lock()
 	defer f.mutex.Unlock()
-	if f.compiles++; f.behaviourOf(s).cause == record.CauseCompile {
+	f.compiles++
+	if f.behaviourOf(s).cause == record.CauseCompile {
 		return "", &frontend.BuildError{}
 	}
 	return "sources" + f.header, nil
@@ -80,7 +81,8 @@ func (f *fakeGPU) Run(_ context.Context, batch runner.Batch) (all []runner.Tried
 			all, err = append(all, runner.Tried{Result: record.Result{Status: record.NotRun}}), context.Canceled
 			continue
 		case isScreened:
-			if f.screened = append(f.screened, s.Label()); !f.hasReference {
+			f.screened = append(f.screened, s.Label())
+			if !f.hasReference {
 				r.Fingerprints = []record.Fingerprint{{
 					Buffer: "y", DType: "f32", Count: 1000, Hash: fmt.Sprint(b.output, b.detail), Unwritten: b.unwritten,
 					Sums: []float64{b.output}, Slack: []float64{0.01},
@@ -99,7 +101,8 @@ func (f *fakeGPU) Run(_ context.Context, batch runner.Batch) (all []runner.Tried
 		} else {
 			t.Err = nil
 		}
-		if t.Result = r; first == nil && t.Err == nil {
+		t.Result = r
+		if first == nil && t.Err == nil {
 			first, firstDetail = &t, b.detail
 		}
 		all = append(all, t)

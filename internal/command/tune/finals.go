@@ -120,7 +120,7 @@ func (s *Search) timeLeaders(ctx context.Context, size int, leaders []*entry, re
 		for i, e := range group {
 			if screened := e.results[size].Fingerprints; slices.Contains(leaders, e) {
 				s.setResult(e, size, tried[i])
-				e.results[size].Fingerprints = screened // by which it votes
+				e.results[size].Fingerprints = screened // the vote compares the screening's fingerprints
 			}
 		}
 		return true, nil
@@ -159,7 +159,8 @@ func (s *Search) references(size int, leaders []*entry) []*entry {
 	if sameBits[""] == len(all) {
 		return nil
 	}
-	// The fastest of the rest costs least. Among leaders it is the slowest, so that another judges the winner.
+	// Prefer the fastest setting that is no leader, as it costs least to run. Failing that, take the slowest
+	// leader, so that the winner is not its own reference.
 	preference := func(e *entry) (class int, within float64) {
 		if slices.Contains(leaders, e) {
 			return 1, -e.timeAt(size)

@@ -10,7 +10,7 @@ import (
 	"cudakit/internal/result/record"
 )
 
-// allSizes stands for a size in what may also be asked of all together.
+// allSizes, in place of a size's index, asks about all sizes together.
 const allSizes = -1
 
 // history is the settings that have been tried, with their results.

@@ -47,7 +47,7 @@ type schedule struct {
 	*Search
 	// planned has the settings of a search that tries all, until next has given them out.
 	planned []*entry
-	total   int // that it means to try
+	total   int // how many settings the search means to try
 
 	// The rest are for a guided search.
 	searcher *search.Searcher
@@ -67,7 +67,7 @@ func newSchedule(s *Search) (*schedule, error) {
 	case s.Shard.Count > 0 && s.Budget != (Budget{}) && !s.Budget.All:
 		return nil, errors.New("--shard splits a whole search, and a budget ends one early; leave out one of them")
 	case exhaustive:
-		most = perRecord * min(max(1, s.Shard.Count), 10) // more would not merge into one record
+		most = perRecord * min(max(1, s.Shard.Count), 10) // the shards' results must fit in one merged record
 	case s.Budget.Settings > 0:
 		most = s.Budget.Settings
 	}
@@ -150,7 +150,7 @@ func (c *schedule) choose() (batch []*entry) {
 		c.searcher.Tell(e.point, time)
 	}
 	var points [][]int
-	if count == 0 && c.first != nil { // the gain is measured from it
+	if count == 0 && c.first != nil { // always try the first setting, since the winner's gain is measured from it
 		points = append(points, c.first)
 		c.searcher.Tell(c.first, math.NaN())
 	}

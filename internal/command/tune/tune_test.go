@@ -210,7 +210,8 @@ func TestShardsVoteAgainWhenMerged(t *testing.T) {
 			return behaviour{time: float64(100 - v["A"])}
 		}}
 		r, err := gpu.search(t, s, Options{Shard: record.Shard{Index: index, Count: 3}}, nil)
-		if shards = append(shards, r); err != nil || len(gpu.screened) != 4 {
+		shards = append(shards, r)
+		if err != nil || len(gpu.screened) != 4 {
 			t.Fatalf("shard %d screened %v, with the error %v", index, gpu.screened, err)
 		}
 	}
@@ -219,7 +220,8 @@ func TestShardsVoteAgainWhenMerged(t *testing.T) {
 		t.Fatal(err)
 	}
 	Merge(merged, shards)
-	if merged = reloaded(t, merged); settingAt(merged, merged.Tuning.Best) != "A:11" || *merged.Tuning.Best != 11 || merged.Tuning.PassedOver[record.CauseOutvoted] != 4 {
+	merged = reloaded(t, merged)
+	if settingAt(merged, merged.Tuning.Best) != "A:11" || *merged.Tuning.Best != 11 || merged.Tuning.PassedOver[record.CauseOutvoted] != 4 {
 		t.Errorf("%s won, with %v passed over", settingAt(merged, merged.Tuning.Best), merged.Tuning.PassedOver)
 	}
 }

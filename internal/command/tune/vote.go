@@ -55,7 +55,8 @@ func agree(a, b record.Fingerprint) bool {
 	return a.ChangeFrom(&b) == "" && (a.DType != b.DType || !leavesMore(a, b) && !leavesMore(b, a))
 }
 
-// leavesMore allows for the elements that happen to be written with the value that they had.
+// leavesMore reports whether a leaves clearly more elements unwritten than b. A few look unwritten by
+// chance, when a kernel writes the value that they already had.
 func leavesMore(a, b record.Fingerprint) bool {
 	return float64(a.Unwritten-b.Unwritten) > 4*math.Sqrt(float64(a.Unwritten+b.Unwritten))
 }

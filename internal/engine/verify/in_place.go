@@ -47,7 +47,7 @@ func (p *prober) markInPlaceWrites(ctx context.Context) error {
 // an input of its own, as the others may then be outputs that it skips because of what they held.
 func (p *prober) updatedInPlace() []*probedBuffer {
 	hasInput := slices.ContainsFunc(p.c.Buffers, func(b workload.Buffer) bool { return b.Role == workload.Input })
-	if hasInput || p.screened != nil { // screening drops its warnings
+	if hasInput || p.screened != nil { // tune's screening shows no warnings, so the trials would be wasted
 		return nil
 	}
 	return slices.DeleteFunc(slices.Clone(p.writable), func(b *probedBuffer) bool {

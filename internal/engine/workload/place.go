@@ -48,7 +48,7 @@ type key struct {
 func keyOf(b Buffer) key {
 	k := key{b.Name, b.Type, b.Count(), b.Memory, b.content(), b.View}
 	if same := any(b.content()); k.content != same {
-		k.content = fmt.Sprintf("%#v", same) // it holds a NaN, and so could never be looked up
+		k.content = fmt.Sprintf("%#v", same) // a NaN differs from itself, so a map could never find it
 	}
 	return k
 }

@@ -19,7 +19,7 @@ type binding struct {
 	*candidate
 	problem problem
 	choice  launchChoice
-	first   *binding // of the group; nil in the first itself
+	first   *binding // the group's first binding, whose guesses this one shares; nil in that one
 	helper  bool     // it is the --setup or the --reference
 	setup   *binding // nil if there is none
 	err     error    // why its case cannot run
@@ -87,7 +87,7 @@ func (b *binding) guess(format string, args ...any) {
 	b.notes.Add(record.CodeGuessed.Notef("guessed: %s", what).About(what))
 }
 
-// cannotGuess is the error for whatever the user has to say.
+// cannotGuess is the error for a value that the user must give with flags.
 func (b *binding) cannotGuess(what, flags string) error {
 	return fmt.Errorf("cannot guess %s of %s; add %s", what, b.Signature, flags)
 }

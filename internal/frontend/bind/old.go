@@ -71,7 +71,7 @@ func (o *Old) cases(present *plan, inputs problem, first *binding) ([]*workload.
 	p := newPlan(present.host, o.Program, record.RoleOld)
 	p.runnable = present.runnable
 	leader := *present.runnable[0]
-	leader.slots = slices.Clone(leader.slots) // matching would give them the old names too
+	leader.slots = slices.Clone(leader.slots) // a copy, since matchSlots adds the old parameters' names to them
 	matchSlots(append([]*candidate{&leader}, p.candidates...), nil, slices.Collect(maps.Values(p.setups)))
 	g, err := p.group(o.inputsFor(inputs, p.candidates), first)
 	return g.Cases, err

@@ -19,7 +19,7 @@ import (
 type SearchSpace struct {
 	Parameters, Sizes sweep.Space
 
-	// base lacks the flags that axes has, of which most have one value.
+	// axes are the flags that can be swept, even those with one value, and base is the source without them.
 	base       frontend.Source
 	axes       sweep.Space
 	conditions []*expr.Condition

@@ -86,7 +86,8 @@ func (b *binding) resolve() {
 	}
 }
 
-// impliedSize returns what stands in for --n, and where it is from unless that is plain.
+// impliedSize returns the size to use without --n. source says where it came from, or is "" if that
+// needs no note.
 func (b *binding) impliedSize() (size int64, source string) {
 	if b.first != nil && b.first.size > 0 {
 		return b.first.size, ""

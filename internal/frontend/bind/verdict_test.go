@@ -94,7 +94,8 @@ func TestTrialFindsRolesAndBytes(t *testing.T) {
 				t.Errorf("got %v, %d bytes and the verdict %s; want a time, %d bytes and none", err, r.Bytes, r.Verified, test.bytes)
 			}
 			wantText(t, test.note, r.Notes.Texts()...)
-			if wantText(t, test.warning, ownWarnings(r)); test.warning == "" && ownWarnings(r) != "" {
+			wantText(t, test.warning, ownWarnings(r))
+			if test.warning == "" && ownWarnings(r) != "" {
 				t.Errorf("got the warning %q", ownWarnings(r))
 			}
 		})
@@ -168,7 +169,8 @@ func TestProfilingLaunchesOnceAndStillFindsHoles(t *testing.T) {
 	f := flagsOf("n:100 y=out", declare("k", "float"))
 	f.Once, f.Depth = true, verify.Full
 	results, _ := run(t, f, fakegpu.Kernels{"k": floats(func(x, y []float64) []float64 { launches++; return tailless(x, y) })})
-	if wantText(t, "1 of the 100 elements", results[0].Reason); launches != 1 {
+	wantText(t, "1 of the 100 elements", results[0].Reason)
+	if launches != 1 {
 		t.Errorf("got %d launches", launches)
 	}
 }
@@ -180,7 +182,8 @@ func (fullDevice) FreeBytes() (int64, error) { return 1000, nil }
 func TestWithNoRoomForATrialRolesAreAssumed(t *testing.T) {
 	device := fullDevice{open(t, fakegpu.Kernels{"k": floats(copied)})}
 	results, err := runOn(t, flagsOf("n:100", declare("k", "float")), device)
-	if wantText(t, "no room for the trial", results[0].Warnings.Texts()...); err != nil || results[0].Bytes != 1200 {
+	wantText(t, "no room for the trial", results[0].Warnings.Texts()...)
+	if err != nil || results[0].Bytes != 1200 {
 		t.Errorf("got %v and %d bytes, want 1200: x read, and y read and written", err, results[0].Bytes)
 	}
 }

@@ -12,7 +12,7 @@ import (
 // Conclude gives each of a record's experiments one finding, however many devices ran it. budgetWithin
 // returns the budget of a case, given its group's MaxTime. The record's method gets the longest.
 func Conclude(r *record.Record, names []string, onGPU bool, budgetWithin func(time.Duration) time.Duration) {
-	experiments, _ := bench.Find(names) // they have run
+	experiments, _ := bench.Find(names) // no error, since they have just run
 	var longest float64
 	for _, e := range experiments {
 		var entry record.Experiment

@@ -137,7 +137,7 @@ func (f *Frontend) bind(r frontend.Request, built *versions) ([]frontend.Group, 
 		return nil, err
 	}
 	if _, _, isPython := frontend.PythonReference(r.Source.Reference); isPython {
-		// If it is not going to be called, there is no telling what it takes.
+		// A reference that was not started has unknown parameters, so it may use any name.
 		present.UsesName = func(name string) bool { return f.python == nil || f.python.Takes(name) }
 	}
 	return bind.Plan(f.host, present, f.oldProgram(r.Old, built))

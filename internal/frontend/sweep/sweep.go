@@ -18,7 +18,7 @@ const MaxCases = 10_000
 // ErrTooMany is the error of a sweep past MaxCases.
 var ErrTooMany = fmt.Errorf("this is more than %d cases, the limit for one command; split the sweep", MaxCases)
 
-// maxBlockThreads is why --block 32,768 can only be a list.
+// maxBlockThreads is CUDA's limit. No block has 32768 threads, so --block 32,768 is a list.
 const maxBlockThreads = 1024
 
 // Axis is the values that one flag takes in a sweep.

@@ -93,7 +93,7 @@ func (s *server) launchIn(ctx context.Context, w *workload.Workspace, c *workloa
 	if err := w.Device.Run(c.SetupSteps(at)...); err != nil {
 		return err
 	}
-	if !s.Once.Bare { // only now, so that it sees neither our kernels nor those of --setup
+	if !s.Once.Bare { // start the profiler only now, so that it skips our kernels and those of --setup
 		if err := launch.StartProfiler(w.Device.Properties()); err != nil {
 			return err
 		}

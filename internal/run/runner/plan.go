@@ -27,7 +27,7 @@ type group struct {
 
 // forEngine returns the group without its cases.
 func (g *group) forEngine() measure.Group {
-	target, _ := g.device.target() // plan saw it succeed
+	target, _ := g.device.target() // no error, since plan has opened every device
 	return measure.Group{Target: target, Reference: g.Reference, SavedAs: g.savedAs}
 }
 
@@ -47,7 +47,7 @@ func (s *server) plan(ctx context.Context) (groups []*group, err error) {
 	if err != nil {
 		return nil, err
 	}
-	for _, d := range s.devices { // trouble with one shows before any has been used
+	for _, d := range s.devices { // open them all now, so that a broken one fails before any work
 		if _, err := s.open(d); err != nil {
 			return nil, err
 		}

@@ -147,7 +147,8 @@ func TestSeedRepeatsTheSearch(t *testing.T) {
 		s := New(Space{Sizes: []int{10, 10, 10}}, seed)
 		for range 8 {
 			batch := s.Next(Batch)
-			if tried = append(tried, batch...); backwards {
+			tried = append(tried, batch...)
+			if backwards {
 				slices.Reverse(batch)
 			}
 			for _, point := range batch {

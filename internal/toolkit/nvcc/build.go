@@ -26,7 +26,9 @@ type result struct {
 	Arch               string
 	NVCC, SourceSHA256 string
 	Warnings           []string
+	Files              []string // as in Module
 	Inputs             inputs
+	Recipe             recipe
 
 	cubin, library         []byte
 	ptx                    string
@@ -38,10 +40,12 @@ type result struct {
 type builder struct {
 	job
 	workspace
-	nvcc    string
-	wrapper wrapper
-	units   []*unit // the source, and then those of Request.With
-	torch   string  // PyTorch's folder, once the source has asked for its headers
+	nvcc      string
+	wrapper   wrapper
+	units     []*unit      // the source, and then those of Request.With
+	torch     torchFolders // once the source has asked for PyTorch's headers
+	libraries libraryList
+	digests   digests
 	// signatures is nil unless builds share them. The first build compiles with -G, and the rest reuse
 	// its signatures.
 	signatures   *Signatures
@@ -57,13 +61,48 @@ const (
 	responseName  = "options"
 )
 
-func (c *Compiler) build(ctx context.Context, j *job) (*result, error) {
+// newBuilder makes a workspace with our own sources in it, which the caller must remove.
+func (c *Compiler) newBuilder(j *job) (*builder, error) {
 	space, err := newWorkspace()
 	if err != nil {
 		return nil, err
 	}
-	defer space.remove()
 	b := &builder{job: *j, workspace: space, nvcc: c.Path}
+	b.wrapper = wrapper{source: b.Source, Instances: slices.Clone(b.Instances), Functions: slices.Clone(b.Functions)}
+	files := supportFiles()
+	if b.embedded != nil {
+		files = b.embedded
+		b.wrapper.source = b.path(sourcesFolder, b.Source)
+	}
+	b.units = b.newUnits()
+	if err := errors.Join(b.allowNewGlibc(), os.CopyFS(b.path(sourcesFolder), files)); err != nil {
+		b.remove()
+		return nil, workspaceError(err)
+	}
+	return b, nil
+}
+
+// run starts a tool with the variables of Request.Env, and then those of env.
+func (b *builder) run(ctx context.Context, program string, args []string, env ...string) (tool.Output, error) {
+	return b.workspace.run(ctx, program, args, slices.Concat(b.Env, env)...)
+}
+
+// getenv returns a variable as a tool that was given env would see it.
+func (j *job) getenv(name string, env ...string) string {
+	for _, variable := range slices.Backward(slices.Concat(j.Env, env)) {
+		if value, found := strings.CutPrefix(variable, name+"="); found {
+			return value
+		}
+	}
+	return os.Getenv(name)
+}
+
+func (c *Compiler) build(ctx context.Context, j *job) (*result, error) {
+	b, err := c.newBuilder(j)
+	if err != nil {
+		return nil, err
+	}
+	defer b.remove()
 	if j.Product == productCubin && j.embedded == nil && c.Signatures != nil {
 		b.signatures = c.Signatures
 		b.isFirstBuild = !b.signatures.started.Swap(true)
@@ -71,23 +110,28 @@ func (c *Compiler) build(ctx context.Context, j *job) (*result, error) {
 	if b.isFirstBuild {
 		defer close(b.signatures.firstDone)
 	}
-	if err := b.prepare(); err != nil {
-		return nil, workspaceError(err)
-	}
 	started := changeTime(b.path(sourcesFolder)) // file times come from a coarser clock than time.Now
 
+	var versionQuery errgroup.Group
+	var version string
+	versionQuery.Go(func() (err error) {
+		version, err = b.version(ctx)
+		return err
+	})
 	var built *result
 	if j.Product == productTracer {
 		built, err = b.buildTracer(ctx)
 	} else {
 		built, err = b.buildSource(ctx)
 	}
-	if err != nil {
+	if err := cmp.Or(err, versionQuery.Wait()); err != nil {
 		return nil, err
 	}
-	built.started, built.Arch = started, b.Options.Arch
-	built.NVCC, err = b.version(ctx)
-	return built, err
+	built.started = started
+	built.NVCC = version
+	built.Arch = b.Options.Arch
+	built.Recipe = b.recipe()
+	return built, nil
 }
 
 func (b *builder) buildSource(ctx context.Context) (*result, error) {
@@ -133,25 +177,19 @@ func (b *builder) version(ctx context.Context) (string, error) {
 	return version, err
 }
 
-func (b *builder) prepare() error {
-	b.wrapper = wrapper{source: b.Source, instances: slices.Clone(b.Instances), functions: slices.Clone(b.Functions)}
-	files := b.embedded
-	if files != nil {
-		b.wrapper.source = b.path(sourcesFolder, b.Source)
-		b.Options.Includes = slices.Concat([]string{b.path(sourcesFolder)}, b.Options.Includes)
-	} else {
-		files = supportFiles()
+// writePreprocessorArguments writes the folders and macros that every compile of the job is given.
+func (b *builder) writePreprocessorArguments() error {
+	includes := b.Options.Includes
+	if b.embedded != nil {
+		includes = slices.Concat([]string{b.path(sourcesFolder)}, includes)
 	}
-	b.units = b.newUnits()
-	if err := b.allowNewGlibc(); err != nil {
-		return err
-	}
-	return os.CopyFS(b.path(sourcesFolder), files)
+	system := slices.Concat([]string{b.path(glibcFolder)}, b.Options.SystemIncludes)
+	return b.writeArguments(responseName, slices.Concat(prefixed("-I", includes), b.Options.Macros, systemIncludes(system)))
 }
 
 // compile runs all of a job's compiles at once, and returns their joined output, less that of the -G one.
 func (b *builder) compile(ctx context.Context) (tool.Output, error) {
-	if err := b.writeArguments(responseName, b.Options.preprocessorArguments()); err != nil {
+	if err := b.writePreprocessorArguments(); err != nil {
 		return tool.Output{}, err
 	}
 	debugCtx, stopDebug := context.WithCancel(ctx)
@@ -195,21 +233,26 @@ func (b *builder) compile(ctx context.Context) (tool.Output, error) {
 // of registers or shared memory.
 func (b *builder) compileDebug(ctx context.Context) error {
 	flags := []string{"-ptx", "-G", "-w", "-arch=" + b.Options.virtualArch()}
-	_, err := b.invoke(ctx, debugFolder, languageCUDA, b.wrapper.debugText(), ".ptx", flags)
+	args, err := b.prepareCompile(debugFolder, languageCUDA, b.wrapper.debugText(), ".ptx", flags)
+	if err == nil {
+		_, err = b.run(ctx, b.nvcc, args)
+	}
 	return err
 }
 
-// invoke compiles text in a fresh folder of the workspace, where nvcc keeps its intermediate files.
-func (b *builder) invoke(ctx context.Context, folder string, in language, text, extension string, flags []string) (tool.Output, error) {
+// prepareCompile writes text to a fresh folder of the workspace, and returns the arguments with which
+// nvcc compiles it and keeps its intermediate files there.
+func (b *builder) prepareCompile(folder string, in language, text, extension string, flags []string) ([]string, error) {
 	stem := b.path(folder, wrapperStem)
 	err := errors.Join(os.RemoveAll(b.path(folder)), os.Mkdir(b.path(folder), 0o700), os.WriteFile(stem+string(in), []byte(text), 0o600))
 	if err != nil {
-		return tool.Output{}, workspaceError(err)
+		return nil, workspaceError(err)
 	}
-	return b.run(ctx, b.nvcc, slices.Concat([]string{
-		stem + string(in), "-o", stem + extension, "--keep", "--keep-dir", b.path(folder),
-		"-Xcompiler", "@" + b.path(responseName),
-	}, flags, b.Options.nvccFlags(in)))
+	return slices.Concat(
+		[]string{stem + string(in), "-o", stem + extension, "--keep", "--keep-dir", b.path(folder)},
+		flags, b.Options.nvccFlags(in),
+		[]string{"-Xcompiler", "@" + b.path(responseName)}, // nvcc too puts -I and -D after the user's -Xcompiler
+	), nil
 }
 
 // kept returns the text of a file that nvcc's --keep left, or "" if nvcc did not get that far.

@@ -20,7 +20,7 @@ import (
 const (
 	cacheVariable = "CUDAKIT_CACHE_DIR"
 	// cacheFolder must change whenever the manifest or the meaning of its contents does.
-	cacheFolder = "modules-v7"
+	cacheFolder = "modules-v8"
 	cacheLimit  = 256 << 20
 	// evictionGrace spares files that another process has been handed but may not have loaded yet.
 	evictionGrace = time.Hour
@@ -84,7 +84,7 @@ func (c cache) lock(ctx context.Context, key string) (unlock func(), err error) 
 	return unlock, nil
 }
 
-// load returns nil if the entry is absent, damaged or out of date.
+// load returns nil if the entry is absent or damaged, or if one of its inputs has been edited.
 func (c cache) load(key string) *result {
 	sum, encoded, _ := bytes.Cut(c.use(key, ".manifest"), []byte("\n"))
 	var m manifest
@@ -92,7 +92,7 @@ func (c cache) load(key string) *result {
 		return nil
 	}
 	cubin, ptx, library := c.use(m.Cubin, ".cubin"), c.use(m.PTX, ".ptx"), c.use(m.Library, ".so")
-	if hash(cubin) != m.Cubin || hash(ptx) != m.PTX || hash(library) != m.Library || !m.Result.Inputs.current() {
+	if hash(cubin) != m.Cubin || hash(ptx) != m.PTX || hash(library) != m.Library || !m.Result.Inputs.unchanged() {
 		return nil
 	}
 	m.Result.ptx = string(ptx)
@@ -105,6 +105,15 @@ func (c cache) setPaths(m manifest) {
 		m.Result.cubinPath = c.path(m.Cubin, ".cubin")
 	}
 	m.Result.libraryPath = c.path(m.Library, ".so")
+}
+
+// confirmedIn reports whether an entry was built or confirmed in a session, and in no other since.
+func (c cache) confirmedIn(session, key string) bool {
+	return session != "" && string(c.use(key, ".session")) == session
+}
+
+func (c cache) markConfirmed(session, key string) {
+	_ = c.write(c.path(key, ".session"), []byte(session)) // without it, the entry is only confirmed again
 }
 
 // use reads a file, if it can, and marks it as recently used.

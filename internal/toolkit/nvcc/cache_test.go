@@ -18,7 +18,7 @@ func spied(t *testing.T, script string) (*Compiler, func() int) {
 	t.Helper()
 	dir := t.TempDir()
 	path := write(t, filepath.Join(dir, "nvcc"), fmt.Sprintf(
-		"#!/bin/sh\n'%s' \"$@\" || exit\ncase \"$*\" in *-cubin*) echo >>'%s/calls'; %s;; esac\n",
+		"#!/bin/sh\n'%s' \"$@\" || exit\ncase \"$*\" in *--dryrun*) ;; *-cubin*) echo >>'%s/calls'; %s;; esac\n",
 		realCompiler(t).Path, dir, script))
 	return &Compiler{Path: path}, func() int {
 		calls, _ := os.ReadFile(filepath.Join(dir, "calls"))
@@ -61,7 +61,7 @@ func TestHeaderSavedDuringTheCompile(t *testing.T) {
 	equal(t, builds(), 2)
 }
 
-func TestKeyCoversWhatChangesTheCode(t *testing.T) {
+func TestDifferentRequestsHaveTheirOwnEntries(t *testing.T) {
 	t.Chdir(t.TempDir())
 	compiler := &Compiler{Path: write(t, "bin/nvcc", "#!/bin/sh\n")}
 	request := Request{Path: write(t, "k.cu", emptyKernel), Arch: "sm_90"}
@@ -77,9 +77,8 @@ func TestKeyCoversWhatChangesTheCode(t *testing.T) {
 		func() { request.Std = "20" },
 		func() { request.Flags = []string{"-O1", "-rdc=true"} },
 		func() { request.Kernels = []string{"k<1>"} },
-		func() { t.Setenv("NVCC_PREPEND_FLAGS", "-DB") },
-		func() { t.Setenv("NVCC_APPEND_FLAGS", "-DB") },
-		func() { write(t, "bin/nvcc", "#!/bin/sh\n# newer\n") },
+		func() { request.Env = []string{"CPATH=other"} },
+		func() { compiler.Path = "other/nvcc" },
 	} {
 		change()
 		j, err := compiler.fileJob(request, productCubin)
@@ -91,27 +90,18 @@ func TestKeyCoversWhatChangesTheCode(t *testing.T) {
 	}
 }
 
-func TestInputsNoticeChanges(t *testing.T) {
-	for name, tc := range map[string]struct {
-		path    string
-		current bool
-	}{
-		"a header of the same size and time": {"second/lib/a.h", false},
-		"a shadow beside the source":         {"src/lib/a.h", false},
-		"a shadow in an earlier folder":      {"first/lib/a.h", false},
-		"an unrelated file":                  {"src/notes.txt", true},
-	} {
-		t.Run(name, func(t *testing.T) {
-			dir := t.TempDir() + "/"
-			source := write(t, dir+"src/k.cu", "")
-			header, system := write(t, dir+"second/lib/a.h", "old"), write(t, dir+"system/math.h", "")
-			stamp := time.Unix(1e9, 0)
-			must(t, os.Chtimes(header, stamp, stamp))
-			in := captureInputs([]string{system, source, header}, map[string]bool{system: true}, []string{dir + "src/", dir + "first/", dir + "second/"})
-			equal(t, in.current(), true)
-			must(t, os.Chtimes(write(t, dir+tc.path, "new"), stamp, stamp))
-			equal(t, in.current(), tc.current)
-		})
+func TestInputsNoticeAnEditThatKeepsSizeAndTime(t *testing.T) {
+	for _, size := range []int{3, 2 << 20} {
+		stamp := time.Unix(1e9, 0)
+		path := write(t, t.TempDir()+"/a.h", strings.Repeat("a", size))
+		must(t, os.Chtimes(path, stamp, stamp))
+		var in inputs
+		in.add(path)
+		equal(t, in.unchanged(), true)
+		for before := changeTime(path); changeTime(path).Equal(before); { // until the file system's clock ticks
+			must(t, os.Chtimes(write(t, path, strings.Repeat("b", size)), stamp, stamp))
+		}
+		equal(t, in.unchanged(), false)
 	}
 }
 

@@ -3,12 +3,13 @@ package nvcc
 import (
 	"context"
 	"io/fs"
+	"path/filepath"
 	"slices"
 
 	"cudakit/internal/base/failure"
 )
 
-// Compile builds a user's file, or finds it in the cache, in which case no program is started.
+// Compile builds a user's file, or finds it in the cache.
 // Code that does not compile gives a *CompileError. A name that matches no kernel, or several, gives
 // a plain failure.Input.
 func (c *Compiler) Compile(ctx context.Context, r Request) (*Module, error) {
@@ -64,6 +65,13 @@ func (j *job) module(built *result, cached bool) (*Module, error) {
 		CubinPath: built.cubinPath, Arch: built.Arch, Cached: cached, Kernels: kernels, Templates: built.unusedTemplates(),
 		NVCC: built.NVCC, SourceSHA256: built.SourceSHA256, Variables: built.Variables, AllKernels: built.Kernels,
 	}
+	for _, path := range built.Files {
+		full, err := filepath.Abs(path)
+		if err != nil {
+			return nil, err
+		}
+		module.Files = append(module.Files, full)
+	}
 	if !cached {
 		for _, warning := range built.Warnings {
 			module.Warnings = append(module.Warnings, j.asTyped(warning))
@@ -79,21 +87,32 @@ func (c *Compiler) loadOrBuild(ctx context.Context, j *job) (built *result, cach
 		return nil, false, err
 	}
 	key := j.key()
-	if found := store.load(key); found != nil {
-		return found, true, nil
-	}
 	unlock, err := store.lock(ctx, key)
 	if err != nil {
 		return nil, false, err
 	}
 	defer unlock()
-	if found := store.load(key); found != nil { // whoever held the lock built it
-		return found, true, nil
+	if found := store.load(key); found != nil {
+		if store.confirmedIn(c.Session, key) {
+			return found, true, nil
+		}
+		current, err := c.confirm(ctx, j, found)
+		if err != nil {
+			return nil, false, err
+		}
+		if current {
+			store.markConfirmed(c.Session, key)
+			return found, true, nil
+		}
 	}
 	if built, err = c.buildFromStableInputs(ctx, j); err != nil {
 		return nil, false, err
 	}
-	return built, false, store.save(key, built)
+	if err := store.save(key, built); err != nil {
+		return nil, false, err
+	}
+	store.markConfirmed(c.Session, key)
+	return built, false, nil
 }
 
 // buildFromStableInputs builds again if a file was saved during the build. The headers are known, and

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 )
 
 // describe gathers the result of a successful compile from the files and the log that it left.
@@ -22,8 +21,8 @@ func (b *builder) describe(ctx context.Context, log string) (*result, error) {
 	own := newOwnNames(source.code)
 	built.Declarations = slices.DeleteFunc(scanDeclarations(source.code), func(d declaration) bool { return !own.has(d.Name) })
 	built.SourceSHA256 = hash(all.ownContents())
-	generated := func(path string) bool { return strings.HasPrefix(path, b.path()+"/") }
-	built.Inputs = captureInputs(slices.DeleteFunc(all.files, generated), all.system, b.Options.searchFolders(b.Source))
+	built.Inputs.add(slices.DeleteFunc(all.ownFiles(), b.holds)...)
+	built.Files = slices.DeleteFunc(all.files, func(path string) bool { return b.holds(path) || all.system[path] && b.isInstalled(path) })
 	if source.language != languageCUDA || b.Product == productListing {
 		return built, nil
 	}

@@ -78,7 +78,7 @@ func (b *builder) compileError(ctx context.Context, log string) error {
 		kind, remedy = failure.Machine, "the CUDA toolkit is incomplete, so install it again"
 	case isNVIDIAs:
 		return failure.Machine.Errorf("%s includes %s, which the CUDA toolkit lacks; run %s", b.shownAs, header, b.installCommand(ctx, part))
-	case header == "Python.h" && b.torch != "":
+	case header == "Python.h" && b.torch.Package != "":
 		return failure.Machine.Errorf("%s needs Python's headers; run `sudo apt install python3-dev`", b.shownAs)
 	case says("died due to signal 9", "Killed signal", "Cannot allocate memory"):
 		kind, remedy = failure.Machine, "the compiler was killed, so check the free memory"

@@ -68,9 +68,11 @@ func (w typeWalk) convert(declared dwarf.Type) *abi.Type {
 
 func (w typeWalk) convertStruct(t *dwarf.StructType) *abi.Type {
 	converted := namedType(demangled(t.StructName))
-	if converted.Kind == abi.Scalar { // __half and the like
+	// A struct such as __half has one member, and none is described if the code never dereferences a pointer to it.
+	if converted.Kind != abi.Opaque && (len(t.Field) == 1 && t.ByteSize == converted.Size || len(t.Field) == 0) {
 		return converted
 	}
+	converted = &abi.Type{Kind: abi.Opaque, Name: converted.Name}
 	if converted.Name == "" || strings.HasPrefix(converted.Name, "__C") && t.Kind == "union" { // nvcc's own numbering
 		converted.Name = t.Kind
 	}

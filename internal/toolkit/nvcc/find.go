@@ -2,6 +2,7 @@ package nvcc
 
 import (
 	"cmp"
+	"crypto/rand"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -18,7 +19,14 @@ type Compiler struct {
 	Path string // absolute, with links resolved
 	// Signatures, if not nil, is shared by many builds of one file.
 	Signatures *Signatures
+	// Session names one command of the user's. A cached build is confirmed once in a session, or each
+	// time if this is "".
+	Session string
 }
+
+// Session is that of the compilers that FindFor returns. A worker takes over its parent's before it
+// compiles, so that it trusts what the parent or an earlier worker has confirmed.
+var Session = rand.Text()
 
 // Find locates an nvcc for code that no GPU has to run.
 func Find() (*Compiler, error) { return FindFor(GPU{}) }
@@ -35,7 +43,7 @@ func FindFor(gpu GPU) (*Compiler, error) {
 		if why := gpu.whyUnsuited(path); why != "" {
 			return nil, failure.Machine.Errorf("%s; unset %s, or point it at an nvcc of CUDA %s", why, compilerVariable, gpu.pinnedVersion())
 		}
-		return &Compiler{Path: path}, nil
+		return &Compiler{Path: path, Session: Session}, nil
 	}
 	var old, refused string
 	for _, place := range usualPlaces("nvcc", gpu) {
@@ -48,11 +56,11 @@ func FindFor(gpu GPU) (*Compiler, error) {
 		} else if version := toolkitVersion(path); version != 0 && version < leastToolkit {
 			old = cmp.Or(old, path)
 		} else {
-			return &Compiler{Path: path}, nil
+			return &Compiler{Path: path, Session: Session}, nil
 		}
 	}
 	if old != "" {
-		return &Compiler{Path: old}, nil
+		return &Compiler{Path: old, Session: Session}, nil
 	}
 	return nil, failure.Machine.Errorf("%s; set %s to an nvcc of CUDA %s, or install one where cudakit finds it with `%s`",
 		cmp.Or(refused, "nvcc, the CUDA compiler, was not found"), compilerVariable, gpu.pinnedVersion(), toolchainCommand(gpu.pinnedVersion()))

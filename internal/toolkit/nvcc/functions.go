@@ -26,8 +26,8 @@ func (b *builder) describeFunctions(path string) ([]Function, error) {
 		return nil, b.unreadable(err)
 	}
 	declarations := scanDeclarations(b.units[0].code)
-	functions := make([]Function, len(b.wrapper.functions))
-	for i, typed := range b.wrapper.functions {
+	functions := make([]Function, len(b.wrapper.Functions))
+	for i, typed := range b.wrapper.Functions {
 		name, params, err := code.pointedTo(fmt.Sprint(addressPrefix, i))
 		if err != nil {
 			return nil, b.unreadable(err)

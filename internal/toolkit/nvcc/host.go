@@ -16,10 +16,9 @@ import (
 // glibcFolder holds the header that reconciles CUDA's math functions with glibc's.
 const glibcFolder = "glibc"
 
-// allowNewGlibc puts that header first among the system's. With an older glibc it changes nothing.
+// allowNewGlibc writes that header, which comes first among the system's. With an older glibc it changes nothing.
 func (b *builder) allowNewGlibc() error {
 	files, _ := fs.Sub(supportFiles(), glibcFolder) // it is embedded
-	b.Options.SystemIncludes = slices.Concat([]string{b.path(glibcFolder)}, b.Options.SystemIncludes)
 	return os.CopyFS(b.path(glibcFolder), files)
 }
 
@@ -35,8 +34,8 @@ func newestGCC(log string) (version int) {
 
 // useOlderGCC looks for g++-15 and its like, which distributions install beside their own g++.
 func (b *builder) useOlderGCC(newest int) (found bool) {
-	flags := os.Getenv("NVCC_PREPEND_FLAGS") + os.Getenv("NVCC_APPEND_FLAGS") + strings.Join(b.Options.Flags, " ")
-	if os.Getenv("NVCC_CCBIN") != "" || strings.Contains(flags, "-ccbin") || strings.Contains(flags, "--compiler-bindir") {
+	flags := b.getenv("NVCC_PREPEND_FLAGS") + b.getenv("NVCC_APPEND_FLAGS") + strings.Join(b.Options.Flags, " ")
+	if b.getenv("NVCC_CCBIN") != "" || strings.Contains(flags, "-ccbin") || strings.Contains(flags, "--compiler-bindir") {
 		return false
 	}
 	const oldest = 9

@@ -4,20 +4,21 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
 	"golang.org/x/sys/unix"
 )
 
-// inputs records the files behind a result, to tell later whether a compile would see the same.
+// inputs are the user's sources and headers, and the files that the linker opened. Checking them starts
+// no program, so an edit costs no time before its compile. They also cover what the preprocessor drops
+// but a build depends on: comments count in SourceSHA256, and a skipped #if may call for sm_90a.
 type inputs struct {
-	Read []string // by the preprocessor, in order
-	// Shadowing are the paths at which a new file would hide one of the user's headers.
-	Shadowing []string
-	Hashes    []string // of Read, then of Shadowing
+	Paths    []string
+	Versions []string // by fileVersion
 }
 
 func hash(data []byte) string {
@@ -28,64 +29,41 @@ func hash(data []byte) string {
 // hashTexts hashes values that are made of strings and booleans.
 func hashTexts(values ...any) string { return hash(fmt.Appendf(nil, "%q", values)) }
 
-// captureInputs takes the folders, each ending in a slash, in the order in which they are searched.
-func captureInputs(read []string, system map[string]bool, folders []string) inputs {
-	in := inputs{Read: read}
-	for _, path := range read {
-		for i, folder := range folders {
-			if name, ok := strings.CutPrefix(path, folder); ok && !system[path] {
-				for _, earlier := range folders[:i] {
-					in.Shadowing = append(in.Shadowing, earlier+name)
-				}
-			}
-		}
+func (in *inputs) add(paths ...string) {
+	for _, path := range paths {
+		in.Paths = append(in.Paths, path)
+		in.Versions = append(in.Versions, fileVersion(path))
 	}
-	in.Hashes = in.hashFiles()
-	return in
 }
 
-// current reports whether the files still have the same contents.
-func (in inputs) current() bool { return slices.Equal(in.Hashes, in.hashFiles()) }
-
-func (in inputs) hashFiles() []string {
-	var hashes []string
-	for _, path := range slices.Concat(in.Read, in.Shadowing) {
-		hashes = append(hashes, hashFile(path))
-	}
-	return hashes
+// unchanged reports whether each file is as it was when it was added.
+func (in inputs) unchanged() bool {
+	return slices.EqualFunc(in.Paths, in.Versions, func(path, version string) bool { return fileVersion(path) == version })
 }
 
-// fileHashes spares a search or a suite from reading the toolkit's headers again for each build.
-var fileHashes sync.Map // of strings, by fileVersion
-
-type fileVersion struct {
-	device, inode uint64
-	size          int64
-	changed       unix.Timespec
-}
-
-func hashFile(path string) string {
-	const settled = 2 * time.Second // after which no further change can get the same time
+// fileVersion changes whenever a file does. A large one, such as a compiler, would take too long to read,
+// and is known by its size and times.
+func fileVersion(path string) string {
+	const large = 1 << 20
 	var stat unix.Stat_t
-	mayKeep := unix.Stat(path, &stat) == nil && time.Since(time.Unix(stat.Ctim.Unix())) > settled
-	version := fileVersion{stat.Dev, stat.Ino, stat.Size, stat.Ctim}
-	if known, found := fileHashes.Load(version); found {
-		return known.(string)
+	if unix.Stat(path, &stat) == nil && stat.Size > large {
+		return fmt.Sprint(stat.Size, stat.Mtim, stat.Ctim)
 	}
 	text, err := readRegular(path)
 	if err != nil {
 		return "unreadable"
 	}
-	sum := hash(text)
-	if mayKeep {
-		fileHashes.Store(version, sum)
-	}
-	return sum
+	return hash(text)
+}
+
+func isRegular(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.Mode().IsRegular()
 }
 
 // touchedSince reports whether a file may have changed after a build started.
 func (in inputs) touchedSince(start time.Time) bool {
-	return slices.ContainsFunc(in.Read, func(path string) bool {
+	return slices.ContainsFunc(in.Paths, func(path string) bool {
 		changed := changeTime(path)
 		if changed.Nanosecond() == 0 { // a file system that rounds times down
 			changed = changed.Add(2 * time.Second)
@@ -102,4 +80,11 @@ func changeTime(path string) time.Time {
 		return time.Now()
 	}
 	return time.Unix(0, max(file.Ctim.Nano(), link.Ctim.Nano()))
+}
+
+// isInstalled reports whether a header or a library came with the system or the toolkit.
+func (b *builder) isInstalled(path string) bool {
+	root := toolkitRoot(b.nvcc)
+	folders := []string{"/usr", "/lib", "/lib64", root + "/targets", root + "/include", root + "/lib", root + "/lib64"}
+	return slices.ContainsFunc(folders, func(folder string) bool { return strings.HasPrefix(filepath.Clean(path), folder+"/") })
 }

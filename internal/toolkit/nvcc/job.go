@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -26,6 +25,7 @@ type Request struct {
 	Defines  []string // "NAME" or "NAME=VALUE", as for -D; the value may be any one line of text
 	LineInfo bool     // record the file and line of each instruction, for a profiler or a sanitizer
 	Flags    []string // further arguments for nvcc, one each
+	Env      []string // "NAME=VALUE", for the compiler, on top of our environment
 
 	// The rest are for CompileLibrary, and Compile ignores them.
 	Functions []string // host functions, named as kernels are
@@ -43,7 +43,7 @@ const (
 	productTracer  product = "tracer"
 )
 
-// job is a checked request. Its exported fields are the key of the cache.
+// job is a checked request. Its exported fields are the key under which the cache looks for a build.
 type job struct {
 	Product      product
 	Source       string // absolute, or relative to the root of the embedded files
@@ -53,7 +53,8 @@ type job struct {
 	Functions    []typedName
 	With         []string // absolute
 	NeedsKernels bool     // so the source is CUDA, whatever its extension
-	Toolchain    []string
+	NVCC         string
+	Env          []string
 
 	shownAs  string // the source's name in messages
 	embedded fs.FS  // nil for a user's file
@@ -65,7 +66,7 @@ func (c *Compiler) newJob(r Request, wanted product) (*job, error) {
 	if err != nil {
 		return nil, err
 	}
-	j := &job{Product: wanted, Source: r.Path, Options: options, Toolchain: c.fingerprint(options), shownAs: r.Path}
+	j := &job{Product: wanted, Source: r.Path, Options: options, NVCC: c.Path, Env: r.Env, shownAs: r.Path}
 	for _, typed := range r.Kernels {
 		name, err := parseName(typed, "kernel")
 		if err != nil {
@@ -90,7 +91,6 @@ func (c *Compiler) fileJob(r Request, wanted product) (*job, error) {
 		return j, err
 	}
 	j.NeedsKernels = len(r.Kernels) > 0 && languageOf(j.Source) != languageCUDA
-	j.Content += hashTexts(supportText("call.h"), supportText("thunk.h"), supportText("runtime.cpp"))
 	for _, typed := range r.Functions {
 		name, err := parseName(typed, "function")
 		if err != nil {
@@ -138,8 +138,15 @@ func (c *Compiler) embeddedJob(files fs.FS, r Request) (*job, error) {
 	if err != nil {
 		return nil, err
 	}
+	j.embedded = files
+	j.Content, err = hashFiles(files)
+	return j, err
+}
+
+// hashFiles hashes the names and contents of embedded files.
+func hashFiles(files fs.FS) (string, error) {
 	var listing bytes.Buffer
-	err = fs.WalkDir(files, ".", func(path string, entry fs.DirEntry, err error) error {
+	err := fs.WalkDir(files, ".", func(path string, entry fs.DirEntry, err error) error {
 		if err != nil || entry.IsDir() {
 			return err
 		}
@@ -148,40 +155,16 @@ func (c *Compiler) embeddedJob(files fs.FS, r Request) (*job, error) {
 		return err
 	})
 	if err != nil {
-		return nil, fmt.Errorf("reading the embedded sources: %w", err)
+		return "", fmt.Errorf("reading the embedded sources: %w", err)
 	}
-	j.embedded, j.Content = files, hash(listing.Bytes())
-	return j, nil
+	return hash(listing.Bytes()), nil
 }
 
 func (j *job) key() string {
-	return hashTexts(j.Product, j.Source, j.Content, j.Options, j.Instances, j.Functions, j.With, j.NeedsKernels, j.Toolchain)
-}
-
-// fingerprint identifies the tools and the environment they read. It looks at their files, since
-// asking for their versions would start a compiler on every cache hit.
-func (c *Compiler) fingerprint(o options) []string {
-	var marks []string
-	for _, name := range []string{
-		"NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS", "NVCC_CCBIN", "CPATH", "CPLUS_INCLUDE_PATH",
-	} {
-		if value := os.Getenv(name); value != "" {
-			marks = append(marks, name+"="+value)
-		}
-	}
-	if len(marks) > 0 || len(o.Flags) > 0 { // these may hold relative paths
-		dir, _ := os.Getwd()
-		marks = append(marks, dir)
-	}
-	marks = append(marks, os.Getenv(pythonVariable)) // which finds PyTorch's headers
-	bin := filepath.Dir(c.Path)
-	for _, tool := range []string{c.Path, bin + "/ptxas", bin + "/../nvvm/bin/cicc", "gcc", os.Getenv("NVCC_CCBIN")} {
-		path, _ := exec.LookPath(tool)
-		if info, err := os.Stat(path); err == nil {
-			marks = append(marks, fmt.Sprint(path, " ", info.Size(), " ", info.ModTime().UnixNano()))
-		}
-	}
-	return marks
+	support, _ := hashFiles(supportFiles()) // they are in our binary
+	// Once a retry has chosen an older g++, nvcc's commands no longer show this variable.
+	hostCompiler := j.getenv("NVCC_CCBIN")
+	return hashTexts(j.Product, j.Source, j.Content, j.Options, j.Instances, j.Functions, j.With, j.NeedsKernels, j.NVCC, j.Env, support, hostCompiler)
 }
 
 // absolute is filepath.Abs without its cleaning, which would change what "link/.." means.

@@ -75,7 +75,7 @@ func (c *Compiler) Functions(ctx context.Context, r Request) ([]Function, error)
 }
 
 func (b *builder) finishLibrary(ctx context.Context, built *result) error {
-	archives, err := b.linkLibrary(ctx)
+	linked, err := b.linkLibrary(ctx)
 	if err != nil {
 		// A parameter such as a torch::Tensor also makes the link fail. Naming the parameter helps more.
 		if _, unfit := b.describeFunctions(b.path(releaseFolder, wrapperStem+".o")); isUnpassable(unfit) {
@@ -83,8 +83,8 @@ func (b *builder) finishLibrary(ctx context.Context, built *result) error {
 		}
 		return err
 	}
-	built.Inputs.Read = slices.Concat(built.Inputs.Read, archives)
-	built.Inputs.Hashes = built.Inputs.hashFiles()
+	built.Inputs.add(linked...)
+	built.Files = append(built.Files, slices.DeleteFunc(linked, b.isInstalled)...)
 	if built.Functions, err = b.describeFunctions(b.path(libraryName)); err != nil {
 		return err
 	}

@@ -9,21 +9,26 @@ import (
 	"strings"
 
 	"cudakit/internal/base/failure"
-	"cudakit/internal/base/tool"
 )
+
+// linkStep names the link among a build's digests.
+const linkStep = "link"
 
 // keepAllKernels stops nvlink from dropping the kernels that no host code launches.
 var keepAllKernels = []string{"-Xnvlink", "--ignore-host-info"}
 
 // linkCubin joins relocatable code to the device runtime, without which the driver cannot load it.
 func (b *builder) linkCubin(ctx context.Context) ([]byte, error) {
-	stem := b.path(releaseFolder, wrapperStem)
-	output, err := b.run(ctx, b.nvcc, slices.Concat(
-		[]string{"-dlink", "-cubin", "-arch=" + b.Options.Arch, stem + ".cubin", "-o", stem + ".linked"}, keepAllKernels, b.Options.Flags))
+	output, err := b.runStep(ctx, linkStep, b.cubinLinkArguments())
 	if err == nil && output.Failed {
 		err = b.compileError(ctx, output.Log())
 	}
 	return []byte(b.kept(releaseFolder, ".linked")), err
+}
+
+func (b *builder) cubinLinkArguments() []string {
+	stem := b.path(releaseFolder, wrapperStem)
+	return slices.Concat([]string{"-dlink", "-cubin", "-arch=" + b.Options.Arch, stem + ".cubin", "-o", stem + ".linked"}, keepAllKernels, b.Options.Flags)
 }
 
 // exports hides every other symbol. So libraries cannot clash, and the linker drops main and all else
@@ -46,16 +51,20 @@ var (
 )
 
 // linkLibrary links the objects, and again with more libraries while symbols are missing that known
-// ones have. It returns the archives and objects that went into the result.
+// ones have. It returns the files that the linker opened.
 func (b *builder) linkLibrary(ctx context.Context) (linked []string, err error) {
-	libraries := b.requestedLibraries()
+	b.addRequestedLibraries()
 	for {
-		output, err := b.link(ctx, libraries)
+		args, err := b.prepareLink()
+		if err != nil {
+			return nil, err
+		}
+		output, err := b.runStep(ctx, linkStep, args)
 		if err != nil {
 			return nil, err
 		}
 		if !output.Failed {
-			return b.archivesIn(output.Stdout), nil
+			return b.linkedFiles(output.Stdout), nil
 		}
 		var undefined []string
 		for _, match := range undefinedSymbol.FindAllStringSubmatch(output.Stderr, -1) {
@@ -63,44 +72,43 @@ func (b *builder) linkLibrary(ctx context.Context) (linked []string, err error) 
 				undefined = append(undefined, symbol)
 			}
 		}
-		tried := slices.Clone(libraries.names)
+		tried := slices.Clone(b.libraries.names)
 		for _, symbol := range undefined {
 			for _, name := range b.librariesFor(symbol, tried) {
-				b.addLibrary(name, &libraries)
+				b.addLibrary(name)
 			}
 		}
-		if len(libraries.names) == len(tried) {
+		if len(b.libraries.names) == len(tried) {
 			return nil, b.linkError(ctx, output.Stderr, undefined)
 		}
 	}
 }
 
-func (b *builder) requestedLibraries() (libraries libraryList) {
+func (b *builder) addRequestedLibraries() {
 	for _, library := range b.Options.Link {
 		if filepath.IsAbs(library) {
-			libraries.folders = append(libraries.folders, filepath.Dir(library))
+			b.libraries.folders = append(b.libraries.folders, filepath.Dir(library))
 			library = ":" + filepath.Base(library)
 		}
-		b.addLibrary(library, &libraries)
+		b.addLibrary(library)
 	}
-	libraries.folders = append(libraries.folders, b.Options.LibraryFolders...)
-	return libraries
+	b.libraries.folders = append(b.libraries.folders, b.Options.LibraryFolders...)
 }
 
-func (b *builder) addLibrary(name string, libraries *libraryList) {
-	if slices.Contains(libraries.names, name) {
+func (b *builder) addLibrary(name string) {
+	if slices.Contains(b.libraries.names, name) {
 		return
 	}
-	libraries.names = append(libraries.names, name)
+	b.libraries.names = append(b.libraries.names, name)
 	folders := toolkitFolders(b.nvcc, "lib64", "lib")
-	if b.torch != "" {
-		folders = append(folders, b.torch+"/lib")
+	if b.torch.Package != "" {
+		folders = append(folders, b.torch.Package+"/lib")
 	}
 	// Beside the real file are the libraries that it needs, which in conda's case include libstdc++.
 	file := "lib" + name + ".so"
 	if folder := folderWith(folders, file); folder != "" {
 		if target, err := filepath.EvalSymlinks(filepath.Join(folder, file)); err == nil {
-			libraries.folders = append(libraries.folders, folder, filepath.Dir(target))
+			b.libraries.folders = append(b.libraries.folders, folder, filepath.Dir(target))
 		}
 	}
 }
@@ -113,22 +121,23 @@ func (b *builder) librariesFor(symbol string, tried []string) []string {
 		return []string{part.library}
 	case openMPSymbol.MatchString(symbol):
 		return []string{"gomp"}
-	case b.torch == "" || !torchSymbol.MatchString(symbol):
+	case b.torch.Package == "" || !torchSymbol.MatchString(symbol):
 		return nil
 	}
 	names := []string{"c10"} // small, and all that TORCH_CHECK needs
 	if slices.Contains(tried, "c10") {
 		names = []string{"torch_cpu", "c10_cuda", "torch_cuda"}
 	}
-	return slices.DeleteFunc(names, func(name string) bool { return folderWith([]string{b.torch + "/lib"}, "lib"+name+".so") == "" })
+	return slices.DeleteFunc(names, func(name string) bool { return folderWith([]string{b.torch.Package + "/lib"}, "lib"+name+".so") == "" })
 }
 
-func (b *builder) link(ctx context.Context, libraries libraryList) (tool.Output, error) {
+// prepareLink writes the linker's files, and returns nvcc's arguments.
+func (b *builder) prepareLink() ([]string, error) {
 	options := []string{
 		"-Wl,--version-script=" + b.path("exports"), "-Wl,--gc-sections,--no-undefined,--trace,-Bsymbolic",
 		"-Wl,--wrap=__cudaRegisterFunction,--wrap=__cudaRegisterVar,--wrap=__cudaRegisterManagedVar",
 	}
-	for _, folder := range slices.Compact(slices.Clone(libraries.folders)) {
+	for _, folder := range slices.Compact(slices.Clone(b.libraries.folders)) {
 		options = append(options, "-L"+folder, "-Xlinker", "-rpath", "-Xlinker", folder)
 	}
 	// Of the driver there is only a stub to link with, which must not be found at run time.
@@ -136,16 +145,16 @@ func (b *builder) link(ctx context.Context, libraries libraryList) (tool.Output,
 		options = append(options, "-L"+folder)
 	}
 	if err := os.WriteFile(b.path("exports"), []byte(exports), 0o600); err != nil {
-		return tool.Output{}, workspaceError(err)
+		return nil, workspaceError(err)
 	}
 	if err := b.writeArguments("link.options", options); err != nil {
-		return tool.Output{}, err
+		return nil, err
 	}
 	args := []string{"-shared", "-o", b.path(libraryName), b.Options.gencode(), "-Xcompiler", "@" + b.path("link.options"), b.path(runtimeObject)}
 	for _, u := range b.units {
 		args = append(args, b.path(u.folder, wrapperStem+".o"))
 	}
-	for _, name := range libraries.names {
+	for _, name := range b.libraries.names {
 		args = append(args, "-l"+name)
 	}
 	if b.Options.Relocatable {
@@ -153,18 +162,18 @@ func (b *builder) link(ctx context.Context, libraries libraryList) (tool.Output,
 	} else {
 		args = append(args, "--no-device-link")
 	}
-	return b.run(ctx, b.nvcc, append(args, b.Options.nvccFlags(languageCPP)...))
+	return append(args, b.Options.nvccFlags(languageCPP)...), nil
 }
 
-// archivesIn picks the user's own static code from the files that --trace lists. The cache must
-// notice when that changes.
-func (b *builder) archivesIn(trace string) (paths []string) {
-	for path := range strings.SplitSeq(trace, "\n") {
-		path, _, _ = strings.Cut(path, ".a(") // some linkers name the member
-		static := strings.HasSuffix(path, ".a") || strings.HasSuffix(path, ".o")
-		installed := strings.HasPrefix(path, "/usr/lib/gcc/") || strings.HasPrefix(filepath.Base(path), "libcuda")
-		if static && !installed && !strings.HasPrefix(path, b.path()) && !slices.Contains(paths, path) {
-			paths = append(paths, path)
+// linkedFiles returns the files that the linker's --trace lists, other than our own objects.
+func (b *builder) linkedFiles(trace string) (paths []string) {
+	for line := range strings.SplitSeq(trace, "\n") {
+		// Some linkers write "libx.a(member.o)", "(libx.a)member.o" or "-lx (libx.so)".
+		parts := strings.FieldsFunc(line, func(r rune) bool { return r == '(' || r == ')' })
+		for _, path := range append(parts, line) {
+			if isRegular(path) && !b.holds(path) && !slices.Contains(paths, path) {
+				paths = append(paths, path)
+			}
 		}
 	}
 	return paths

@@ -1,7 +1,8 @@
 // Package nvcc turns CUDA source into a cubin or a shared library, and describes its kernels,
 // variables and host functions. It drives the CUDA toolkit's programs and needs neither cgo nor a GPU.
 //
-//  1. A Request is checked and becomes a job, which the cache may answer (job.go, cache.go).
+//  1. A Request is checked and becomes a job, which the cache answers if the tools confirm that a new
+//     build would be the same (job.go, cache.go, confirm.go).
 //  2. Otherwise nvcc compiles a generated wrapper that includes the source, twice and at once: optimised,
 //     and with -G for the names and types of the kernels' parameters (build.go, wrapper.go).
 //  3. If the outcome shows that the source needs another setting, such as sm_90a or C++20, or that a
@@ -25,6 +26,9 @@ type Module struct {
 	NVCC      string // the compiler's version: "13.0.88"
 	// SourceSHA256 is of the contents of the file and of its own headers, wherever they are kept.
 	SourceSHA256 string
+	// Files are the sources, headers and libraries that the build read, other than the system's and the
+	// toolkit's. The paths are absolute.
+	Files []string
 	// Variables are the file's own, sorted by name.
 	Variables []Variable
 	// Kernels are those asked for, in that order, or else all of the file's own, sorted by name.

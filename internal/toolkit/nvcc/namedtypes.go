@@ -2,6 +2,9 @@ package nvcc
 
 import (
 	"cmp"
+	"regexp"
+	"slices"
+	"strconv"
 	"strings"
 
 	"cudakit/internal/base/abi"
@@ -16,45 +19,49 @@ var gccTypeNames = map[string]string{
 	"long long int": "long long", "long long unsigned int": "unsigned long long", "_Bool": "bool",
 }
 
-// namedType describes a scalar type from its name. Any other is Opaque, of unknown size.
+// scalarNames spell each scalar type as the demangler and debug information do. CUDA, PyTorch, CUTLASS and
+// Eigen wrap a narrow float in a struct of one integer, so only the name shows that it is a float. The
+// names have no namespaces, since CUDA 13's debug information drops them.
+var scalarNames = map[dtype.Type][]string{
+	dtype.F32:    {"float"},
+	dtype.F64:    {"double"},
+	dtype.F16:    {"__half", "__half_raw", "_Float16", "Half", "half_t", "half"},
+	dtype.BF16:   {"__nv_bfloat16", "__nv_bfloat16_raw", "__bf16", "BFloat16", "bfloat16_t", "bfloat16"},
+	dtype.F8E4M3: {"__nv_fp8_e4m3", "Float8_e4m3fn", "float_e4m3_t"},
+	dtype.F8E5M2: {"__nv_fp8_e5m2", "Float8_e5m2", "float_e5m2_t"},
+	dtype.Bool:   {"bool"},
+	dtype.I8:     {"char", "signed char"},
+	dtype.U8:     {"unsigned char", "char8_t"},
+	dtype.I16:    {"short"},
+	dtype.U16:    {"unsigned short", "char16_t"},
+	dtype.I32:    {"int", "wchar_t"},
+	dtype.U32:    {"unsigned int", "unsigned", "char32_t"},
+	dtype.I64:    {"long", "long long"},
+	dtype.U64:    {"unsigned long", "unsigned long long"},
+}
+
+// packedFP8 matches CUDA's vectors of 8-bit floats, such as __nv_fp8x4_e4m3, which hold one integer.
+var packedFP8 = regexp.MustCompile(`^__nv_fp8x([24])_(e4m3|e5m2)$`)
+
+// namedType describes a scalar type, or a vector of 8-bit floats, from its name. Any other is Opaque, of
+// unknown size.
 func namedType(name string) *abi.Type {
 	name = cmp.Or(gccTypeNames[name], name)
-	var scalar dtype.Type
-	switch name {
-	case "float":
-		scalar = dtype.F32
-	case "double":
-		scalar = dtype.F64
-	case "__half", "_Float16":
-		scalar = dtype.F16
-	case "__nv_bfloat16":
-		scalar = dtype.BF16
-	case "__nv_fp8_e4m3":
-		scalar = dtype.F8E4M3
-	case "__nv_fp8_e5m2":
-		scalar = dtype.F8E5M2
-	case "bool":
-		scalar = dtype.Bool
-	case "char", "signed char":
-		scalar = dtype.I8
-	case "unsigned char", "char8_t":
-		scalar = dtype.U8
-	case "short":
-		scalar = dtype.I16
-	case "unsigned short", "char16_t":
-		scalar = dtype.U16
-	case "int", "wchar_t":
-		scalar = dtype.I32
-	case "unsigned int", "unsigned", "char32_t":
-		scalar = dtype.U32
-	case "long", "long long":
-		scalar = dtype.I64
-	case "unsigned long", "unsigned long long":
-		scalar = dtype.U64
-	default:
-		return &abi.Type{Kind: abi.Opaque, Name: name}
+	unqualified := name[strings.LastIndexByte(name, ':')+1:]
+	for scalar, names := range scalarNames {
+		if slices.Contains(names, unqualified) {
+			return &abi.Type{Kind: abi.Scalar, Name: name, Size: int64(scalar.Size()), Scalar: scalar}
+		}
 	}
-	return &abi.Type{Kind: abi.Scalar, Name: name, Size: int64(scalar.Size()), Scalar: scalar}
+	if match := packedFP8.FindStringSubmatch(name); match != nil {
+		lanes, _ := strconv.ParseInt(match[1], 10, 64)
+		vector := &abi.Type{Kind: abi.Struct, Name: name, Size: lanes}
+		for i := range lanes {
+			vector.Fields = append(vector.Fields, abi.Field{Name: "xyzw"[i : i+1], Offset: i, Type: namedType("__nv_fp8_" + match[2])})
+		}
+		return vector
+	}
+	return &abi.Type{Kind: abi.Opaque, Name: name}
 }
 
 func pointerTo(elem *abi.Type) *abi.Type {

@@ -14,9 +14,6 @@ import (
 // shellCharacters have a meaning to the shell through which nvcc starts each of its phases.
 const shellCharacters = "$`\"'\\;&|<>()*?[]{}#~!\n\r\t"
 
-// notLibraries are nvcc's flags that start as -lNAME does.
-var notLibraries = []string{"-lineinfo", "-lib", "-link", "-ldir", "-lto", "-ltoir"}
-
 // options are the checked settings of a compile. Folders and macros reach the preprocessor through
 // a response file, past nvcc, which would split them at commas and let its shell expand them.
 type options struct {
@@ -25,7 +22,7 @@ type options struct {
 	Relocatable    bool     // -rdc=true
 	Includes       []string // absolute, as are all folders
 	SystemIncludes []string
-	Defines        []string
+	Macros         []string // "-DNAME=VALUE" and "-UNAME", of which the last wins
 	Flags          []string
 	Link           []string // names as for -l, and absolute paths
 	LibraryFolders []string
@@ -34,7 +31,7 @@ type options struct {
 var standard = regexp.MustCompile(`^c\+\+\d\d$`)
 
 func newOptions(r Request) (options, error) {
-	o := options{Arch: r.Arch, Std: r.Std, Includes: slices.Clone(r.Includes), Defines: slices.Clone(r.Defines), Link: slices.Clone(r.Link)}
+	o := options{Arch: r.Arch, Std: r.Std, Includes: slices.Clone(r.Includes), Macros: prefixed("-D", r.Defines), Link: slices.Clone(r.Link)}
 	if err := o.addFlags(r.Flags); err != nil {
 		return o, err
 	}
@@ -67,9 +64,9 @@ func newOptions(r Request) (options, error) {
 			return o, err
 		}
 	}
-	for _, define := range o.Defines {
-		name := define[:strings.IndexAny(define+"=", "=(")]
-		if !isIdentifier(name) || strings.ContainsAny(define, "\n\r\x00") {
+	for _, macro := range o.Macros {
+		define := macro[len("-D"):]
+		if !isIdentifier(macroName(define)) || strings.ContainsAny(define, "\n\r\x00") {
 			return o, failure.Input.Errorf("cannot define %q; write NAME or NAME=VALUE, on one line", define)
 		}
 	}
@@ -91,53 +88,6 @@ func libraryArgument(typed string) (string, error) {
 	return absolute(name)
 }
 
-// addFlags moves -I, -D and the like into their fields, and checks that nvcc's shell will not change the rest.
-func (o *options) addFlags(flags []string) error {
-	for i := 0; i < len(flags); i++ {
-		name, value, joined := strings.Cut(flags[i], "=")
-		if len(name) > 2 && slices.Contains([]string{"-I", "-D", "-L", "-l"}, name[:2]) && !slices.Contains(notLibraries, name) {
-			name, value, joined = name[:2], flags[i][2:], true
-		}
-		takeValue := func() string {
-			if !joined && i+1 < len(flags) {
-				i++
-				return flags[i]
-			}
-			return value
-		}
-		switch name {
-		case "-I", "--include-path":
-			o.Includes = append(o.Includes, takeValue())
-		case "-D", "--define-macro":
-			o.Defines = append(o.Defines, takeValue())
-		case "-arch", "--gpu-architecture":
-			o.Arch = takeValue()
-		case "-std", "--std":
-			o.Std = takeValue()
-		case "-rdc", "--relocatable-device-code":
-			o.Relocatable = takeValue() == "true"
-		case "-l", "--library":
-			o.Link = append(o.Link, strings.Split(takeValue(), ",")...)
-		case "-L", "--library-path":
-			o.LibraryFolders = append(o.LibraryFolders, takeValue())
-		case "-x", "--x": // the source shows its language
-			takeValue()
-		case "-o", "--output-file", "-c", "--compile", "-ptx", "--ptx", "-E", "--preprocess", "-fatbin", "--fatbin",
-			"-gencode", "--generate-code", "-code", "--gpu-code", "-keep-dir", "--keep-dir", "-odir",
-			"--output-directory", "-dryrun", "--dryrun", "-run", "--run", "-optf", "--options-file":
-			return failure.Input.Errorf(
-				"the nvcc flag %s would change what is built or where, which cudakit chooses; leave it out", name)
-		default:
-			if strings.ContainsAny(flags[i], shellCharacters) {
-				return failure.Input.Errorf("nvcc would let a shell interpret the flag %q; write it without "+
-					"quotes and other special characters (the values of -I and -D may have any)", flags[i])
-			}
-			o.Flags = append(o.Flags, flags[i])
-		}
-	}
-	return nil
-}
-
 // nvccFlags are the settings that go on nvcc's own command line.
 func (o options) nvccFlags(in language) []string {
 	flags := append(slices.Clone(o.Flags), "-Xcompiler=-fPIC") // last, to win over a Makefile's -fPIE
@@ -155,18 +105,6 @@ func (o options) virtualArch() string { return strings.Replace(o.Arch, "sm_", "c
 // gencode asks for machine code alone. -arch would add PTX, and for sm_90a would also compile for sm_90.
 func (o options) gencode() string { return "-gencode=arch=" + o.virtualArch() + ",code=" + o.Arch }
 
-// preprocessorArguments are the folders and macros, for the host compiler's @file.
-func (o options) preprocessorArguments() []string {
-	var args []string
-	for _, dir := range o.Includes {
-		args = append(args, "-I"+dir)
-	}
-	for _, define := range o.Defines {
-		args = append(args, "-D"+define)
-	}
-	return append(args, systemIncludes(o.SystemIncludes)...)
-}
-
 func systemIncludes(folders []string) (args []string) {
 	for _, folder := range folders {
 		args = append(args, "-isystem", folder)
@@ -181,15 +119,6 @@ func quoteArguments(args []string) string {
 		text.WriteString(`"` + escape.Replace(arg) + "\"\n")
 	}
 	return text.String()
-}
-
-// searchFolders lists where the preprocessor looks for the headers of source, before the system's.
-func (o options) searchFolders(source string) []string {
-	folders := []string{folderOf(source)}
-	for _, dir := range o.Includes {
-		folders = append(folders, strings.TrimSuffix(dir, "/")+"/")
-	}
-	return folders
 }
 
 // isArch accepts "sm_90", and variants such as "sm_90a".

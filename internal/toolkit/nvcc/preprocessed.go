@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -66,13 +67,16 @@ func (p *preprocessed) add(other preprocessed) {
 	p.code = cmp.Or(p.code, other.code)
 }
 
+// ownFiles are the user's own sources and headers.
+func (p preprocessed) ownFiles() []string {
+	return slices.DeleteFunc(slices.Clone(p.files), func(path string) bool { return p.system[path] })
+}
+
 // ownContents joins the user's own files, as they are on disk.
 func (p preprocessed) ownContents() (contents []byte) {
-	for _, path := range p.files {
-		if !p.system[path] {
-			text, _ := readRegular(path) // a file that is gone shows in touchedSince
-			contents = append(contents, text...)
-		}
+	for _, path := range p.ownFiles() {
+		text, _ := readRegular(path) // a file that is gone shows in touchedSince
+		contents = append(contents, text...)
 	}
 	return contents
 }

@@ -20,6 +20,7 @@ func TestBadRequestsAreRefusedBeforeCompiling(t *testing.T) {
 		"cannot link absent.a":   {Link: []string{"absent.a"}},
 		"cannot define":          {Defines: []string{"1X=2"}},
 		"cannot search":          {Flags: []string{"-I"}},
+		"-Xptxas has no value":   {Flags: []string{"-Xptxas"}},
 		"let a shell interpret":  {Flags: []string{"-Xptxas=$HOME"}},
 		"flag -o would change":   {Flags: []string{"-o", "x"}},
 		"not a kernel's name":    {Kernels: []string{"add<half"}},
@@ -36,10 +37,51 @@ func TestFlagsAreFiledByKind(t *testing.T) {
 			"-std=c++20", "-rdc", "true", "-lm", "-lineinfo", "-L/e"}})
 	must(t, err)
 	equal(t, o, options{
-		Arch: "sm_90a", Std: "c++20", Relocatable: true, Includes: []string{"/a=b", "/c"}, Defines: []string{"X=1,2", "Y"},
+		Arch: "sm_90a", Std: "c++20", Relocatable: true, Includes: []string{"/a=b", "/c"}, Macros: []string{"-DX=1,2", "-DY"},
 		Flags: []string{"-isystem", "/d", "-O3", "-lineinfo"}, Link: []string{"m"}, LibraryFolders: []string{"/e"},
 	})
-	equal(t, o.searchFolders("/src/k.cu"), []string{"/src/", "/a=b/", "/c/"})
+}
+
+// The wanted values are what nvcc --dryrun shows, where nvcc can compile with the flag at all.
+func TestListsAreSplitAsNVCCDoes(t *testing.T) {
+	for typed, want := range map[string][]string{
+		`-DA=1,B=2`:            {"-DA=1", "-DB=2"},
+		`--define-macro=A, B,`: {"-DA", "-DB"},
+		`-DA=1\,B`:             {"-DA=1,B"},
+		`-DA="x,y",B`:          {`-DA="x,y"`, "-DB"},
+		`-DA=\"x\"`:            {`-DA="x"`},
+		`-UA,B`:                {"-UA", "-UB"},
+		`-DT=pair<int,float>`:  {"-DT=pair<int,float>"},
+		`-DF(a,b,c)=a`:         {"-DF(a,b,c)=a"},
+	} {
+		o, err := newOptions(Request{Arch: "sm_90", Flags: []string{typed}})
+		must(t, err)
+		equal(t, o.Macros, want)
+	}
+	o, err := newOptions(Request{Arch: "sm_90", Defines: []string{"A=1,B"}, Flags: []string{"-I/a,/b", "-L", "/c,/d", "-lm,dl"}})
+	must(t, err)
+	equal(t, [][]string{o.Macros, o.Includes, o.LibraryFolders, o.Link}, [][]string{{"-DA=1,B"}, {"/a", "/b"}, {"/c", "/d"}, {"m", "dl"}})
+}
+
+func TestFlagsForOtherProgramsStayWithTheirValues(t *testing.T) {
+	flags := []string{
+		"-Xcompiler", "-DFOO", "--compiler-options", "-I/a", "-Xcompiler", "-std=gnu++17", "-Xlinker", "-lm", "--linker-options", "-L/b",
+		"-Xptxas", "-c", "-Xcompiler=-DBAR",
+	}
+	o, err := newOptions(Request{Arch: "sm_90", Flags: append(flags, "-DOURS")})
+	must(t, err)
+	equal(t, o, options{Arch: "sm_90", Flags: flags, Macros: []string{"-DOURS"}})
+}
+
+func TestMacrosReachTheCodeInNVCCsOrder(t *testing.T) {
+	path := write(t, t.TempDir()+"/k.cu", `
+#if A != 1 || B != 2 || !defined(FOO) || !defined(LAST) || !defined(AFTER) || defined(GONE)
+#error the macros are not nvcc's
+#endif
+`)
+	compile(t, realCompiler(t), Request{Path: path, Flags: []string{
+		"-DA=1,B=2", "-Xcompiler", "-DFOO", "-ULAST", "-DLAST", "-DGONE", "-UGONE", "-DAFTER", "-Xcompiler", "-UAFTER",
+	}})
 }
 
 func TestParseName(t *testing.T) {

@@ -19,32 +19,32 @@ var argumentHeaders = []struct{ header, types string }{
 // what they could mean: it adds their namespaces, and headers for their arguments. It reports whether
 // anything changed, and fails if a name means nothing, or several things.
 func (w *wrapper) resolveNames(code, log, file string) (changed bool, err error) {
-	if len(w.functions) == 0 && !strings.Contains(log, kernelLabel) {
+	if len(w.Functions) == 0 && !strings.Contains(log, kernelLabel) {
 		return false, nil
 	}
 	declarations := scanDeclarations(code)
-	before := slices.Concat(w.instances, w.functions)
-	for i, name := range w.instances {
+	before := slices.Concat(w.Instances, w.Functions)
+	for i, name := range w.Instances {
 		if strings.Contains(log, kernelLabel+name.String()+"(") {
-			if w.instances[i], err = resolveTemplateKernel(name, declarations, file); err != nil {
+			if w.Instances[i], err = resolveTemplateKernel(name, declarations, file); err != nil {
 				return false, err
 			}
 		}
 	}
 	own := newOwnNames(code)
-	for i, name := range w.functions {
+	for i, name := range w.Functions {
 		refused := strings.Contains(log, functionLabel+name.String()+"(") || strings.Contains(log, functionLabel+name.String()+":")
-		if w.functions[i], err = resolveFunction(name, declarations, refused || !own.has(name.Base), file); err != nil {
+		if w.Functions[i], err = resolveFunction(name, declarations, refused || !own.has(name.Base), file); err != nil {
 			return false, err
 		}
 	}
-	changed = !slices.Equal(before, slices.Concat(w.instances, w.functions))
+	changed = !slices.Equal(before, slices.Concat(w.Instances, w.Functions))
 	for _, known := range argumentHeaders {
 		undefined := func(name string) bool {
 			return strings.Contains(log, `identifier "`+name+`" is undefined`) || strings.Contains(log, "'"+name+"' was not declared")
 		}
-		if slices.ContainsFunc(strings.Fields(known.types), undefined) && !slices.Contains(w.headers, known.header) {
-			w.headers = append(w.headers, known.header)
+		if slices.ContainsFunc(strings.Fields(known.types), undefined) && !slices.Contains(w.Headers, known.header) {
+			w.Headers = append(w.Headers, known.header)
 			changed = true
 		}
 	}

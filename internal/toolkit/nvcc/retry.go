@@ -72,7 +72,7 @@ func (b *builder) adjust(ctx context.Context, output tool.Output) (bool, error) 
 		return b.useOlderGCC(newest), nil
 	}
 	if header := missingHeader(log); header != "" {
-		if b.torch != "" || !isTorchHeader(header) {
+		if b.torch.Package != "" || !isTorchHeader(header) {
 			return false, nil
 		}
 		return true, b.useTorch(ctx, header)

@@ -28,6 +28,7 @@ func realCompiler(t *testing.T) *Compiler {
 		t.Skip(err)
 	}
 	t.Setenv(cacheVariable, t.TempDir())
+	compiler.Session = "" // each call stands for a new command
 	return compiler
 }
 

@@ -3,7 +3,6 @@ package nvcc
 import (
 	"cmp"
 	"context"
-	"os"
 	"slices"
 	"strings"
 
@@ -13,9 +12,9 @@ import (
 
 const pythonVariable = "CUDAKIT_PYTHON"
 
-// findTorch prints the folders of PyTorch, of Python's headers and of the other headers in its prefix.
+// torchScript prints the folders of PyTorch, of Python's headers and of the other headers in its prefix.
 // Importing torch would take seconds.
-const findTorch = `
+const torchScript = `
 import importlib.util, os, sysconfig
 print(os.path.dirname(importlib.util.find_spec("torch").origin))
 print(sysconfig.get_path("include"))
@@ -27,25 +26,37 @@ func isTorchHeader(header string) bool {
 	return slices.Contains([]string{"torch", "ATen", "c10"}, folder)
 }
 
+// torchFolders are what torchScript prints.
+type torchFolders struct{ Package, PythonHeaders, PrefixHeaders string }
+
+func (b *builder) python() string { return cmp.Or(b.getenv(pythonVariable), "python3") }
+
+func (b *builder) findTorch(ctx context.Context) (_ torchFolders, found bool) {
+	printed, err := tool.Command{Path: b.python(), Args: []string{"-c", torchScript}, Env: b.Env}.Run(ctx)
+	lines := strings.Split(strings.TrimSpace(printed.Stdout), "\n")
+	if err != nil || printed.Failed || len(lines) < 3 {
+		return torchFolders{}, false
+	}
+	lines = lines[len(lines)-3:] // a start-up script may print too
+	return torchFolders{lines[0], lines[1], lines[2]}, true
+}
+
 // useTorch adds the folders and flags with which torch.utils.cpp_extension builds a .cu file.
 func (b *builder) useTorch(ctx context.Context, header string) error {
-	python := cmp.Or(os.Getenv(pythonVariable), "python3")
-	printed, err := tool.Command{Path: python, Args: []string{"-c", findTorch}}.Run(ctx)
-	folders := strings.Split(strings.TrimSpace(printed.Stdout), "\n")
+	torch, found := b.findTorch(ctx)
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}
-	if err != nil || printed.Failed || len(folders) < 3 {
+	if !found {
 		return failure.Machine.Errorf("%s includes %s, but %s finds no PyTorch; run `%[3]s -m pip install torch`, "+
-			"or set %s to a Python that has it", b.shownAs, header, python, pythonVariable)
+			"or set %s to a Python that has it", b.shownAs, header, b.python(), pythonVariable)
 	}
-	folders = folders[len(folders)-3:] // a start-up script may print too
-	b.torch = folders[0]
+	b.torch = torch
 	o := &b.Options
 	// conda-forge and Debian keep some or all of the headers outside the package.
-	places := []string{b.torch + "/include", folders[2]}
+	places := []string{torch.Package + "/include", torch.PrefixHeaders}
 	headers := cmp.Or(folderWith(places, "torch/extension.h"), places[0])
-	o.SystemIncludes = append(o.SystemIncludes, headers+"/torch/csrc/api/include", folders[1])
+	o.SystemIncludes = append(o.SystemIncludes, headers+"/torch/csrc/api/include", torch.PythonHeaders)
 	for _, folder := range slices.Compact([]string{headers, cmp.Or(folderWith(places, "pybind11/pybind11.h"), headers)}) {
 		if folder != "/usr/include" { // naming that one breaks the C++ library's #include_next
 			o.SystemIncludes = append(o.SystemIncludes, folder)
@@ -57,9 +68,8 @@ func (b *builder) useTorch(ctx context.Context, header string) error {
 		"__CUDA_NO_HALF_CONVERSIONS__", "__CUDA_NO_BFLOAT16_CONVERSIONS__", "__CUDA_NO_HALF2_OPERATORS__",
 	} {
 		// The user's own -D or -U wins: many extensions are built with -U__CUDA_NO_HALF_OPERATORS__.
-		name, _, _ := strings.Cut(define, "=")
-		if !strings.Contains(strings.Join(slices.Concat(o.Flags, o.Defines), " "), name) {
-			o.Defines = append(slices.Clip(o.Defines), define)
+		if !strings.Contains(strings.Join(slices.Concat(o.Flags, o.Macros), " "), macroName(define)) {
+			o.Macros = append(slices.Clip(o.Macros), "-D"+define)
 		}
 	}
 	return nil

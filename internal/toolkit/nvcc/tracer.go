@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 
 	"cudakit/internal/base/failure"
@@ -16,10 +17,7 @@ const cuptiHeader = "cupti_activity.h"
 // CompileTracer builds the library for hostcall.OpenTracer against the toolkit's own CUPTI, or finds
 // it in the cache. If CUPTI is not installed, the error has the command that installs it.
 func (c *Compiler) CompileTracer(ctx context.Context) (path string, err error) {
-	j := &job{
-		Product: productTracer, Content: hash([]byte(supportText("tracer.cpp"))),
-		Toolchain: c.fingerprint(options{}), shownAs: "the tracer for host functions",
-	}
+	j := &job{Product: productTracer, NVCC: c.Path, shownAs: "the tracer for host functions"}
 	built, _, err := c.loadOrBuild(ctx, j)
 	if err != nil {
 		return "", err
@@ -27,8 +25,14 @@ func (c *Compiler) CompileTracer(ctx context.Context) (path string, err error) {
 	return built.libraryPath, nil
 }
 
-func (b *builder) buildTracer(ctx context.Context) (*result, error) {
-	headers := folderWith(append(toolkitFolders(b.nvcc, "include"), "/usr/include"), cuptiHeader)
+// cuptiFolder holds CUPTI's headers, or is "".
+func (b *builder) cuptiFolder() string {
+	return folderWith(append(toolkitFolders(b.nvcc, "include"), "/usr/include"), cuptiHeader)
+}
+
+// prepareTracer writes the host compiler's arguments, and returns nvcc's.
+func (b *builder) prepareTracer(ctx context.Context) ([]string, error) {
+	headers := b.cuptiFolder()
 	header, err := os.ReadFile(filepath.Join(headers, cuptiHeader))
 	if headers == "" || err != nil {
 		cupti, _ := findComponent(cuptiHeader, func(c component) string { return c.headers })
@@ -41,6 +45,7 @@ func (b *builder) buildTracer(ctx context.Context) (*result, error) {
 	} {
 		options = append(options, "-D"+macro+"="+newestRecord(header, "CUpti_Activity"+record))
 	}
+	slices.Sort(options) // the cache compares them
 	// Take the library beside the header, since the records' layout differs between versions.
 	beside := []string{filepath.Join(headers, "..", "lib64"), filepath.Join(headers, "..", "lib")}
 	if folder := folderWith(append(beside, toolkitFolders(b.nvcc, "lib64", "lib")...), "libcupti.so"); folder != "" {
@@ -50,18 +55,27 @@ func (b *builder) buildTracer(ctx context.Context) (*result, error) {
 	if err := b.writeArguments(responseName, options); err != nil {
 		return nil, err
 	}
-	output, err := b.run(ctx, b.nvcc, []string{
+	return []string{
 		"-shared", "--no-device-link", "--cudart=none", "-w", "-o", b.path(libraryName), b.path(sourcesFolder, "tracer.cpp"),
 		"-Xcompiler", "@" + b.path(responseName), "-lcupti",
-	})
+	}, nil
+}
+
+func (b *builder) buildTracer(ctx context.Context) (*result, error) {
+	args, err := b.prepareTracer(ctx)
+	if err != nil {
+		return nil, err
+	}
+	output, err := b.runStep(ctx, linkStep, args)
 	if err != nil {
 		return nil, err
 	}
 	if output.Failed {
 		return nil, failure.Machine.Errorf("the tracer for host functions does not build with the CUPTI in %s; "+
-			"install the one that belongs to this toolkit:\n%s", headers, b.cleanLog(output.Log()))
+			"install the one that belongs to this toolkit:\n%s", b.cuptiFolder(), b.cleanLog(output.Log()))
 	}
-	built := &result{Inputs: captureInputs([]string{filepath.Join(headers, cuptiHeader)}, nil, nil)}
+	built := &result{}
+	built.Inputs.add(filepath.Join(b.cuptiFolder(), cuptiHeader))
 	built.library, err = os.ReadFile(b.path(libraryName))
 	return built, err
 }

@@ -86,3 +86,24 @@ func TestParametersAgreeWithTheCubin(t *testing.T) {
 	equal(t, layouts(paramsForSizes(wrongSize[:1], nil, []int64{4, 4})), "?4, ?4")
 	equal(t, mangledTypes("_Z1kv"), nil)
 }
+
+func TestLibrariesNarrowFloatsAreNoIntegers(t *testing.T) {
+	path := write(t, t.TempDir()+"/k.cu", `#include <cuda_fp8.h>
+namespace c10 {
+struct alignas(2) Half { unsigned short x; Half() = default; };
+struct alignas(2) BFloat16 { unsigned short x; };
+struct Float8_e4m3fn { unsigned char x; };
+struct Float8_e5m2 { unsigned char x; };
+}
+namespace at { using namespace c10; }
+namespace mine { struct Half { int first, last; }; }
+struct Params { at::Half* data; };
+#define PARAMS const at::Half* a, at::BFloat16 b, at::Float8_e4m3fn* c, at::Float8_e5m2* d, Params e, mine::Half f, __nv_fp8x2_e4m3* g
+extern "C" __global__ void k(PARAMS) {}
+void call(PARAMS) {}
+`)
+	built := library(t, realCompiler(t), Request{Path: path, Kernels: []string{"k"}, Functions: []string{"call"}})
+	const want = "*const f16, bf16, *e4m3, *e5m2, 8{data@0:*f16}, 8{first@0:i32 last@4:i32}, *2{x@0:e4m3 y@1:e4m3}"
+	equal(t, layouts(built.Kernels[0].Params), want)
+	equal(t, layouts(built.Functions[0].Params), want)
+}

@@ -70,6 +70,33 @@ func languageOf(path string) language {
 }
 
 func (b *builder) compileUnit(ctx context.Context, u *unit) (tool.Output, error) {
+	args, err := b.prepareUnit(u)
+	if err != nil {
+		return tool.Output{}, err
+	}
+	output, err := b.runStep(ctx, u.folder, args)
+	texts := b.preprocessedTexts(u)
+	b.recordPreprocessed(u, texts)
+	u.preprocessed = preprocessed{}
+	for _, text := range texts {
+		u.add(readPreprocessed(text))
+	}
+	return output, err
+}
+
+// preprocessedTexts returns what the preprocessor has left in a unit's folder. CUDA is preprocessed for
+// the host and for the device, which may read different headers.
+func (b *builder) preprocessedTexts(u *unit) (texts []string) {
+	for _, extension := range []string{".cpp4.ii", ".cpp1.ii", ".ii", ".i"} {
+		if text := b.kept(u.folder, extension); text != "" {
+			texts = append(texts, text)
+		}
+	}
+	return texts
+}
+
+// prepareUnit writes a unit's wrapper, and returns nvcc's arguments.
+func (b *builder) prepareUnit(u *unit) ([]string, error) {
 	text := b.wrapper.text(u.language)
 	if u != b.units[0] {
 		directive, _ := includeDirective(u.source) // checked with the job
@@ -86,18 +113,11 @@ func (b *builder) compileUnit(ctx context.Context, u *unit) (tool.Output, error)
 		// readPreprocessed knows the toolkit's headers by the cuda_runtime.h that nvcc puts at the top of
 		// CUDA code. C and C++ have none, so -isystem marks them instead.
 		if err := b.writeArguments(u.folder+".options", systemIncludes(toolkitFolders(b.nvcc, "include"))); err != nil {
-			return tool.Output{}, err
+			return nil, err
 		}
 		flags = append(flags, "-Xcompiler", "-save-temps=obj,@"+b.path(u.folder+".options"))
 	}
-	output, err := b.invoke(ctx, u.folder, u.language, text, extension, flags)
-
-	// CUDA is preprocessed for the host and for the device, which may read different headers.
-	u.preprocessed = preprocessed{}
-	for _, extension := range []string{".cpp4.ii", ".cpp1.ii", ".ii", ".i"} {
-		u.add(readPreprocessed(b.kept(u.folder, extension)))
-	}
-	return output, err
+	return b.prepareCompile(u.folder, u.language, text, extension, flags)
 }
 
 // hostFlags are for the host compiler. The debug information describes the functions, and with a
@@ -114,7 +134,7 @@ func (b *builder) hostFlags(u *unit) []string {
 	} else if u.language == languageCPP && languageOf(u.source) == languageC {
 		onlyGCC = append(onlyGCC, "-fpermissive") // C converts void* by itself
 	}
-	if strings.Contains(os.Getenv("NVCC_CCBIN")+strings.Join(b.Options.Flags, " "), "clang") {
+	if strings.Contains(b.getenv("NVCC_CCBIN")+strings.Join(b.Options.Flags, " "), "clang") {
 		return flags
 	}
 	return append(flags, onlyGCC...)

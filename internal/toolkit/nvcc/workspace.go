@@ -5,6 +5,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"syscall"
 
@@ -31,6 +32,17 @@ func newWorkspace() (workspace, error) {
 func (w workspace) path(names ...string) string {
 	return filepath.Join(string(w), filepath.Join(names...))
 }
+
+// holds reports whether a path is within the workspace.
+func (w workspace) holds(path string) bool { return strings.HasPrefix(path, w.path()+"/") }
+
+// portable takes the workspace's random name out of a text, so that two builds can be compared.
+func (w workspace) portable(text string) string {
+	asIdentifier := notInIdentifier.ReplaceAllString(w.path(), "_") // as in nvcc's __NV_MODULE_ID
+	return strings.ReplaceAll(strings.ReplaceAll(text, w.path(), "workspace"), asIdentifier, "workspace")
+}
+
+var notInIdentifier = regexp.MustCompile(`\W`)
 
 func (w workspace) remove() { _ = os.RemoveAll(string(w)) }
 

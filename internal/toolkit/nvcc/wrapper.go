@@ -21,9 +21,9 @@ const (
 // reaches nvcc's shell, and it instantiates templates and exports functions.
 type wrapper struct {
 	source    string
-	headers   []string // for types that only the template arguments name
-	instances []typedName
-	functions []typedName
+	Headers   []string // for types that only the template arguments name
+	Instances []typedName
+	Functions []typedName
 }
 
 // includeDirective reports false for a path that C++, which has no escapes here, cannot write.
@@ -106,7 +106,7 @@ func instanceSymbol(code ptxModule, instance int, kernels []Kernel) string {
 
 func (w wrapper) text(in language) string {
 	var text strings.Builder
-	for _, header := range w.headers {
+	for _, header := range w.Headers {
 		fmt.Fprintf(&text, "#include <%s>\n", header)
 	}
 	directive, _ := includeDirective(w.source) // checked with the job
@@ -114,16 +114,16 @@ func (w wrapper) text(in language) string {
 		directive = fmt.Sprintf(cAsCPP, directive)
 	}
 	text.WriteString(directive)
-	if len(w.functions) > 0 {
+	if len(w.Functions) > 0 {
 		text.WriteString("#line 1 \"" + thunkLabel + "\"\n" + supportText("call.h") + supportText("thunk.h"))
 	}
-	for i, name := range w.functions {
+	for i, name := range w.Functions {
 		text.WriteString(thunkText(i, name))
 	}
-	if len(w.instances) > 0 {
+	if len(w.Instances) > 0 {
 		text.WriteString(markerTemplate)
 	}
-	for i, name := range w.instances {
+	for i, name := range w.Instances {
 		address := "&::" + name.Base + name.Args
 		if name.Params != "" {
 			address = "static_cast<void (*)" + name.Params + ">(" + address + ")"

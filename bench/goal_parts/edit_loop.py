@@ -87,3 +87,5 @@ def extension(cudakit: Cudakit) -> Iterator[Outcome]:
     seconds, nvcc = edit_and_compile_seconds(cudakit, EXTENSION, 3, *flags)
     took = f"{seconds:.1f} s ({first:.1f} s when new), and nvcc -cubin {nvcc:.1f} s"
     yield f"bench of an edited PyTorch extension takes {took}", "1.2 times", seconds <= 1.2 * nvcc
+    cached = statistics.median(cudakit(f"check {CASE}").seconds for _ in range(3))
+    yield f"a cached check of it takes {cached:.1f} s", "a fifth of nvcc", cached <= nvcc / 5

@@ -148,3 +148,27 @@ func prefixed(prefix string, items []string) (all []string) {
 	}
 	return all
 }
+
+// MoveFlagPaths changes the headers and the folders of headers that nvcc's flags name.
+func MoveFlagPaths(args []string, move func(string) string) (moved []string) {
+	escape := strings.NewReplacer(`\`, `\\`, `,`, `\,`, `"`, `\"`)
+	for _, f := range parseFlags(args) {
+		items := f.list()
+		switch f.name {
+		case "-I", "--include-path", "-isystem", "--system-include", "-include", "--pre-include":
+			for i, path := range items {
+				items[i] = escape.Replace(move(path))
+			}
+		case "-Xcompiler", "--compiler-options":
+			items = MoveFlagPaths(items, move) // the host compiler spells them as nvcc does
+		}
+		if f.value == "" || slices.Equal(items, f.list()) {
+			moved = append(moved, f.words...)
+			continue
+		}
+		last := len(f.words) - 1
+		moved = append(moved, f.words[:last]...)
+		moved = append(moved, strings.TrimSuffix(f.words[last], f.value)+strings.Join(items, ","))
+	}
+	return moved
+}

@@ -2,6 +2,7 @@ package nvcc
 
 import (
 	"cmp"
+	"strings"
 	"testing"
 
 	"cudakit/internal/base/failure"
@@ -99,4 +100,10 @@ func TestParseName(t *testing.T) {
 		_, err := parseName(typed, "kernel")
 		fails(t, err, failure.Input, "not a kernel's name")
 	}
+}
+
+func TestMoveFlagPaths(t *testing.T) {
+	const typed = `-Ia,b -I c -isystem=d -include e.h -DI=f,G -Xcompiler -If,-O2,-isystem,g -Xcompiler=-Ih -Xptxas -Ii -Ij\,k -I`
+	const want = `-I/a,/b -I /c -isystem=/d -include /e.h -DI=f,G -Xcompiler -I/f,-O2,-isystem,/g -Xcompiler=-I/h -Xptxas -Ii -I/j\,k -I`
+	equal(t, MoveFlagPaths(strings.Fields(typed), func(path string) string { return "/" + path }), strings.Fields(want))
 }

@@ -106,6 +106,6 @@ func inSnapshot(r nvcc.Request, v *frontend.Version) nvcc.Request {
 	}
 	r.Path = v.Path(r.Path)
 	r.Includes, r.With = each(r.Includes), each(r.With)
-	r.Flags = frontend.MoveFlagPaths(r.Flags, v.Path)
+	r.Flags = nvcc.MoveFlagPaths(r.Flags, v.Path)
 	return r
 }

@@ -7,6 +7,7 @@ import (
 
 	"cudakit/internal/frontend"
 	"cudakit/internal/kernels"
+	"cudakit/internal/toolkit/nvcc"
 )
 
 // pathRule says where an option's values hold paths. It returns the values with each path changed by move.
@@ -23,7 +24,7 @@ func inEach(rule func(text string, move func(string) string) string) pathRule {
 }
 
 var (
-	compilerFlags pathRule = frontend.MoveFlagPaths
+	compilerFlags pathRule = nvcc.MoveFlagPaths
 
 	wholeValue = inEach(func(text string, move func(string) string) string { return move(text) })
 

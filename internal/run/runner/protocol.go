@@ -34,6 +34,8 @@ type start struct {
 	Upcoming []Request
 	// Broken has the compile errors that earlier workers met.
 	Broken map[string]*frontend.BuildError
+	// CacheSession is the parent's nvcc.Session, so that a command confirms each cached build only once.
+	CacheSession string
 }
 
 // message is what a worker tells its parent. Most of its fields are empty in any one.

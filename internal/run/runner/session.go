@@ -10,6 +10,7 @@ import (
 	"cudakit/internal/result/record"
 	"cudakit/internal/run/job"
 	"cudakit/internal/run/worker"
+	"cudakit/internal/toolkit/nvcc"
 )
 
 // session is the parent's side of the protocol. It keeps one worker at a time, starts another when that
@@ -50,7 +51,7 @@ func (s *session) close() {
 func (s *session) onGPU() bool { return len(s.machine.Targets) == 0 || s.machine.Targets[0].Device.GPU }
 
 func (s *session) start() *start {
-	return &start{Backend: s.options.Backend, Device: s.options.Device, Upcoming: s.upcoming, Broken: s.broken}
+	return &start{Backend: s.options.Backend, Device: s.options.Device, Upcoming: s.upcoming, Broken: s.broken, CacheSession: nvcc.Session}
 }
 
 // send gives the worker an order, and receive each message. After an error the worker has ended.

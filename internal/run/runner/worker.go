@@ -16,6 +16,7 @@ import (
 	"cudakit/internal/launch"
 	"cudakit/internal/result/record"
 	"cudakit/internal/run/worker"
+	"cudakit/internal/toolkit/nvcc"
 )
 
 // server is a worker's state.
@@ -58,6 +59,7 @@ func Serve(ctx context.Context, selectBackend launch.Selector) error {
 }
 
 func newServer(ctx context.Context, start *start, parent *worker.Parent[message], selectBackend launch.Selector) (*server, error) {
+	nvcc.Session = start.CacheSession
 	backend, notice, err := selectBackend(cmp.Or(start.Backend, "auto"))
 	if err != nil {
 		return nil, err

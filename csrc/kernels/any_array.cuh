@@ -8,7 +8,7 @@ namespace CK_NAMESPACE {
 
 // Go builds this struct in workload.AnyArray.
 struct AnyArray {
-  enum Kind : std::int32_t { kInteger, kF64, kF32, kF16, kBF16, kE4M3, kE5M2 };
+  enum Kind : std::int32_t { kUnsigned, kF64, kF32, kF16, kBF16, kE4M3, kE5M2, kSigned };
   void* data;
   Kind kind;
   std::int32_t size;  // of an element
@@ -27,13 +27,20 @@ struct AnyArray {
     if (size == 1) static_cast<std::uint8_t*>(data)[i] = static_cast<std::uint8_t>(bits);
   }
 
+  CK_DEVICE bool is_float() const { return kind != kUnsigned && kind != kSigned; }
+
   CK_DEVICE bool is_poison(std::uint64_t bits) const { return bits == ~0ull >> (64 - 8 * size); }
 
-  // The value of a floating-point element's bits.
+  // The value of an element's bits.
   CK_DEVICE double decode(std::uint64_t bits) const {
     const auto low = static_cast<std::uint16_t>(bits);
     if (kind == kF32) return bit_cast<float>(static_cast<std::uint32_t>(bits));
     if (kind == kF64) return bit_cast<double>(bits);
+    if (kind == kUnsigned) return static_cast<double>(bits);
+    if (kind == kSigned) {
+      const int unused = 64 - 8 * size;
+      return static_cast<double>(static_cast<std::int64_t>(bits << unused) >> unused);
+    }
     if (kind == kF16) return widen(half{low});
     if (kind == kBF16) return widen(bfloat16{low});
     // e5m2 is the upper byte of a half. e4m3 has no infinity, and a bias that is 8 less.

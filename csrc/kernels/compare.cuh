@@ -48,31 +48,43 @@ struct Comparison {
   Index count, offset;       // offset is added to the indexes in the tally
   Index cols;
   double largest;  // of actual's type: anything larger rounds to infinity
-  std::int64_t equal_nan;
+  // If not 0, only the elements that are expected to be at most this large are compared.
+  double largest_expected;
+  // If not 0, only the elements that are expected to be smaller than this are compared, and only a
+  // value that is as small and not 0 can be wrong.
+  double below;
+  std::int32_t equal_nan, excuse_non_finite;
 };
 
 // Starts as zeros. The rest are maxima, so a minimum is kept as its complement, and a double, which
 // is never negative here, as its bits.
 struct Tally {
-  Total wrong, unwritten;
+  Total wrong, unwritten, non_finite;
+  Total compared;  // without those that are expected to be 0
   Total not_first, last, not_first_col, last_col;
   Total absolute, relative, share;
 };
 
 static __global__ void compare(Comparison c, Tally* tally) {
-  Total wrong = 0, unwritten = 0, first = ~0ull, last = 0, first_col = ~0ull, last_col = 0;
+  Total wrong = 0, unwritten = 0, non_finite = 0, compared = 0;
+  Total first = ~0ull, last = 0, first_col = ~0ull, last_col = 0;
   double absolute = 0, relative = 0, share = 0;
   const auto agrees = [&](Index i, std::uint64_t actual, std::uint64_t expected) {
-    if (c.actual.kind == AnyArray::kInteger) return actual == expected;
     const double is = c.actual.decode(actual), want = c.expected.decode(expected);
-    if (is == want) return true;
+    if (c.largest_expected > 0 && !(fabs(want) <= c.largest_expected)) return true;
+    if (c.below > 0 && !(fabs(want) < c.below && fabs(want) > c.tolerance.absolute)) return true;
+    compared += want != 0;
+    if (c.below > 0 && (is == 0 || fabs(is) >= c.below)) return true;
+    if (c.actual.is_float() ? is == want : actual == expected) return true;
     if (want != want) {
       if (c.actual.is_poison(actual)) return c.expected.is_poison(expected);
       return is != is && c.equal_nan != 0;
     }
-    if (!is_finite(is)) return fabs(want) > c.largest && is * want > 0;
+    if (!is_finite(is)) return c.excuse_non_finite || (fabs(want) > c.largest && is * want > 0);
     if (!is_finite(want)) return false;
-    const double error = fabs(is - want), allowed = c.tolerance.at(i, want);
+    // Two 64-bit integers may differ and still be the same double.
+    const double error = c.actual.is_float() ? fabs(is - want) : fmax(1., fabs(is - want));
+    const double allowed = c.tolerance.at(i, want);
     absolute = fmax(absolute, error);
     // Dividing only for a new maximum spares the cards whose doubles are slow.
     if (want != 0 && error > relative * fabs(want)) relative = error / fabs(want);
@@ -87,10 +99,13 @@ static __global__ void compare(Comparison c, Tally* tally) {
     last = index;
     if (col < first_col) first_col = col;
     if (col > last_col) last_col = col;
-    unwritten += c.actual.kind != AnyArray::kInteger && c.actual.is_poison(actual);
+    unwritten += c.actual.is_float() && c.actual.is_poison(actual);
+    non_finite += !is_finite(c.actual.decode(actual)) || !is_finite(c.expected.decode(expected));
   });
   add_to_total(&tally->wrong, wrong);
   add_to_total(&tally->unwritten, unwritten);
+  add_to_total(&tally->non_finite, non_finite);
+  add_to_total(&tally->compared, compared);
   raise_to(&tally->not_first, ~first);
   raise_to(&tally->last, last);
   raise_to(&tally->not_first_col, ~first_col);
@@ -101,22 +116,30 @@ static __global__ void compare(Comparison c, Tally* tally) {
 }
 
 struct Digest {
-  Total hash, non_finite, unlike_first;
+  Total hash, non_finite, nans, unlike_first;
+  Total not_least, greatest;  // of the finite elements' bits
 };
 
 // Saved records hold the hash, so it must never change.
 static __global__ void digest(AnyArray array, Index count, Digest* digest) {
-  Total hash = 0, non_finite = 0, unlike_first = 0;
+  Total hash = 0, non_finite = 0, nans = 0, unlike_first = 0, least = ~0ull, greatest = 0;
   const std::uint64_t first = array.bits(0);
   for_each_strided({count}, [&](Index i) {
     const std::uint64_t bits = array.bits(i);
     hash += random_bits(bits, i + 1);
-    non_finite += array.kind != AnyArray::kInteger && !is_finite(array.decode(bits));
     unlike_first += bits != first;
+    const double value = array.decode(bits);
+    non_finite += !is_finite(value);
+    nans += value != value;
+    if (is_finite(value) && bits < least) least = bits;
+    if (is_finite(value) && bits > greatest) greatest = bits;
   });
   add_to_total(&digest->hash, hash);
   add_to_total(&digest->non_finite, non_finite);
+  add_to_total(&digest->nans, nans);
   add_to_total(&digest->unlike_first, unlike_first);
+  raise_to(&digest->not_least, ~least);
+  raise_to(&digest->greatest, greatest);
 }
 
 // One sum of a record's fingerprint, and the square of its slack; it must never change either.

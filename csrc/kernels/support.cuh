@@ -10,11 +10,17 @@ namespace CK_NAMESPACE {
 // Its time is the floor under every launch.
 static __global__ void empty() {}
 
-// The twin of workload.Random, bit for bit: SplitMix64 of the index, mapped to (low, low + span].
+// Gives the same bits as workload.Random: SplitMix64 of the index, mapped to (low, low + span].
 template <typename T>
-__global__ void fill_random(T* out, Index count, std::uint64_t key, double low, double span) {
+__global__ void fill_random(T* out, Index count, std::uint64_t key, double low, double span,
+                            double step, std::int64_t masked) {
   for_each_strided({count}, [=](Index i) {
-    out[i] = narrow<T>(static_cast<Arithmetic<T>>(fma(random_unit(key, i), span, low)));
+    const double unit = random_unit(key, i);
+    double value = step == 0 ? fma(unit, span, low) : fma(ceil(unit * span / step), step, low);
+    if (masked && (random_unit(~key, i) < 0.2 || random_unit(~key, ~(i / 128)) < 0.125)) {
+      value = bit_cast<double>(0xfff0000000000000u);  // -inf
+    }
+    out[i] = narrow<T>(static_cast<Arithmetic<T>>(value));
   });
 }
 

@@ -137,6 +137,7 @@ func (m *member) setOutcome(o verify.Outcome) {
 	}
 	m.Case, m.outcome = &c, o
 	r.Bytes, r.BytesAtMost, r.Verified, r.Unchecked = o.Bytes, o.BytesAtMost, o.Verdict, o.Unchecked
+	r.Assumes, r.Inconclusive = o.Assumes, o.Inconclusive
 	r.Error, r.Output, r.Fingerprints = o.Error, o.Summary, o.Fingerprints
 	for name, value := range o.Metrics {
 		m.setMetric(name, value)

@@ -20,7 +20,14 @@ type array struct {
 // arrays are one launch's outputs, by peer.
 type arrays map[string]*array
 
-func (a *array) upload(ctx context.Context, w *workload.Workspace) error {
+// upload copies the array to the device, and sorts it if its order does not matter.
+func (a *array) upload(ctx context.Context, w *workload.Workspace) (err error) {
+	if a.Unordered {
+		a.Content, err = sortedContent(a.Buffer)
+		if err != nil {
+			return err
+		}
+	}
 	snapshot, err := w.Upload(ctx, a.Buffer)
 	if err == nil {
 		a.Content, a.owned = snapshot, true
@@ -48,13 +55,21 @@ func (all arrays) release(w *workload.Workspace) {
 
 // digest is Digest in csrc/kernels/compare.cuh.
 type digest struct {
-	Hash                   uint64
-	NonFinite, UnlikeFirst int64
+	Hash                         uint64
+	NonFinite, NaNs, UnlikeFirst int64
+	NotLeast, Greatest           uint64
 }
+
+// varies reports whether the finite elements have more than one value.
+func (d digest) varies() bool { return d.Greatest > ^d.NotLeast }
 
 func digestOf(w *workload.Workspace, b workload.Buffer, address launch.Address) (d digest, err error) {
 	err = w.Reduce(&d, "digest", b.Count(), workload.AnyArrayAt(address, b.Type), b.Count())
 	return d, err
+}
+
+func (a *array) digest(w *workload.Workspace) (digest, error) {
+	return digestOf(w, a.Buffer, a.address())
 }
 
 // magnitudes returns the distinct magnitudes in a sample of an array, in order, without zero and what

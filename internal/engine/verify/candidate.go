@@ -34,8 +34,15 @@ type candidate struct {
 	// varies means that some reference output that was compared is not one repeated value.
 	varies bool
 	// tooSmall has the buffers that the reference updates by less than the tolerance.
-	tooSmall   map[string]bool
-	inputScale *float64
+	tooSmall    map[string]bool
+	inputScales map[string]float64 // by input set
+	// seenToRead means that other contents in some buffer changed the result.
+	seenToRead bool
+
+	// These say how each input set went. The maps are by its name, and the lists have its kind.
+	domains           map[string]domain
+	dropped           map[string]string // why
+	passedOn, leftOut []string
 }
 
 func newCandidate(g *Group, c *workload.Case) *candidate {
@@ -44,6 +51,7 @@ func newCandidate(g *Group, c *workload.Case) *candidate {
 	k := &candidate{
 		Group: g, w: g.Workspace, c: &own, found: Outcome{Bytes: c.Bytes, Verdict: record.VerifiedNone},
 		hashes: map[string]uint64{}, written: map[string]int64{}, compared: map[string]*expected{}, tooSmall: map[string]bool{},
+		inputScales: map[string]float64{}, domains: map[string]domain{}, dropped: map[string]string{},
 	}
 	k.self = newReference(k.w, c.User.Label, k.runAsReference)
 	k.self.kernel = k
@@ -58,10 +66,6 @@ func (k *candidate) warn(code record.Code, format string, args ...any) {
 	k.found.Warnings.Add(code.Notef(format, args...))
 }
 
-func (k *candidate) noteInputs(inputs string) {
-	k.found.Notes.Add(record.CodeAlsoComparedOn.Notef("also compared on %s", inputs).About(inputs))
-}
-
 func (k *candidate) noteComparison(buffer, how string) {
 	note := record.CodeComparedWith.Notef("%s is %s", buffer, how).About(buffer)
 	note.Detail = how
@@ -73,6 +77,11 @@ func (k *candidate) results() []workload.Buffer {
 	return slices.DeleteFunc(slices.Clone(k.c.Buffers), func(b workload.Buffer) bool { return b.Const || b.Scratch })
 }
 
+// usedBuffers returns those that the kernel reads or writes, without its work space.
+func (k *candidate) usedBuffers() []workload.Buffer {
+	return slices.DeleteFunc(slices.Clone(k.c.Buffers), func(b workload.Buffer) bool { return b.Scratch || b.Role == workload.Unused })
+}
+
 // first returns the outputs of the first launch.
 func (k *candidate) first() arrays { return k.self.outputs[given.name] }
 
@@ -82,7 +91,7 @@ func (k *candidate) launch(ctx context.Context, set inputSet, a workload.Activit
 	if err := k.fill(ctx, set); err != nil {
 		return err
 	}
-	if set.delta != 0 { // only its outputs matter
+	if set.delta != 0 || set.otherGuards { // only its outputs matter
 		return k.run(ctx, a, alter)
 	}
 	if err := k.checkConst(set); err != nil { // the first time, this only takes the hashes
@@ -149,7 +158,7 @@ func (k *candidate) substitute(name string) workload.Activity {
 // try launches the candidate on the given inputs as alter leaves them, and checks nothing. It reports
 // whether that went well: trouble with such contents is no fault of the kernel's.
 func (k *candidate) try(ctx context.Context, name string, alter func() error) (ran bool, err error) {
-	if k.w.Watcher.Avoids(k.c, name) {
+	if k.earlierCrash(name) != nil {
 		return false, nil
 	}
 	err = k.fill(ctx, given)
@@ -194,9 +203,12 @@ func hasRoom(w *workload.Workspace, bytes int64) bool {
 
 // restoreFirstLaunch puts back the inputs and outputs of the first launch.
 func (k *candidate) restoreFirstLaunch(ctx context.Context) error {
+	if k.probed && slices.ContainsFunc(k.c.Buffers, func(b workload.Buffer) bool { return b.Unordered }) {
+		return k.launch(ctx, given, workload.Activity{}, nil) // only a sorted copy was kept
+	}
 	for _, b := range k.c.Buffers {
 		var err error
-		if a := k.first()[b.Peer]; a != nil && a.owned {
+		if a := k.first()[b.Peer]; a != nil && a.owned && !b.Unordered {
 			err = k.w.Device.Run(launch.Copy(k.w.Address(b), a.address(), b.Bytes()))
 		} else if b.Const && k.probed {
 			err = k.w.Refill(ctx, b, b.Content, 0)

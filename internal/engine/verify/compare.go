@@ -17,18 +17,20 @@ type tolerance struct {
 }
 
 type comparison struct {
-	Actual, Expected    workload.AnyArray
-	Tolerance           tolerance
-	Only                launch.Address
-	Count, Offset, Cols int64
-	Largest             float64
-	EqualNaN            int64
+	Actual, Expected          workload.AnyArray
+	Tolerance                 tolerance
+	Only                      launch.Address
+	Count, Offset, Cols       int64
+	Largest                   float64
+	LargestExpected, Below    float64
+	EqualNaN, ExcuseNonFinite int32
 }
 
 // tally is what a comparison found. The kernel can only raise a total, so it keeps a first index as its
 // complement.
 type tally struct {
-	Wrong, Unwritten                     int64
+	Wrong, Unwritten, NonFinite          int64
+	Compared                             int64 // without the elements that are expected to be 0
 	NotFirst, Last, NotFirstCol, LastCol int64
 	Absolute, Relative, Share            float64
 }
@@ -48,6 +50,8 @@ func (t *tally) add(later tally) {
 	}
 	t.Wrong += later.Wrong
 	t.Unwritten += later.Unwritten
+	t.NonFinite += later.NonFinite
+	t.Compared += later.Compared
 	t.Absolute = max(t.Absolute, later.Absolute)
 	t.Relative = max(t.Relative, later.Relative)
 	t.Share = max(t.Share, later.Share)
@@ -57,21 +61,39 @@ func (t *tally) add(later tally) {
 type rule struct {
 	tolerance
 	equalNaN bool
+	// excuseNonFinite lets any element be an infinity or a NaN.
+	excuseNonFinite bool
+	// largestExpected, if not 0, skips the elements that are expected to be larger, or not finite.
+	largestExpected float64
+	// below, if not 0, compares only the elements that are smaller than it and not 0 (small.go).
+	below float64
 	// only, if not 0, has a byte for each element, which is set for those to compare.
 	only launch.Address
 }
 
 // compare judges every element of actual, which must be on the device.
 func compare(ctx context.Context, w *workload.Workspace, actual, expected *array, r rule) (total tally, err error) {
+	if actual.Unordered && !actual.owned {
+		sorted := &array{Buffer: actual.Buffer}
+		defer arrays{"": sorted}.release(w)
+		if err := sorted.upload(ctx, w); err != nil {
+			return total, err
+		}
+		actual = sorted
+		r.only = 0
+	}
 	c := comparison{
 		Actual: actual.native(), Expected: expected.native(), Tolerance: r.tolerance, Only: r.only,
-		Count: actual.Count(), Cols: columnsOf(actual.Buffer), Largest: math.Inf(1),
+		Count: actual.Count(), Cols: columnsOf(actual.Buffer), Largest: math.Inf(1), LargestExpected: r.largestExpected, Below: r.below,
 	}
 	if actual.Type.Max() < expected.Type.Max() {
 		c.Largest = actual.Type.Max()
 	}
 	if r.equalNaN {
 		c.EqualNaN = 1
+	}
+	if r.excuseNonFinite {
+		c.ExcuseNonFinite = 1
 	}
 	if expected.address() != 0 {
 		err = w.Reduce(&total, "compare", c.Count, c)

@@ -14,15 +14,32 @@ type guard struct {
 	side   workload.Side
 }
 
+func (k *candidate) allGuards() (all []guard) {
+	for _, b := range k.c.Buffers {
+		all = append(all, guard{b, workload.After}, guard{b, workload.Before})
+	}
+	return all
+}
+
+func (k *candidate) fillGuards(value workload.Filled, guards []guard) error {
+	for _, g := range guards {
+		fill := value
+		if !g.buffer.Type.IsFloat() && value > 0x7f {
+			fill = workload.Zeros // the usual pattern is already a large integer
+		}
+		if err := k.w.FillGuard(g.buffer, g.side, fill); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // findStrayReads fails a kernel whose result depends on what lies just outside its buffers.
 func (k *candidate) findStrayReads(ctx context.Context) error {
 	if !k.probed || !k.w.HasGuards() {
 		return nil
 	}
-	var all []guard
-	for _, b := range k.c.Buffers {
-		all = append(all, guard{b, workload.After}, guard{b, workload.Before})
-	}
+	all := k.allGuards()
 	// As floats these are huge, of each sign, so that a sum, a maximum and a minimum all show one. They
 	// are finite, so a stray value that the kernel multiplies by zero is harmless.
 	for _, value := range []workload.Filled{0x7b, 0xfb} {
@@ -60,23 +77,12 @@ func (k *candidate) changesWith(ctx context.Context, value workload.Filled, guar
 	if err := k.fill(ctx, given); err != nil {
 		return false, err
 	}
-	for _, g := range guards {
-		fill := value
-		if !g.buffer.Type.IsFloat() && value > 0x7f {
-			fill = workload.Zeros // the usual pattern is already a large integer
-		}
-		if err := k.w.FillGuard(g.buffer, g.side, fill); err != nil {
-			return false, err
-		}
+	if err := k.fillGuards(value, guards); err != nil {
+		return false, err
 	}
 	// The inputs are the user's own, so a fault here is the kernel's.
 	if err := k.run(ctx, workload.Activity{}, nil); err != nil {
 		return false, err
 	}
-	for _, b := range k.results() {
-		if found, err := k.changeFromFirst(ctx, b, 0); err != nil || found.Wrong > 0 {
-			return true, err
-		}
-	}
-	return false, nil
+	return k.resultHasChanged(ctx)
 }

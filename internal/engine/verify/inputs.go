@@ -13,16 +13,29 @@ import (
 type inputSet struct {
 	// name tells the set from all others, and text describes it to the user.
 	name, text string
+	// kind is one word for it, as in "also compared on wide inputs".
+	kind string
 	// replace returns a buffer's contents in this set, or nil to leave them as given.
 	replace func(workload.Buffer) workload.Content
 	// last, if not 0, is put in the last element of each buffer whose contents are replaced.
 	last float64
-	// suits, if not nil, reports whether the set is worth trying on a candidate.
-	suits func(*candidate) bool
+	// positive, if not nil, is tried as well where the reference has no value for negative inputs.
+	positive *inputSet
+
+	// coarse, if not 0, means that the set looks only for gross errors (coarse.go). It is the least
+	// relative error that is allowed.
+	coarse float64
+	// crowded means that its values differ only in their last digits, and onThresholds that they lie
+	// exactly on thresholds by design.
+	crowded, onThresholds bool
+	// masked means that it holds -inf, and integers that it leaves the floats as given.
+	masked, integers bool
 
 	// delta, if not 0, multiplies each float by 1 + delta*r, where the draw picks each r in (-1, 1).
 	delta float64
 	draw  uint64
+	// otherGuards gives the guard bands other contents.
+	otherGuards bool
 }
 
 var (
@@ -33,28 +46,44 @@ var (
 		return b.Redrawn(workload.Draw{Purpose: workload.ForRecheck})
 	}}
 	// signed shows what positive inputs hide: a lost sign, or a few terms missing from a long sum.
-	signed = inputSet{name: "signed", text: "signed inputs, with floats from random(-1,1)", replace: func(b workload.Buffer) workload.Content {
-		r, isRandom := b.Content.(workload.Random)
-		if !isRandom || !takesSigns(b) {
-			return nil
-		}
-		r.Low = -r.High
-		return r.Redrawn(workload.Draw{Purpose: workload.ForInputSet})
-	}}
+	signed = inputSet{
+		name: "signed", kind: "signed", text: "signed inputs, with floats from random(-1,1)",
+		replace: changeRandom(func(b workload.Buffer, r *workload.Random) {
+			if takesSigns(b) {
+				r.Low = -r.High
+				r.Draw = workload.Draw{Purpose: workload.ForInputSet}
+			}
+		}),
+	}
 )
 
 func (s inputSet) is(other inputSet) bool { return s.name == other.name }
 
-// floatsIn replaces the float buffers whose range cudakit chose.
-func floatsIn(low, high float64) func(workload.Buffer) workload.Content {
+func (s inputSet) orElse(positive inputSet) inputSet {
+	s.positive = &positive
+	return s
+}
+
+// changeRandom replaces the contents of random buffers. They keep their draw unless change gives another,
+// so that --arg can give the very same values.
+func changeRandom(change func(workload.Buffer, *workload.Random)) func(workload.Buffer) workload.Content {
 	return func(b workload.Buffer) workload.Content {
 		r, isRandom := b.Content.(workload.Random)
-		if !isRandom || !b.DefaultRange || !b.Type.IsFloat() {
+		if !isRandom {
 			return nil
 		}
-		r.Low, r.High = low, high
+		change(b, &r)
 		return r
 	}
+}
+
+// floatsIn replaces the float buffers whose range cudakit chose.
+func floatsIn(low, high, step float64) func(workload.Buffer) workload.Content {
+	return changeRandom(func(b workload.Buffer, r *workload.Random) {
+		if b.DefaultRange && b.Type.IsFloat() {
+			r.Low, r.High, r.Step = low, high, step
+		}
+	})
 }
 
 func (s inputSet) content(b workload.Buffer) workload.Content {
@@ -69,10 +98,10 @@ func takesSigns(b workload.Buffer) bool {
 	return b.DefaultRange && (b.Type.IsFloat() || b.Type == dtype.I8)
 }
 
-// changes reports whether the set differs from the given one in a buffer that may be read.
-func (s inputSet) changes(buffers []workload.Buffer) bool {
-	return slices.ContainsFunc(buffers, func(b workload.Buffer) bool {
-		return b.Role != workload.Written && s.content(b) != b.Content
+// changed returns the buffers that may be read, and in which the set differs from the given one.
+func (s inputSet) changed(buffers []workload.Buffer) []workload.Buffer {
+	return slices.DeleteFunc(slices.Clone(buffers), func(b workload.Buffer) bool {
+		return b.Role == workload.Written || s.content(b) == b.Content
 	})
 }
 
@@ -98,6 +127,9 @@ func (k *candidate) fill(ctx context.Context, set inputSet) error {
 				return err
 			}
 		}
+	}
+	if set.otherGuards && k.w.HasGuards() {
+		return k.fillGuards(0x7b, k.allGuards())
 	}
 	return nil
 }

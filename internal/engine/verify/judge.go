@@ -20,7 +20,7 @@ func (k *candidate) judgeGiven(ctx context.Context) error {
 		return err
 	}
 	for range repeatLaunches {
-		err := k.withLaunch(ctx, given, nil, func(outputs arrays) error {
+		err := k.withLaunch(ctx, given, workload.Activity{}, nil, func(outputs arrays) error {
 			if err := k.judge(ctx, given, outputs); err != nil {
 				return prefixed("in a later launch, though the first was right: ", err)
 			}
@@ -40,45 +40,18 @@ func (k *candidate) judgeGiven(ctx context.Context) error {
 func (k *candidate) warnOfRace(wrong *workload.WrongResult) {
 	m := wrong.Mismatch
 	k.unstable = true
-	k.warn(record.CodePossibleRace, "possible race: %s[%d] was %s and then %s in identical launches; look for a missing __syncthreads or atomic, or raise --rtol",
+	k.warn(record.CodePossibleRace, "possible race: %s[%d] was %s and then %s in identical launches; look for a missing __syncthreads or atomic",
 		m.Buffer, m.Index, m.Expected, m.Actual)
 }
 
 // judgeLaunch launches the candidate, and compares its outputs with the reference's.
-func (k *candidate) judgeLaunch(ctx context.Context, set inputSet, alter func() error) error {
-	return k.withLaunch(ctx, set, alter, func(outputs arrays) error { return k.judge(ctx, set, outputs) })
-}
-
-// canCompareOn reports whether every reference in use has outputs for an input set.
-func (k *candidate) canCompareOn(ctx context.Context, set inputSet) (bool, error) {
-	if !k.probed || len(k.compared) == 0 || !set.changes(k.c.Buffers) {
-		return false, nil
-	}
-	for _, e := range k.compared {
-		if e.from == nil || set.is(fresh) && e.from.slow {
-			return false, nil
-		}
-	}
-	for _, r := range k.referencesInUse() {
-		if outputs, err := r.outputsOn(ctx, set); outputs == nil {
-			return false, err
-		}
-	}
-	return true, nil
-}
-
-// referencesInUse returns those that some buffer was compared with.
-func (k *candidate) referencesInUse() []*reference {
-	used := map[*reference]bool{}
-	for _, e := range k.compared {
-		used[e.from] = true
-	}
-	return slices.DeleteFunc(k.references(), func(r *reference) bool { return !used[r] })
+func (k *candidate) judgeLaunch(ctx context.Context, set inputSet, a workload.Activity, alter func() error) error {
+	return k.withLaunch(ctx, set, a, alter, func(outputs arrays) error { return k.judge(ctx, set, outputs) })
 }
 
 // withLaunch launches the candidate, and calls use with a copy of its outputs.
-func (k *candidate) withLaunch(ctx context.Context, set inputSet, alter func() error, use func(arrays) error) error {
-	if err := k.launch(ctx, set, workload.Activity{}, alter); err != nil {
+func (k *candidate) withLaunch(ctx context.Context, set inputSet, a workload.Activity, alter func() error, use func(arrays) error) error {
+	if err := k.launch(ctx, set, a, alter); err != nil {
 		return err
 	}
 	outputs, err := k.keepResults(ctx)
@@ -91,38 +64,74 @@ func (k *candidate) withLaunch(ctx context.Context, set inputSet, alter func() e
 
 // judge compares one launch's outputs with the reference's.
 func (k *candidate) judge(ctx context.Context, set inputSet, outputs arrays) error {
+	var wrong []disagreement
 	for _, b := range k.results() {
-		e, err := k.expectedOf(ctx, set, b)
+		d, err := k.judgeOutput(ctx, set, b, outputs[b.Peer])
 		if err != nil {
 			return err
 		}
-		if e == nil {
-			continue
-		}
-		r := rule{equalNaN: k.EqualNaN || !b.IsWritten() || k.choseInputsOf(e)}
-		if r.tolerance, err = k.toleranceFor(b.Type, e); err != nil {
-			return err
-		}
-		found, err := k.measure(ctx, set, outputs[b.Peer], e, r)
-		if err == nil && found.Wrong > 0 && isQuantised(b.Type) {
-			found, err = k.compareQuantised(ctx, outputs[b.Peer], e, found)
-		}
-		if err != nil {
-			return err
-		}
-		if found.Wrong > 0 {
-			return k.mismatch(outputs[b.Peer], e, found, r.tolerance)
-		}
-		if err := k.checkUpdateSize(ctx, set, b, e, r); err != nil {
-			return err
-		}
-		if b.IsWritten() || b.Expected != nil {
-			if err := k.recordPass(set, b, e, found, r.tolerance); err != nil {
-				return err
-			}
+		if d != nil {
+			wrong = append(wrong, *d)
 		}
 	}
-	return nil
+	if len(wrong) == 0 {
+		return nil
+	}
+	result, err := k.mismatch(wrong[0].actual, wrong[0].expected, wrong[0].found)
+	if err != nil {
+		return err
+	}
+	advice, err := k.advise(ctx, wrong[0], result.Mismatch, len(wrong) == 1)
+	if err != nil {
+		return err
+	}
+	if advice != "" {
+		result.Reason += "; " + advice
+	}
+	return result
+}
+
+// judgeOutput returns nil if an output agrees with its reference, or has none.
+func (k *candidate) judgeOutput(ctx context.Context, set inputSet, b workload.Buffer, actual *array) (*disagreement, error) {
+	e, err := k.expectedOf(ctx, set, b)
+	if e == nil {
+		return nil, err
+	}
+	d := &disagreement{set: set, actual: actual, expected: e}
+	if k.isCoarse(set) {
+		err = k.compareCoarsely(ctx, b, d)
+	} else {
+		err = k.compareClosely(ctx, b, d)
+	}
+	if err != nil || d.found.Wrong > 0 {
+		return d, err
+	}
+	if err := k.checkUpdateSize(ctx, set, b, e, d.rule); err != nil || !b.IsWritten() && b.Expected == nil {
+		return nil, err
+	}
+	return nil, k.recordPass(set, b, e, d.found, d.rule.tolerance)
+}
+
+// compareClosely fills in the rule, and what it finds.
+func (k *candidate) compareClosely(ctx context.Context, b workload.Buffer, d *disagreement) (err error) {
+	const farOff = 0.25
+	d.rule.equalNaN = k.EqualNaN || !b.IsWritten() || k.choseInputsOf(d.expected)
+	d.rule.tolerance, err = k.toleranceFor(b.Type, d.expected)
+	if err == nil {
+		d.found, err = k.measure(ctx, d.set, d.actual, d.expected, d.rule)
+	}
+	switch {
+	case err != nil:
+	case d.found.Wrong > 0 && isQuantised(b.Type):
+		d.found, err = k.allowRounding(ctx, d.set, d.actual, d.expected, d.rule, d.found)
+	case d.found.Wrong == 0 && d.found.Relative > farOff && d.rule.PerSensitivity > 0:
+		var small tally
+		small, err = k.measureSmall(ctx, d.set, d.actual, d.expected, d.rule)
+		if small.Wrong > 0 {
+			d.found = small
+		}
+	}
+	return err
 }
 
 // choseInputsOf reports whether NaNs in a reference's output may come of inputs that cudakit chose.
@@ -137,9 +146,11 @@ func (k *candidate) recordPass(set inputSet, b workload.Buffer, e *expected, fou
 		worst = *k.found.Error
 	}
 	const most = 1e300 // JSON has no infinity
-	k.found.Error = &record.WorstError{
-		Absolute: min(most, max(worst.Absolute, found.Absolute)), Relative: min(most, max(worst.Relative, found.Relative)),
-		ShareOfTolerance: max(worst.ShareOfTolerance, found.Share),
+	if !k.isCoarse(set) {
+		k.found.Error = &record.WorstError{
+			Absolute: min(most, max(worst.Absolute, found.Absolute)), Relative: min(most, max(worst.Relative, found.Relative)),
+			ShareOfTolerance: max(worst.ShareOfTolerance, found.Share),
+		}
 	}
 	if set.is(given) {
 		how := "exactly"
@@ -155,7 +166,7 @@ func (k *candidate) recordPass(set inputSet, b workload.Buffer, e *expected, fou
 	if k.varies {
 		return nil
 	}
-	d, err := digestOf(k.w, e.Buffer, e.address())
+	d, err := e.digest(k.w)
 	k.varies = d.UnlikeFirst > 0
 	return err
 }
@@ -173,11 +184,9 @@ func (k *candidate) differenceFromFirst(ctx context.Context, outputs arrays) (*w
 		}
 		found, err := k.measure(ctx, given, outputs[b.Peer], e, rule{tolerance: k.betweenLaunches(tol), equalNaN: true})
 		if err == nil && found.Wrong > 0 {
-			err = k.mismatch(outputs[b.Peer], e, found, tolerance{})
+			return k.mismatch(outputs[b.Peer], e, found)
 		}
-		if wrong, is := errors.AsType[*workload.WrongResult](err); is {
-			return wrong, nil
-		} else if err != nil {
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -189,15 +198,16 @@ func (k *candidate) judgeAfterTiming(ctx context.Context) error {
 	const when = "after timing, though its first launches were right: "
 	if len(k.compared) > 0 {
 		set := given
-		if usable, err := k.canCompareOn(ctx, fresh); err != nil {
+		if _, err := k.canCompareOn(ctx, fresh); err != nil {
 			return err
-		} else if usable {
+		}
+		if d, taken := k.domains[fresh.name]; taken && !d.overflows {
 			set = fresh
 		}
-		err := k.judgeLaunch(ctx, set, func() error { return k.poisonOutputs(ctx) })
+		err := k.judgeLaunch(ctx, set, workload.Activity{}, func() error { return k.poisonOutputs(ctx) })
 		// On other inputs a kernel may rightly skip an element, which the reference then skips too.
 		if wrong, is := errors.AsType[*workload.WrongResult](err); is && set.is(fresh) && wrong.Unwritten > 0 && wrong.Unwritten == wrong.Mismatch.Count {
-			err = k.judgeLaunch(ctx, set, nil)
+			err = k.judgeLaunch(ctx, set, workload.Activity{}, nil)
 		}
 		if err != nil {
 			return prefixed(when+set.describe(), err)
@@ -206,7 +216,7 @@ func (k *candidate) judgeAfterTiming(ctx context.Context) error {
 	if !k.probed || len(k.uncompared()) == 0 {
 		return nil
 	}
-	return k.withLaunch(ctx, given, func() error { return k.poisonOutputs(ctx) }, func(outputs arrays) error {
+	return k.withLaunch(ctx, given, workload.Activity{}, func() error { return k.poisonOutputs(ctx) }, func(outputs arrays) error {
 		wrong, err := k.differenceFromFirst(ctx, outputs)
 		switch {
 		case wrong == nil:

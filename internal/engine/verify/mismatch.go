@@ -3,22 +3,20 @@ package verify
 import (
 	"cmp"
 	"fmt"
-	"strings"
 
-	"cudakit/internal/base/dtype"
 	"cudakit/internal/engine/workload"
 	"cudakit/internal/result/record"
 )
 
 // mismatch describes a comparison that failed.
-func (k *candidate) mismatch(actual *array, e *expected, found tally, tol tolerance) error {
+func (k *candidate) mismatch(actual *array, e *expected, found tally) (*workload.WrongResult, error) {
 	is, err := elementText(actual, found.first())
 	if err != nil {
-		return err
+		return nil, err
 	}
 	want, err := elementText(e.array, found.first())
 	if err != nil {
-		return err
+		return nil, err
 	}
 	m := &record.Mismatch{Buffer: actual.Name, Index: found.first(), Expected: want, Actual: is, Count: found.Wrong, Where: where(actual.Buffer, found)}
 	if e.from == nil || e.from.kernel == nil {
@@ -26,20 +24,17 @@ func (k *candidate) mismatch(actual *array, e *expected, found tally, tol tolera
 	} else if e.from != k.self {
 		m.From = cmp.Or(e.from.kernel.c.Role, record.RoleCandidate)
 	}
-	reason := fmt.Sprintf("wrong result: %s[%d] is %s, expected %s as in %s", m.Buffer, m.Index, is, want, e.label)
+	symptom := fmt.Sprintf("%s[%d] is %s, expected %s", m.Buffer, m.Index, is, want)
+	if actual.Unordered {
+		symptom = "once sorted, " + symptom
+	}
+	reason := fmt.Sprintf("wrong result: %s as in %s", symptom, e.label)
 	if found.Wrong > 1 {
 		reason += fmt.Sprintf("; %d of its %d elements are wrong, %s", found.Wrong, actual.Count(), m.Where)
 	} else if actual.Count() > 1 {
 		reason += fmt.Sprintf("; that is 1 of its %d elements", actual.Count())
 	}
-	if strings.EqualFold(is, "nan") && strings.EqualFold(want, "nan") {
-		reason += "; --equal-nan lets NaNs agree"
-	} else if isQuantised(actual.Type) && found.Absolute == 1 {
-		reason += "; none is off by more than 1, which --atol 1 would allow"
-	} else if precision := lowerPrecision(actual.Buffer, found, tol); precision != "" {
-		reason += "; the error has the size of " + precision + ", which a wider --rtol and --atol would allow"
-	}
-	return &workload.WrongResult{Reason: reason, Mismatch: m, Unwritten: found.Unwritten}
+	return &workload.WrongResult{Reason: reason, Symptom: symptom, Mismatch: m, Unwritten: found.Unwritten}, nil
 }
 
 func elementText(a *array, index int64) (string, error) {
@@ -60,7 +55,7 @@ func where(b workload.Buffer, found tally) string {
 		return fmt.Sprint("all in row ", first/cols)
 	case isMatrix && found.firstCol() == found.LastCol:
 		return fmt.Sprint("all in column ", found.LastCol)
-	case isMatrix && 4*(found.LastCol-found.firstCol()) < cols:
+	case followsColumns(b, found):
 		return fmt.Sprintf("all in columns %d to %d", found.firstCol(), found.LastCol)
 	case isMatrix && 4*span <= count:
 		return fmt.Sprintf("all in rows %d to %d", first/cols, last/cols)
@@ -74,25 +69,4 @@ func where(b workload.Buffer, found tally) string {
 		return "everywhere"
 	}
 	return fmt.Sprintf("between index %d and %d", first, last)
-}
-
-// lowerPrecision names the precision whose rounding would explain a failure, if one would. Rounding
-// spoils many elements a little, where a bug spoils some a lot.
-func lowerPrecision(b workload.Buffer, found tally, tol tolerance) string {
-	onOwnScale := found.Share * tol.Relative
-	if tol.PerSensitivity == 0 || found.Share <= 1 || found.Unwritten > 0 || b.Type.Size() == 1 ||
-		b.Count() > 1 && (found.Wrong < max(4, b.Count()/200) || 2*(found.Last-found.first()) < b.Count()) {
-		return ""
-	}
-	switch {
-	case tol.Relative <= defaultRTol(dtype.F64) && onOwnScale < 1e-5:
-		return "float's rounding"
-	case tol.Relative <= defaultRTol(dtype.F32) && onOwnScale < 8e-3:
-		return "the rounding of TF32 or half"
-	case tol.Relative <= defaultRTol(dtype.F32) && onOwnScale < 3e-2:
-		return "bfloat16's rounding"
-	case tol.Relative > defaultRTol(dtype.F32) && found.Share < 3:
-		return "a sum that is kept in 16 bits"
-	}
-	return ""
 }

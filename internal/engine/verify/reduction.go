@@ -12,22 +12,17 @@ import (
 var (
 	// The negative ones keep a wide range, as a narrow one would make a right variance cancel.
 	greatestLast = inputSet{
-		name: "negative", text: "negative inputs whose last is the greatest",
-		replace: floatsIn(-1, -0x1p-3), last: -0x1p-6, suits: (*candidate).isComparableReduction,
+		name: "negative", kind: "extreme", text: "negative inputs whose last is the greatest",
+		replace: floatsIn(-1, -0x1p-3, 0), last: -0x1p-6,
 	}
 	leastLast = inputSet{
-		name: "least last", text: "signed inputs whose last is the least",
-		replace: floatsIn(-0.5, 0.5), last: -1, suits: (*candidate).isComparableReduction,
+		name: "least last", kind: "extreme", text: "signed inputs whose last is the least",
+		replace: floatsIn(-0.5, 0.5, 0), last: -1,
 	}
 )
 
 // reducesBy is how many times longer than an output an input must be for the kernel to count as a reduction.
 const reducesBy = 16
-
-func (k *candidate) isComparableReduction() bool {
-	refusesSigns := slices.ContainsFunc(k.references(), func(r *reference) bool { return r.dropped[signed.name] != "" })
-	return !refusesSigns && k.reduces() && k.hasLengthsOfFirstKernel()
-}
 
 func (k *candidate) reduces() bool {
 	return slices.ContainsFunc(k.c.Buffers, func(input workload.Buffer) bool {

@@ -2,32 +2,20 @@ package verify
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"time"
 
 	"cudakit/internal/base/dtype"
-	"cudakit/internal/base/failure"
 	"cudakit/internal/engine/workload"
 	"cudakit/internal/result/record"
 )
 
-// Function is a user's --reference.
-type Function interface {
-	Name() string
-	// Call computes the outputs for a case's buffers, whose Contents are the inputs. It gives keep each
-	// one as a buffer with its Peer, Type, Shape and a Content that lasts until keep returns.
-	Call(ctx context.Context, buffers []workload.Buffer, keep func(workload.Buffer) error) error
-}
-
-// ReferenceError is the failure of a user's reference, which says nothing of the kernel.
-type ReferenceError struct{ Err error }
-
-func (e ReferenceError) Error() string { return e.Err.Error() }
-func (e ReferenceError) Unwrap() error { return e.Err }
-
-// slowCall is the time past which a reference function is called no more than a verdict needs.
-const slowCall = 300 * time.Millisecond
+const (
+	// slowCall is the time past which a reference function is called no more than a verdict needs.
+	slowCall = 300 * time.Millisecond
+	// variationTime is the most that a group spends on a reference for the coarse input sets.
+	variationTime = 10 * time.Second
+)
 
 // reference is a kernel or a function whose outputs others are compared with.
 type reference struct {
@@ -36,29 +24,93 @@ type reference struct {
 	// run returns its outputs on an input set, or nil if it cannot take that set.
 	run    func(context.Context, inputSet) (arrays, error)
 	kernel *candidate // nil for a function
-	slow   bool
-	err    error // of a function on the given inputs
+	// took is the time of its latest call, and spent that of all calls that count towards variationTime.
+	took, spent time.Duration
+	err         error // of a function on the given inputs
 
-	// These are by the name of the input set. The keys of sensitivities and draws also hold the delta.
-	outputs, sensitivities map[string]arrays
-	draws                  map[string]uint64
-	dropped                map[string]string // why
+	// These are by the name of the input set.
+	outputs map[string]arrays
+	dropped map[string]string // why, or empty for a set that it took
+	// refused has the sets on which it failed or strayed, and inside says whether it strays.
+	refused, inside map[string]bool
+
+	sensitivities map[sensitivityKey]arrays
+	draws         map[sensitivityKey]uint64
 }
 
 func newReference(w *workload.Workspace, label string, run func(context.Context, inputSet) (arrays, error)) *reference {
 	return &reference{
 		w: w, label: label, run: run,
-		outputs: map[string]arrays{}, sensitivities: map[string]arrays{}, draws: map[string]uint64{}, dropped: map[string]string{},
+		outputs: map[string]arrays{}, dropped: map[string]string{}, refused: map[string]bool{}, inside: map[string]bool{},
+		sensitivities: map[sensitivityKey]arrays{}, draws: map[sensitivityKey]uint64{},
 	}
 }
 
 func (r *reference) release() {
-	for _, bySet := range []map[string]arrays{r.outputs, r.sensitivities} {
-		for name, all := range bySet {
+	for name := range r.outputs {
+		r.forget(inputSet{name: name})
+	}
+}
+
+// forget frees what is kept of a set.
+func (r *reference) forget(set inputSet) {
+	r.outputs[set.name].release(r.w)
+	delete(r.outputs, set.name)
+	for key, all := range r.sensitivities {
+		if key.set == set.name {
 			all.release(r.w)
-			delete(bySet, name)
+			delete(r.sensitivities, key)
 		}
 	}
+}
+
+func (r *reference) isSlow() bool { return r.kernel == nil && r.took > slowCall }
+
+func (r *reference) hasTimeFor(calls int) bool {
+	return r.spent+time.Duration(calls)*r.took <= variationTime
+}
+
+// call is run, with its time counted.
+func (r *reference) call(ctx context.Context, set inputSet) (arrays, error) {
+	start := time.Now()
+	all, err := r.run(ctx, set)
+	if r.kernel != nil {
+		r.took = r.kernel.took
+	}
+	if set.coarse != 0 {
+		r.spent += time.Since(start)
+	}
+	return all, err
+}
+
+// failsNearerThan reports whether a set is yet to be tried, and one near the given range has made the
+// reference fail. It may use the values as indexes, and so do harm on those further out.
+func (r *reference) failsNearerThan(set inputSet) bool {
+	_, tried := r.dropped[set.name]
+	return !tried && (r.refused[signed.name] || r.refused[nearOne.name])
+}
+
+// staysInside reports whether the outputs on a set are the same with other guard bands. A function's host
+// copies get new ones for every call.
+func (r *reference) staysInside(ctx context.Context, set inputSet) (inside bool, err error) {
+	if known, tried := r.inside[set.name]; tried {
+		return known, nil
+	}
+	first := r.outputs[set.name]
+	set.otherGuards = true
+	again, err := r.call(ctx, set)
+	defer again.release(r.w)
+	inside = again != nil
+	for peer, a := range again {
+		if err == nil && first[peer] != nil {
+			var found tally
+			found, err = plainChange(ctx, r.w, a, first[peer], 0)
+			inside = inside && found.Wrong == 0
+		}
+	}
+	r.inside[set.name] = inside
+	r.refused[set.name] = !inside
+	return inside && err == nil, err
 }
 
 // outputsOn returns the outputs on an input set. For a set that is dropped it returns nil.
@@ -70,8 +122,9 @@ func (r *reference) outputsOn(ctx context.Context, set inputSet) (arrays, error)
 		r.dropped[set.name] = "has no room for its outputs on them"
 		return nil, nil
 	}
-	all, err := r.run(ctx, set)
+	all, err := r.call(ctx, set)
 	if err == nil && !set.is(given) {
+		r.refused[set.name] = all == nil
 		r.dropped[set.name], err = r.whyUnusable(ctx, all)
 	}
 	if err != nil || r.dropped[set.name] != "" {
@@ -89,18 +142,6 @@ func (r *reference) outputsOn(ctx context.Context, set inputSet) (arrays, error)
 func (r *reference) whyUnusable(ctx context.Context, all arrays) (string, error) {
 	if all == nil {
 		return "fails on them", nil
-	}
-	for peer, a := range all {
-		usual := r.outputs[given.name][peer]
-		if usual == nil || !a.Type.IsFloat() {
-			continue
-		}
-		now, nowErr := digestOf(r.w, a.Buffer, a.address())
-		before, beforeErr := digestOf(r.w, usual.Buffer, usual.address())
-		// A mask of -inf is there on any inputs.
-		if err := errors.Join(nowErr, beforeErr); err != nil || now.NonFinite > before.NonFinite {
-			return "is not finite on them", err
-		}
 	}
 	if works, err := r.stillWorks(ctx); !works {
 		return "no longer gives its first result", err
@@ -125,66 +166,6 @@ func (r *reference) stillWorks(ctx context.Context) (bool, error) {
 		}
 	}
 	return true, nil
-}
-
-// runAsReference implements reference.run for a kernel.
-func (k *candidate) runAsReference(ctx context.Context, set inputSet) (arrays, error) {
-	name := set.name
-	if set.delta != 0 {
-		name += ", perturbed"
-	}
-	if k.w.Watcher.Avoids(k.c, name) {
-		return nil, nil
-	}
-	if err := k.launch(ctx, set, k.substitute(name), nil); err != nil {
-		return nil, unlessRefused(err)
-	}
-	return k.keepResults(ctx)
-}
-
-// callFunction implements reference.run for the user's function, which gets the candidate's inputs.
-func (k *candidate) callFunction(ctx context.Context, set inputSet) (arrays, error) {
-	activity := workload.Activity{Kind: workload.Referring, Shown: set.is(given)}
-	if !set.is(given) {
-		activity.Substitute = fmt.Sprint("reference on ", set.name, set.delta != 0)
-		if k.w.Watcher.Avoids(k.c, activity.Substitute) {
-			return nil, nil
-		}
-	}
-	if saved, err := k.loadSaved(ctx, set); saved != nil || err != nil {
-		k.function.slow = true
-		return saved, err
-	}
-	if err := k.fill(ctx, set); err != nil {
-		return nil, err
-	}
-	inputs := make([]workload.Buffer, len(k.c.Buffers))
-	for i, b := range k.c.Buffers {
-		inputs[i] = b
-		inputs[i].Content = k.w.Current(b)
-	}
-	all, start := arrays{}, time.Now()
-	err := k.w.Do(k.c, activity, func() error {
-		return k.Function.Call(ctx, inputs, func(b workload.Buffer) error {
-			all[b.Peer] = &array{Buffer: b}
-			return all[b.Peer].upload(ctx, k.w)
-		})
-	})
-	k.function.slow = time.Since(start) > slowCall
-	if err == nil {
-		if k.function.slow {
-			k.save(ctx, set, all)
-		}
-		return all, nil
-	}
-	all.release(k.w)
-	if !set.is(given) {
-		return nil, unlessRefused(err)
-	}
-	if failure.KindOf(err) == failure.Wrong { // never to be taken for the kernel's fault
-		err = failure.Input.Errorf("the reference %s failed: %v", k.Function.Name(), err)
-	}
-	return nil, ReferenceError{err}
 }
 
 // references returns those that can be run, in the order in which they are asked for a buffer.
@@ -252,7 +233,8 @@ func (k *candidate) expectedFile(ctx context.Context, b workload.Buffer) (*expec
 	key := fileKey{b.Expected.Content, b.Type}
 	if k.files[key] == nil {
 		a := &array{Buffer: workload.Buffer{Name: b.Expected.Path, Type: b.Type, Shape: b.Shape, Content: key.content}}
-		if hasRoom(k.w, 2*a.Bytes()) {
+		a.Unordered = b.Unordered
+		if hasRoom(k.w, 2*a.Bytes()) || a.Unordered {
 			if err := a.upload(ctx, k.w); err != nil {
 				return nil, fmt.Errorf("--expect %s: %w", b.Name, err)
 			}

@@ -197,6 +197,7 @@ func (b *probedBuffer) writtenMarks() marks {
 func (p *prober) assignRoles(ctx context.Context) error {
 	var assumed []string
 	for i, b := range p.all {
+		p.seenToRead = p.seenToRead || b.read && !b.Scratch
 		p.c.Buffers[i].Role = b.role(p.written[b.Name])
 		if !b.varied && !b.Scratch && b.Count() > 1 {
 			assumed = append(assumed, b.Name)

@@ -2,9 +2,11 @@ package verify
 
 import (
 	"context"
+	"crypto/sha256"
 	"encoding/json"
 	"fmt"
 	"os"
+	"time"
 
 	"github.com/google/renameio/v2"
 
@@ -20,8 +22,14 @@ type savedArray struct {
 	Shape            []int64
 }
 
+// savedCall is a reference's saved outputs on one input set.
+type savedCall struct {
+	Took   time.Duration
+	Arrays []savedArray
+}
+
 func (g *Group) savedList(set inputSet) string {
-	return fmt.Sprintf("%s-%s-%d-%g", g.SavedAs, set.name, set.draw, set.delta)
+	return fmt.Sprintf("%s-%x", g.SavedAs, sha256.Sum224(fmt.Append(nil, set.name, set.draw, set.delta, set.otherGuards)))
 }
 
 // save gives up at any error, as the function can always be called again. The list comes last, so
@@ -44,7 +52,7 @@ func (g *Group) save(ctx context.Context, set inputSet, all arrays) {
 		}
 		list = append(list, saved)
 	}
-	text, _ := json.Marshal(list)
+	text, _ := json.Marshal(savedCall{g.function.took, list})
 	_ = renameio.WriteFile(g.savedList(set), text, 0o600)
 }
 
@@ -53,12 +61,16 @@ func (g *Group) loadSaved(ctx context.Context, set inputSet) (arrays, error) {
 	if g.SavedAs == "" {
 		return nil, nil
 	}
-	var list []savedArray
-	if text, _ := os.ReadFile(g.savedList(set)); json.Unmarshal(text, &list) != nil {
+	var call savedCall
+	if text, _ := os.ReadFile(g.savedList(set)); json.Unmarshal(text, &call) != nil {
 		return nil, nil //nolint:nilerr // the reference is then called again
 	}
 	all := arrays{}
-	for _, saved := range list {
+	g.function.took = call.Took
+	if set.coarse != 0 {
+		g.function.spent += call.Took // by an earlier worker
+	}
+	for _, saved := range call.Arrays {
 		file, err := npy.OpenRaw(saved.Path, saved.Type)
 		if err != nil {
 			all.release(g.Workspace)

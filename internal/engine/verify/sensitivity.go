@@ -2,8 +2,8 @@ package verify
 
 import (
 	"context"
-	"fmt"
 
+	"cudakit/internal/base/dtype"
 	"cudakit/internal/engine/workload"
 )
 
@@ -13,14 +13,19 @@ const (
 	sensitivityDraws = 4
 )
 
-// sensitivitiesOn returns, for each element of each float output, its largest change over delta when
+type sensitivityKey struct {
+	set   string
+	delta float64
+}
+
+// sensitivitiesOn returns, for each element of each output, its largest change over delta when
 // every float input changes by a random share of delta. It is empty where that cannot be measured.
 func (r *reference) sensitivitiesOn(ctx context.Context, set inputSet, draws uint64) (arrays, error) {
 	return r.sensitivitiesAt(ctx, set, draws, sensitivityDelta)
 }
 
 func (r *reference) sensitivitiesAt(ctx context.Context, set inputSet, draws uint64, delta float64) (all arrays, err error) {
-	key := fmt.Sprint(set.name, " ", delta)
+	key := sensitivityKey{set.name, delta}
 	if known, tried := r.sensitivities[key]; tried && (known == nil || r.draws[key] >= draws) {
 		return known, nil
 	}
@@ -33,10 +38,10 @@ func (r *reference) sensitivitiesAt(ctx context.Context, set inputSet, draws uin
 	}
 	all = arrays{}
 	for peer, a := range base {
-		if !a.Type.IsFloat() {
-			continue
+		s := &array{Buffer: workload.Buffer{Name: a.Name, Type: dtype.F32, Shape: a.Shape, Content: workload.Zeros}}
+		if a.Type == dtype.F64 {
+			s.Type = dtype.F64
 		}
-		s := &array{Buffer: workload.Buffer{Name: a.Name, Type: a.Type.Arithmetic(), Shape: a.Shape, Content: workload.Zeros}}
 		all[peer] = s
 		if err := s.upload(ctx, r.w); err != nil {
 			return nil, err
@@ -60,7 +65,7 @@ func (r *reference) raiseSensitivities(ctx context.Context, set inputSet, draws 
 	for run := range 2 * draws {
 		set.draw = run / 2
 		set.delta = []float64{delta, -delta}[run%2]
-		perturbed, err := r.run(ctx, set)
+		perturbed, err := r.call(ctx, set)
 		for peer, s := range all {
 			if p := perturbed[peer]; p != nil && err == nil {
 				err = r.w.RunSupport("raise-sensitivity", s.Count(), p.native(), base[peer].native(), s.native(), s.Count(), delta)

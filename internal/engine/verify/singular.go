@@ -19,7 +19,7 @@ const fineDelta = 0x1p-14
 func (k *candidate) allowSingular(ctx context.Context, set inputSet, actual *array, e *expected, r rule, found tally) (tally, error) {
 	const atMostOneIn = 1000
 	// Only a steady reference may excuse an element. And a user's own values may lie on a threshold by design.
-	steady := e.from != nil && e.from != k.self && e.from.run != nil && !e.from.slow && (e.from.kernel == nil || !e.from.kernel.unstable)
+	steady := e.from != nil && e.from != k.self && e.from.run != nil && !e.from.isSlow() && (e.from.kernel == nil || !e.from.kernel.unstable)
 	chosen := slices.ContainsFunc(k.c.Buffers, func(b workload.Buffer) bool {
 		_, isRandom := b.Content.(workload.Random)
 		return b.Role == workload.Input && b.Type.IsFloat() && !isRandom

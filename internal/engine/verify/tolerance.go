@@ -5,55 +5,69 @@ import (
 	"math"
 
 	"cudakit/internal/base/dtype"
-	"cudakit/internal/engine/workload"
 )
 
 // By default element i may be off by rtol * (|expected| + sensitivity + floor). A sum that cancels is
 // off by a share of its terms and not of itself, which the sensitivity measures. The floor is for a
 // result that cancels against a constant in the code, as 1 - cos x does.
 
+// floorShare is how many times smaller the floor is than a typical value.
+const floorShare = 10
+
 // defaultRTol allows for another order of summation, and for fused or approximate arithmetic. The
-// 8-bit floats are only ever storage, so theirs is that of the narrowest type that kernels compute in.
+// 8-bit floats are only ever storage, and theirs allows for the tensor cores' short sums of them.
 func defaultRTol(t dtype.Type) float64 {
 	return map[dtype.Type]float64{
-		dtype.F64: 1e-9, dtype.F32: 1e-4, dtype.F16: 4e-3, dtype.BF16: 3e-2, dtype.F8E4M3: 3e-2, dtype.F8E5M2: 3e-2,
+		dtype.F64: 1e-9, dtype.F32: 1e-4, dtype.F16: 4e-3, dtype.BF16: 1e-2, dtype.F8E4M3: 3e-2, dtype.F8E5M2: 3e-2,
 	}[t]
 }
 
 // narrowestRTol is the default for the narrowest float that the candidate reads or writes: tensor
 // cores that sum halves into floats do not reach a float's precision.
 func (k *candidate) narrowestRTol() (rtol float64) {
-	for _, b := range k.c.Buffers {
-		if !b.Scratch && b.Role != workload.Unused {
-			rtol = max(rtol, defaultRTol(b.Type))
-		}
+	for _, b := range k.usedBuffers() {
+		rtol = max(rtol, defaultRTol(b.Type))
 	}
 	return rtol
 }
 
-// typicalInput is the least of the float inputs' median magnitudes, or infinity if there are none.
-func (k *candidate) typicalInput() (float64, error) {
-	if k.inputScale == nil {
-		least := math.Inf(1)
-		for _, b := range k.c.Buffers {
-			if !b.IsRead() || !b.Type.IsFloat() {
-				continue
-			}
-			all, err := magnitudes(b.Content, b.Type, b.Count())
-			if err != nil {
-				return 0, err
-			}
-			if len(all) > 0 {
-				least = min(least, all[(len(all)-1)/2])
-			}
-		}
-		k.inputScale = &least
+// scaleOf is the typical size of an output or of the inputs, whichever is less.
+func (k *candidate) scaleOf(set inputSet, e *expected) (float64, error) {
+	output, err := e.typicalSize()
+	if err != nil {
+		return 0, err
 	}
-	return *k.inputScale, nil
+	input, err := k.typicalInput(set)
+	return min(output, input), err
+}
+
+// typicalInput is the least of the float inputs' median magnitudes, or infinity if there are none.
+func (k *candidate) typicalInput(set inputSet) (float64, error) {
+	if known, found := k.inputScales[set.name]; found {
+		return known, nil
+	}
+	least := math.Inf(1)
+	for _, b := range k.c.Buffers {
+		if !b.IsRead() || !b.Type.IsFloat() {
+			continue
+		}
+		all, err := magnitudes(set.content(b), b.Type, b.Count())
+		if err != nil {
+			return 0, err
+		}
+		if len(all) > 0 {
+			least = min(least, all[(len(all)-1)/2])
+		}
+	}
+	k.inputScales[set.name] = least
+	return least, nil
 }
 
 // toleranceFor is the tolerance of a buffer against what is expected of it, without the sensitivities.
 func (k *candidate) toleranceFor(t dtype.Type, e *expected) (tolerance, error) {
+	if isQuantised(t) {
+		return tolerance{Absolute: valueOr(k.ATol, 0)}, nil
+	}
 	if !t.IsFloat() {
 		return tolerance{}, nil
 	}
@@ -61,16 +75,12 @@ func (k *candidate) toleranceFor(t dtype.Type, e *expected) (tolerance, error) {
 	if k.ATol != nil {
 		return tolerance{Absolute: *k.ATol, Relative: valueOr(k.RTol, ownTypes+rounding(t, e.Type))}, nil
 	}
-	output, err := e.typicalSize()
-	if err != nil {
-		return tolerance{}, err
-	}
-	input, err := k.typicalInput()
+	scale, err := k.scaleOf(given, e)
 	usual := max(ownTypes, k.narrowestRTol())
 	relative := valueOr(k.RTol, usual+rounding(t, e.Type))
 	// A wider --rtol widens only the relative part.
 	tol := tolerance{Relative: relative, PerSensitivity: min(relative, usual)}
-	tol.Absolute = tol.PerSensitivity * min(output, input) / 10
+	tol.Absolute = tol.PerSensitivity * scale / floorShare
 	if relative > 0 {
 		tol.Absolute += max(underflow(t), underflow(e.Type))
 	}
@@ -123,7 +133,7 @@ func (k *candidate) measure(ctx context.Context, set inputSet, actual *array, e 
 	}
 	// The reference's own are best, as an erratic kernel would widen its tolerance.
 	source, peer := e.from, e.Peer
-	if source == nil || source.run == nil || source.slow {
+	if source == nil || source.run == nil || source.isSlow() {
 		source, peer = k.self, actual.Peer
 	}
 	all, err := source.sensitivitiesOn(ctx, set, sensitivityDraws)

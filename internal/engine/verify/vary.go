@@ -136,14 +136,19 @@ func (k *candidate) current(b workload.Buffer) *array {
 // changeFromFirst finds the elements of a buffer that are now further from the first launch's than
 // the order of float atomics could explain.
 func (k *candidate) changeFromFirst(ctx context.Context, b workload.Buffer, only launch.Address) (tally, error) {
-	first, r := k.first()[b.Peer], rule{equalNaN: true, only: only}
-	if b.Type.IsFloat() {
-		size, err := first.typicalSize()
+	return plainChange(ctx, k.w, k.current(b), k.first()[b.Peer], only)
+}
+
+// plainChange is changeFromFirst for any two outputs of one kernel or function.
+func plainChange(ctx context.Context, w *workload.Workspace, now, before *array, only launch.Address) (tally, error) {
+	r := rule{equalNaN: true, only: only}
+	if now.Type.IsFloat() {
+		size, err := before.typicalSize()
 		if err != nil {
 			return tally{}, err
 		}
-		r.Relative = min(10*defaultRTol(b.Type), 0.1)
+		r.Relative = min(10*defaultRTol(now.Type), 0.1)
 		r.Absolute = r.Relative * size
 	}
-	return compare(ctx, k.w, k.current(b), first, r)
+	return compare(ctx, w, now, before, r)
 }

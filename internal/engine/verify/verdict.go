@@ -38,6 +38,33 @@ func (k *candidate) lacking() (names []string) {
 // conclude gives the verdict of a candidate that has passed every comparison.
 func (k *candidate) conclude(ctx context.Context) error {
 	k.warnOfOtherReference()
+	if err := k.findUnsetVariables(ctx); err != nil {
+		return err
+	}
+	if err := k.chooseVerdict(ctx); err != nil {
+		return err
+	}
+	k.found.Inconclusive = k.found.Verdict == record.VerifiedNone && k.wasGivenReference()
+	if k.found.Inconclusive && !k.found.Warnings.Has(record.CodeNotVerified) {
+		k.warn(record.CodeNotVerified, "not verified: none of its outputs could be compared; check the arguments")
+	}
+	return nil
+}
+
+// wasGivenReference reports whether the user asked for a comparison. Other settings of one kernel, and its
+// old version, are compared without being asked for.
+func (k *candidate) wasGivenReference() bool {
+	if k.Function != nil || slices.ContainsFunc(k.c.Buffers, func(b workload.Buffer) bool { return b.Expected != nil }) {
+		return true
+	}
+	if k.firstKernel == nil {
+		return false
+	}
+	first := k.firstKernel.kernel.c
+	return first.Role != record.RoleOld && (first.Kernel != k.c.Kernel || first.File != k.c.File)
+}
+
+func (k *candidate) chooseVerdict(ctx context.Context) error {
 	if unset := k.c.User.Unset; len(unset) > 0 {
 		k.warn(record.CodeNotVerified, "not verified: the kernel reads %s, which nothing has set and which holds zeros; give --arg %s=random, or --setup with the function that fills it",
 			join(unset), unset[0])
@@ -78,13 +105,10 @@ func (k *candidate) conclude(ctx context.Context) error {
 // whyNoCheck says why the comparison could hardly have failed, or is empty.
 func (k *candidate) whyNoCheck(ctx context.Context) (string, error) {
 	const remedy = "; check the arguments, or give other inputs with --arg"
-	var unused []string
-	for _, b := range k.c.Buffers {
-		if b.Role == workload.Unused && !b.Scratch {
-			unused = append(unused, b.Name)
-		}
+	ignored, err := k.ignoredInputs(ctx)
+	if err != nil {
+		return "", err
 	}
-	readsSomething := slices.ContainsFunc(k.c.Buffers, func(b workload.Buffer) bool { return b.IsRead() && !b.Scratch })
 	for _, b := range k.results() {
 		e := k.compared[b.Name]
 		switch {
@@ -92,8 +116,8 @@ func (k *candidate) whyNoCheck(ctx context.Context) (string, error) {
 			continue
 		case !k.varies:
 			return "the reference, " + e.label + ", is the same in every element" + remedy, nil
-		case e.from != nil && len(unused) > 0 && !readsSomething:
-			return "the result does not depend on " + join(unused) + remedy, nil
+		case len(ignored) > 0:
+			return "the result does not depend on " + join(ignored) + remedy, nil
 		case e.from != nil && e.from.kernel != nil && len(e.from.kernel.c.User.Unset) > 0:
 			return e.label + " reads " + join(e.from.kernel.c.User.Unset) + ", which nothing has set; give it with --arg", nil
 		case k.EqualNaN || !k.choseInputsOf(e) || !e.Type.IsFloat():

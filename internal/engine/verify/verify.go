@@ -29,6 +29,8 @@ type Options struct {
 	// RTol and ATol are nil for their defaults.
 	RTol, ATol *float64
 	EqualNaN   bool
+	// Strict fails a kernel that has an assumption.
+	Strict bool
 	// Once launches a user's kernel only once, as a profiler needs.
 	Once  bool
 	Bytes ByteCount
@@ -55,6 +57,8 @@ type Outcome struct {
 
 	Verdict      record.Verdict
 	Unchecked    []string
+	Assumes      []record.Assumption
+	Inconclusive bool
 	Error        *record.WorstError
 	Summary      *record.Summary
 	Metrics      map[string]float64
@@ -108,7 +112,7 @@ func (k *candidate) check(ctx context.Context) error {
 		return err
 	}
 	if k.Depth != Off {
-		for _, stage := range []func(context.Context) error{k.findStrayReads, k.judgeGiven, k.tryVariations, k.conclude, k.fingerprint} {
+		for _, stage := range []func(context.Context) error{k.findStrayReads, k.judgeGiven, k.tryVariations, k.conclude, k.failIfStrict, k.fingerprint} {
 			if err := stage(ctx); err != nil {
 				return err
 			}

@@ -83,6 +83,9 @@ type UserCode struct {
 	Load func(ctx context.Context, w *Workspace, c *Case) error
 	// Unset names the variables that the code reads and nothing has set. Load fills it in.
 	Unset []string
+	// MaybeUnset is for a host function, which may launch any of its file's kernels and may set a variable
+	// itself. These are the variables that held zeros when it was loaded, and that some kernel only reads.
+	MaybeUnset []Variable
 }
 
 // Load returns a copy of a user's case whose code is on the device.
@@ -90,6 +93,13 @@ func (c *Case) Load(ctx context.Context, w *Workspace) (*Case, error) {
 	loaded := *c
 	loaded.User = new(*c.User)
 	return &loaded, c.User.Load(ctx, w, &loaded)
+}
+
+// Variable is a __constant__ or __device__ variable.
+type Variable struct {
+	Name    string
+	Address launch.Address
+	Bytes   int64
 }
 
 // Code is a user's compiled code.
@@ -112,6 +122,12 @@ type Pointer struct {
 	// values lie in a range that cudakit chose.
 	Guessed, DefaultRange bool
 	Expected              *Expected
+	// Unordered means that its elements may come in any order.
+	Unordered bool
+	// Stride is the size of what the pointer points to, or 0 if a caller could not offset it.
+	Stride int64
+	// Spec is the user's --arg for it, and Length is the part of that after the colon. Both may be empty.
+	Spec, Length string
 }
 
 // Expected is an --expect file.

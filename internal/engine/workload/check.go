@@ -30,7 +30,9 @@ type Tolerance struct{ Abs, Rel, ULPs float64 }
 
 // WrongResult is the error of a case that ran and did not do what it should.
 type WrongResult struct {
-	Reason   string
+	Reason string
+	// Symptom, if not empty, is a shorter Reason that gives no advice.
+	Symptom  string
 	Mismatch *record.Mismatch // nil when no one element is to blame
 	// Unwritten counts the elements that were still poison.
 	Unwritten int64

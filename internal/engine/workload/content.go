@@ -48,6 +48,10 @@ type Random struct {
 	Seed, Stream uint64
 	Draw         Draw
 	Low, High    float64
+	// Step, if not 0, leaves only the floats that are a multiple of it above Low.
+	Step float64
+	// Masked makes 30% of the floats -inf, singly and in runs.
+	Masked bool
 }
 
 const goldenGamma = 0x9e3779b97f4a7c15
@@ -60,10 +64,21 @@ func splitMix(h uint64) uint64 {
 
 func (r Random) key() uint64 { return r.Draw.mix(splitMix(splitMix(r.Seed+goldenGamma) + r.Stream)) }
 
+// randomUnit is uniform in (0, 1].
+func randomUnit(key uint64, i int64) float64 {
+	return float64(int64(splitMix(key+uint64(i)*goldenGamma)>>11+1)) * 0x1p-53
+}
+
 // value gives the same bits as fill_random in csrc/kernels/support.cuh.
 func (r Random) value(key uint64, i int64) float64 {
-	unit := float64(int64(splitMix(key+uint64(i)*goldenGamma)>>11+1)) * 0x1p-53
-	return math.FMA(unit, r.High-r.Low, r.Low)
+	const run = 128 // so that whole tiles are masked
+	switch {
+	case r.Masked && (randomUnit(^key, i) < 0.2 || randomUnit(^key, ^(i/run)) < 0.125):
+		return math.Inf(-1)
+	case r.Step != 0:
+		return math.FMA(math.Ceil(randomUnit(key, i)*(r.High-r.Low)/r.Step), r.Step, r.Low)
+	}
+	return math.FMA(randomUnit(key, i), r.High-r.Low, r.Low)
 }
 
 // Float32At returns one element of an f32 buffer, for references that read out of order.

@@ -19,9 +19,18 @@ type AnyArray struct {
 	Kind, Size int32
 }
 
+// IsSignedInteger reports whether t is an integer type that has negative values.
+func IsSignedInteger(t dtype.Type) bool {
+	return t == dtype.I8 || t == dtype.I16 || t == dtype.I32 || t == dtype.I64
+}
+
 // AnyArrayAt describes an array on the device to a kernel that takes any type.
 func AnyArrayAt(address launch.Address, t dtype.Type) AnyArray {
-	kind := 1 + slices.Index([]dtype.Type{dtype.F64, dtype.F32, dtype.F16, dtype.BF16, dtype.F8E4M3, dtype.F8E5M2}, t)
+	floats := []dtype.Type{dtype.F64, dtype.F32, dtype.F16, dtype.BF16, dtype.F8E4M3, dtype.F8E5M2}
+	kind := 1 + slices.Index(floats, t) // and so 0 for an unsigned integer
+	if IsSignedInteger(t) {
+		kind = 1 + len(floats)
+	}
 	return AnyArray{address, int32(kind), int32(t.Size())}
 }
 
@@ -35,8 +44,9 @@ func (w *Workspace) fillStep(b Buffer, address launch.Address) (launch.Step, boo
 		return launch.Fill(address, byte(content), b.Bytes()), true
 	case Random:
 		if fill := w.Device.Table().Find(launch.Key{Kernel: "support", Variant: "fill-random", DType: b.Type.String()}); fill != nil {
+			masked := map[bool]int64{true: 1}[content.Masked]
 			return launch.Launch(fill, launch.Covering(b.Count(), supportBlock),
-				address, b.Count(), content.key(), content.Low, content.High-content.Low), true
+				address, b.Count(), content.key(), content.Low, content.High-content.Low, content.Step, masked), true
 		}
 		if fill := w.Device.Table().Find(launch.Key{Kernel: "support", Variant: "fill-random-integers"}); !b.Type.IsFloat() && content.High < 1<<62 {
 			return launch.Launch(fill, launch.Covering(b.Count(), supportBlock),

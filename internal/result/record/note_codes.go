@@ -34,6 +34,7 @@ const (
 	CodeUnwritten        Code = "unwritten"
 	CodeReadsOutput      Code = "reads-output"
 	CodeNotFinite        Code = "not-finite"
+	CodeLeftOut          Code = "left-out"
 	CodeNoRoom           Code = "no-room"
 	CodeSanitizerWarning Code = "sanitizer-warning"
 	CodePassedOver       Code = "passed-over"

@@ -81,6 +81,10 @@ type Result struct {
 	Output   *Summary  `json:"output,omitempty"`
 	// Unchecked are the written buffers that a partial verdict leaves out.
 	Unchecked []string `json:"unchecked,omitempty"`
+	// Assumes is what the kernel was seen to depend on. It is empty, and not nil, if that was looked for.
+	Assumes []Assumption `json:"assumes,omitzero"`
+	// Inconclusive means that a reference was given, and the comparison with it could prove nothing.
+	Inconclusive bool `json:"inconclusive,omitempty"`
 	// Error is the worst that any compared launch showed.
 	Error *WorstError `json:"error,omitempty"`
 	// Fingerprints, one for each output that is repeatable, let `compare` see that a result has changed.

@@ -1,0 +1,100 @@
+package verify
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"cudakit/internal/base/failure"
+	"cudakit/internal/engine/workload"
+)
+
+// This file runs the two kinds of reference: a user's function, and the group's first kernel.
+
+// Function is a user's --reference.
+type Function interface {
+	Name() string
+	// Call computes the outputs for a case's buffers, whose Contents are the inputs. It gives keep each
+	// one as a buffer with its Peer, Type, Shape and a Content that lasts until keep returns.
+	Call(ctx context.Context, buffers []workload.Buffer, keep func(workload.Buffer) error) error
+}
+
+// ReferenceError is the failure of a user's reference, which says nothing of the kernel.
+type ReferenceError struct{ Err error }
+
+func (e ReferenceError) Error() string { return e.Err.Error() }
+func (e ReferenceError) Unwrap() error { return e.Err }
+
+// substituteName tells a reference's run on a set from its other runs, and from a trial of the kernel.
+func substituteName(who string, set inputSet) string {
+	return fmt.Sprint(who, " on ", set.name, set.delta != 0, set.otherGuards)
+}
+
+// runAsReference implements reference.run for a kernel.
+func (k *candidate) runAsReference(ctx context.Context, set inputSet) (arrays, error) {
+	name := substituteName("kernel", set)
+	if k.earlierCrash(name) != nil {
+		return nil, nil
+	}
+	if err := k.launch(ctx, set, k.substitute(name), nil); err != nil {
+		return nil, unlessRefused(err)
+	}
+	return k.keepResults(ctx)
+}
+
+// callFunction implements reference.run for the user's function, which gets the candidate's inputs.
+func (k *candidate) callFunction(ctx context.Context, set inputSet) (arrays, error) {
+	activity := workload.Activity{Kind: workload.Referring, Shown: set.is(given)}
+	if !set.is(given) {
+		activity.Substitute = substituteName("function", set)
+		if k.earlierCrash(activity.Substitute) != nil {
+			return nil, nil
+		}
+	}
+	if set.coarse != 0 {
+		activity.Limit = variationTime + k.function.took // a loop may count up to a huge integer
+	}
+	if saved, err := k.loadSaved(ctx, set); saved != nil || err != nil {
+		return saved, err
+	}
+	inputs, err := k.inputsOn(ctx, set)
+	if err != nil {
+		return nil, err
+	}
+	all, start := arrays{}, time.Now()
+	err = k.w.Do(k.c, activity, func() error { return k.Function.Call(ctx, inputs, k.keepIn(ctx, all)) })
+	if err == nil {
+		k.function.took = time.Since(start)
+		if k.function.isSlow() {
+			k.save(ctx, set, all)
+		}
+		return all, nil
+	}
+	all.release(k.w)
+	if !set.is(given) {
+		return nil, unlessRefused(err)
+	}
+	if failure.KindOf(err) == failure.Wrong { // never to be taken for the kernel's fault
+		err = failure.Input.Errorf("the reference %s failed: %v", k.Function.Name(), err)
+	}
+	return nil, ReferenceError{err}
+}
+
+// inputsOn fills the candidate's buffers, and returns them with what they now hold as their Content.
+func (k *candidate) inputsOn(ctx context.Context, set inputSet) ([]workload.Buffer, error) {
+	inputs := slices.Clone(k.c.Buffers)
+	for i, b := range inputs {
+		inputs[i].Content = k.w.Current(b)
+	}
+	return inputs, k.fill(ctx, set)
+}
+
+// keepIn returns the function that copies a reference's outputs to the device.
+func (k *candidate) keepIn(ctx context.Context, all arrays) func(workload.Buffer) error {
+	return func(b workload.Buffer) error {
+		b.Unordered = slices.ContainsFunc(k.c.Buffers, func(ours workload.Buffer) bool { return ours.Peer == b.Peer && ours.Unordered })
+		all[b.Peer] = &array{Buffer: b}
+		return all[b.Peer].upload(ctx, k.w)
+	}
+}

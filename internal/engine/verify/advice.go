@@ -43,11 +43,14 @@ func (k *candidate) advise(ctx context.Context, d disagreement, m *record.Mismat
 	if isQuantised(d.actual.Type) {
 		return k.adviseOnQuantised(d), nil
 	}
-	precision := lowerPrecision(d.actual.Buffer, d.found, d.rule.tolerance)
+	precision, rtol := lowerPrecision(d.actual.Buffer, d.found, d.rule.tolerance)
 	if precision == "" {
 		return "", nil
 	}
 	if spread, err := k.spoilsMostElements(ctx, d); !spread {
+		return "", err
+	}
+	if allowed, err := k.passesSignedWithin(ctx, d, rtol); !allowed {
 		return "", err
 	}
 	return "the error has the size of " + precision + ", which a wider --rtol and --atol would allow", nil
@@ -82,11 +85,20 @@ func (k *candidate) looksLikeWorkSpace(d disagreement) (bool, error) {
 	return !b.IsWritten() || !s.varies(), err
 }
 
+// relaunch is withLaunch for a kernel that has failed already. Trouble in it only means that use is not called.
+func (k *candidate) relaunch(ctx context.Context, set inputSet, use func(arrays) error) error {
+	name := "again on " + set.name
+	if k.earlierCrash(name) != nil {
+		return nil
+	}
+	return unlessRefused(k.withLaunch(ctx, set, k.substitute(name), nil, use))
+}
+
 // variesBetweenLaunches reports whether an output changes by a good part of its error when nothing else does.
 func (k *candidate) variesBetweenLaunches(ctx context.Context, set inputSet, actual *array, found tally) (varies bool, err error) {
 	const goodPart = 0.1
 	for range repeatLaunches {
-		err = k.withLaunch(ctx, set, k.substitute("repeat on "+set.name), nil, func(outputs arrays) error {
+		err = k.relaunch(ctx, set, func(outputs arrays) error {
 			again, err := compare(ctx, k.w, outputs[actual.Peer], actual, rule{tolerance: tolerance{Absolute: goodPart * found.Absolute}, equalNaN: true})
 			varies = again.Wrong > 0 && (found.Absolute > 0 || again.NonFinite > 0)
 			return err
@@ -95,7 +107,7 @@ func (k *candidate) variesBetweenLaunches(ctx context.Context, set inputSet, act
 			break
 		}
 	}
-	return varies, unlessRefused(err)
+	return varies, err
 }
 
 func (k *candidate) adviseOnQuantised(d disagreement) string {
@@ -119,24 +131,52 @@ func (k *candidate) spoilsMostElements(ctx context.Context, d disagreement) (boo
 	return 3*inexact.Wrong >= 2*inexact.Compared && err == nil, err
 }
 
-// lowerPrecision names the precision whose rounding has the size of an error, if one has.
-func lowerPrecision(b workload.Buffer, found tally, tol tolerance) string {
+// lowerPrecision names the precision whose rounding has the size of an error, if one has, and the
+// tolerance that it needs at most.
+func lowerPrecision(b workload.Buffer, found tally, tol tolerance) (name string, rtol float64) {
 	onOwnScale := found.Share * tol.Relative
 	if tol.PerSensitivity == 0 || found.Share <= 1 || found.NonFinite > 0 || b.Type.Size() == 1 ||
 		b.Count() > 1 && (found.Wrong < max(4, b.Count()/200) || 2*(found.Last-found.first()) < b.Count() || followsColumns(b, found)) {
-		return ""
+		return "", 0
 	}
-	switch {
-	case tol.Relative <= defaultRTol(dtype.F64) && onOwnScale < 1e-5:
-		return "float's rounding"
-	case tol.Relative <= defaultRTol(dtype.F32) && onOwnScale < 8e-3:
-		return "the rounding of TF32 or half"
-	case tol.Relative <= defaultRTol(dtype.F32) && onOwnScale < 3e-2:
-		return "bfloat16's rounding"
-	case tol.Relative > defaultRTol(dtype.F32) && found.Share < 3:
-		return "a sum that is kept in 16 bits"
+	for _, lower := range []struct {
+		name string
+		// It explains an error of up to rtol in a kernel whose tolerance is at most that of this type.
+		within dtype.Type
+		rtol   float64
+	}{
+		{"float's rounding", dtype.F64, 1e-5},
+		{"the rounding of TF32 or half", dtype.F32, 8e-3},
+		{"bfloat16's rounding", dtype.F32, 3e-2},
+	} {
+		if tol.Relative <= defaultRTol(lower.within) && onOwnScale < lower.rtol {
+			return lower.name, lower.rtol
+		}
 	}
-	return ""
+	return "", 0
+}
+
+// passesSignedWithin tells rounding from the missing tail of a long sum, which is as small on positive
+// inputs and far larger on signed ones.
+func (k *candidate) passesSignedWithin(ctx context.Context, d disagreement, rtol float64) (passes bool, err error) {
+	from := d.expected.from
+	if !d.set.is(given) || from == nil || len(signed.changed(k.c.Buffers)) == 0 {
+		return true, nil
+	}
+	all, err := from.outputsOn(ctx, signed)
+	if all[d.expected.Peer] == nil {
+		return err == nil, err
+	}
+	e := *d.expected
+	e.array = all[e.Peer]
+	wider := rtol / d.rule.Relative
+	r := rule{tolerance: tolerance{Absolute: wider * d.rule.Absolute, Relative: rtol, PerSensitivity: rtol}, largestExpected: d.actual.Type.Max()}
+	err = k.relaunch(ctx, signed, func(outputs arrays) error {
+		found, err := k.measure(ctx, signed, outputs[d.actual.Peer], &e, r)
+		passes = found.Wrong == 0
+		return err
+	})
+	return passes && err == nil, err
 }
 
 // followsColumns reports whether the wrong elements lie in a narrow band of a matrix.

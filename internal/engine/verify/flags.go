@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strconv"
 
+	"cudakit/internal/base/failure"
 	"cudakit/internal/engine/workload"
 )
 
@@ -15,7 +16,8 @@ func symptom(cause error) string {
 	if wrong, is := errors.AsType[*workload.WrongResult](cause); is && wrong.Symptom != "" {
 		return wrong.Symptom
 	}
-	return cause.Error()
+	what, _ := failure.Split(cause)
+	return what
 }
 
 func argFlag(b workload.Buffer) string { return "--arg " + b.Name }

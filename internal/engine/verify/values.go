@@ -78,6 +78,9 @@ func farFromZero(k *candidate, _ context.Context) ([]inputSet, error) {
 		set.crowded = true
 		return set
 	}
+	if k.domains[signed.name].undefined {
+		return []inputSet{far(distance)}, nil
+	}
 	return []inputSet{far(-distance - width).orElse(far(distance))}, nil
 }
 

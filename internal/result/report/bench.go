@@ -79,7 +79,7 @@ func (d *document) resultTable(results []record.Result) {
 		if !isOK(r) {
 			return ""
 		}
-		return string(r.Verified)
+		return briefVerdict(r)
 	})
 	mixed := len(distinct(filtered(verified.cells, func(c cell) bool { return c.text != "" }))) > 1
 	// An experiment's table may drop the column, so there the caption names every verdict.

@@ -42,6 +42,7 @@ func writeBenchstat(w io.Writer, records []*record.Record, unreadable []record.U
 			if len(result.Unchecked) > 0 {
 				comment("partial: "+result.Label(), uncheckedText(result))
 			}
+			comment(result.Label(), assumptionLines(result)...)
 			comment(result.Label(), explanationLines(result)...)
 			comment("warning: "+result.Label(), result.Warnings.Texts()...)
 		}

@@ -64,6 +64,7 @@ func resultsCSV(records []*record.Record) table {
 		field("bound", rows, func(r result) string { return string(r.Bound) }))
 	t.columns = slices.Concat(t.columns, explainFields(rows), trialFields(rows))
 	t.add(field("case", rows, func(r result) string { return r.Case }))
+	t.add(field("assumes", rows, func(r result) string { return csvList(r.AssumedKinds()) }))
 	return t
 }
 

@@ -152,7 +152,7 @@ func resultCase(r record.Result) junitCase {
 	default:
 		c.Output = printable(joined(", ", timeUS.phrase(r), bandwidth.phrase(r), verification(r), worstErrorText(r), uncheckedText(r),
 			around("host ", hostTime.phrase(r), ""), around("launches: ", launchesText(r), "")))
-		c.Output = joined("\n", append([]string{c.Output}, mapped(explanationLines(r), printable)...)...)
+		c.Output = joined("\n", append([]string{c.Output}, mapped(slices.Concat(assumptionLines(r), explanationLines(r)), printable)...)...)
 	}
 	return c
 }

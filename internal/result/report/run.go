@@ -38,6 +38,9 @@ func (d *document) run(r *record.Record) {
 		launches.add(launchColumns(launchRows(result))...)
 		d.addTable(launches)
 		d.note("reason", statusCell(result).tone, longReason)
+		for _, a := range result.Assumes {
+			d.note("assumes", caution, assumptionText(a))
+		}
 		for _, note := range mergeNotes([][]footnote{distinct(noteFootnotes(result.Notes))})[0] {
 			d.note(note.label, note.tone, note.text)
 		}

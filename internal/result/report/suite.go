@@ -65,6 +65,8 @@ func (r suiteRow) checked() cell {
 	switch {
 	case !isOK(r.Result):
 		return cell{}
+	case restsOnAssumptions(r.Result):
+		return cell{text: briefVerdict(r.Result), tone: caution}
 	case r.compared != nil && r.compared.OldIsReference && r.Verified == record.VerifiedFull:
 		return cell{text: "as old"}
 	case r.Verified == record.VerifiedNone, r.Verified == "", r.Verified == record.VerifiedPartial:

@@ -94,7 +94,7 @@ func (d *document) leaderTable(v tuningView) {
 		return behind
 	}))
 	t.add(registers.column(rows), occupancy.column(rows), textColumn("verified", own, func(results []record.Result) string {
-		return joined(", ", distinct(mapped(results, func(r record.Result) string { return string(r.Verified) }))...)
+		return joined(", ", distinct(mapped(results, briefVerdict))...)
 	}))
 	d.add(captionBlock, faint, joined(", ", rows[0].Kernel, worstErrorText(slices.Concat(own...)...)))
 	d.addWithFootnotes(t, mapped(own, func(results []record.Result) []footnote {
@@ -120,7 +120,7 @@ func (d *document) sizeTable(v tuningView) {
 			return ""
 		}
 		return "+" + percent(100*(*v.results[v.Top[0].Results[r.Trial.Size]].TimeUS / *r.TimeUS - 1))
-	}), textColumn("verified", rows, func(r record.Result) string { return string(r.Verified) }))
+	}), textColumn("verified", rows, briefVerdict))
 	d.add(captionBlock, faint, "The winner at each size:")
 	d.addTable(t)
 }

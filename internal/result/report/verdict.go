@@ -28,10 +28,35 @@ func statusCell(r record.Result) cell {
 
 // verifiedWay is "" for a result that was not verified.
 func verifiedWay(r record.Result) string {
+	if restsOnAssumptions(r) {
+		return "with assumptions"
+	}
 	return map[record.Verdict]string{
 		record.VerifiedFull: "in full", record.VerifiedPartial: "in part",
 		record.VerifiedSample: "on a sample", record.VerifiedStatistical: "statistically",
 	}[r.Verified]
+}
+
+// restsOnAssumptions is true for a result that must not be called verified in full, though its record says so.
+func restsOnAssumptions(r record.Result) bool { return r.Verified == record.VerifiedFull && len(r.Assumes) > 0 }
+
+func assumedKinds(r record.Result) string { return strings.Join(r.AssumedKinds(), ", ") }
+
+// briefVerdict is for a narrow column.
+func briefVerdict(r record.Result) string {
+	if restsOnAssumptions(r) {
+		return "assumes " + assumedKinds(r)
+	}
+	return string(r.Verified)
+}
+
+func assumptionText(a record.Assumption) string {
+	return string(a.Kind) + ": it fails " + a.Detail + around("; to see that, run ", a.Command, "")
+}
+
+// assumptionLines are for the formats that have no footnotes.
+func assumptionLines(r record.Result) []string {
+	return mapped(r.Assumes, func(a record.Assumption) string { return "assumes " + assumptionText(a) })
 }
 
 // verification sums up the results that are ok, as in "verified in full or on a sample".
@@ -49,8 +74,11 @@ func verdictCell(r record.Result) cell {
 	verdict := statusCell(r)
 	if isOK(r) {
 		verdict.text = verification(r)
-		if verifiedWay(r) == "" || r.Verified == record.VerifiedPartial {
+		if verifiedWay(r) == "" || r.Verified == record.VerifiedPartial || restsOnAssumptions(r) {
 			verdict.tone = caution
+		}
+		if restsOnAssumptions(r) {
+			verdict.text = "verified, assuming " + assumedKinds(r)
 		}
 	}
 	return verdict
@@ -103,7 +131,7 @@ func mismatchExtent(m record.Mismatch) string {
 func resultFootnotes(r record.Result) []footnote {
 	status := statusCell(r)
 	return slices.Concat(footnotes(status.text, status.tone, r.Reason), footnotes("partial", caution, uncheckedText(r)),
-		footnotes("warning", caution, r.Warnings.Texts()...), noteFootnotes(r.Notes))
+		footnotes("assumes", caution, mapped(r.Assumes, assumptionText)...), footnotes("warning", caution, r.Warnings.Texts()...), noteFootnotes(r.Notes))
 }
 
 // hadNoReference is true if nothing is verified and no warning says why.
@@ -122,16 +150,28 @@ func (d *document) verdicts(r *record.Record) {
 	if hadNoReference(all) {
 		d.add(textBlock, faint, "To verify a result, give --reference, --expect or a second kernel to compare it with.")
 	}
-	cells := mapped(all, verdictCell)
-	tally := strings.Join(mapped(grouped(cells, func(c cell) string { return c.text }), func(same []cell) string {
-		return thousands(int64(len(same))) + " " + same[0].text
+	words := mapped(all, func(r record.Result) string {
+		if isOK(r) {
+			return verification(r)
+		}
+		return statusCell(r).text
+	})
+	tally := strings.Join(mapped(grouped(words, func(word string) string { return word }), func(same []string) string {
+		return thousands(int64(len(same))) + " " + same[0]
 	}), ", ")
-	has := func(t tone) bool { return slices.ContainsFunc(cells, func(c cell) bool { return c.tone == t }) }
+	assuming := func(r record.Result) bool { return isOK(r) && restsOnAssumptions(r) }
+	has := func(t tone) bool {
+		return slices.ContainsFunc(all, func(r record.Result) bool { return verdictCell(r).tone == t && !assuming(r) })
+	}
 	switch {
 	case has(bad):
 		d.add(findingBlock, bad, "FAILED: "+tally)
-	case has(caution) || !has(good):
+	case slices.ContainsFunc(all, func(r record.Result) bool { return r.Inconclusive }):
+		d.add(findingBlock, caution, "INCONCLUSIVE: "+tally)
+	case has(caution) || !has(good) && !slices.ContainsFunc(all, assuming):
 		d.add(findingBlock, caution, "NOT FULLY CHECKED: "+tally)
+	case slices.ContainsFunc(all, assuming):
+		d.add(findingBlock, caution, "PASSED WITH ASSUMPTIONS: "+tally)
 	default:
 		d.add(findingBlock, good, "PASSED: "+tally)
 	}

@@ -16,7 +16,8 @@ __global__ void fill_random(T* out, Index count, std::uint64_t key, double low, 
                             double step, std::int64_t masked) {
   for_each_strided({count}, [=](Index i) {
     const double unit = random_unit(key, i);
-    double value = step == 0 ? fma(unit, span, low) : fma(ceil(unit * span / step), step, low);
+    double value = fma(unit, span, low);
+    if (step != 0) value = fma(ceil(unit * floor(span / step + 1e-9)), step, low);
     if (masked && (random_unit(~key, i) < 0.2 || random_unit(~key, ~(i / 128)) < 0.125)) {
       value = bit_cast<double>(0xfff0000000000000u);  // -inf
     }

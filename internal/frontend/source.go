@@ -35,5 +35,7 @@ type Source struct {
 	ReferenceTimeout string   `json:"reference_timeout,omitempty"`
 	RTol             string   `json:"rtol,omitempty"`
 	ATol             string   `json:"atol,omitempty"`
+	Ignore           []string `json:"ignore,omitempty"`
+	Unordered        []string `json:"unordered,omitempty"`
 	EqualNaN         bool     `json:"equal_nan,omitempty"`
 }

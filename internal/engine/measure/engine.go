@@ -133,6 +133,7 @@ func (e *Engine) fail(m *member, err error) {
 func MarkFailed(r *record.Result, err error) {
 	r.Status, r.Reason, r.Verified = record.Failed, err.Error(), record.VerifiedNone
 	r.Error, r.Unchecked, r.Fingerprints = nil, nil, nil
+	r.Inconclusive = false
 	if failure.KindOf(err) == failure.Wrong {
 		r.Verified = record.VerifiedFailed
 	}

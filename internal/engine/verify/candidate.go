@@ -158,7 +158,7 @@ func (k *candidate) substitute(name string) workload.Activity {
 // try launches the candidate on the given inputs as alter leaves them, and checks nothing. It reports
 // whether that went well: trouble with such contents is no fault of the kernel's.
 func (k *candidate) try(ctx context.Context, name string, alter func() error) (ran bool, err error) {
-	if k.earlierCrash(name) != nil {
+	if k.w.Watcher.Avoids(k.c, name) != nil {
 		return false, nil
 	}
 	err = k.fill(ctx, given)

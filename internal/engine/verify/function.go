@@ -34,7 +34,7 @@ func substituteName(who string, set inputSet) string {
 // runAsReference implements reference.run for a kernel.
 func (k *candidate) runAsReference(ctx context.Context, set inputSet) (arrays, error) {
 	name := substituteName("kernel", set)
-	if k.earlierCrash(name) != nil {
+	if k.w.Watcher.Avoids(k.c, name) != nil {
 		return nil, nil
 	}
 	if err := k.launch(ctx, set, k.substitute(name), nil); err != nil {
@@ -48,7 +48,7 @@ func (k *candidate) callFunction(ctx context.Context, set inputSet) (arrays, err
 	activity := workload.Activity{Kind: workload.Referring, Shown: set.is(given)}
 	if !set.is(given) {
 		activity.Substitute = substituteName("function", set)
-		if k.earlierCrash(activity.Substitute) != nil {
+		if k.w.Watcher.Avoids(k.c, activity.Substitute) != nil {
 			return nil, nil
 		}
 	}

@@ -97,7 +97,7 @@ func (k *candidate) attempt(ctx context.Context, v variation, t trial) (cause, e
 	if !t.atAnySize {
 		t.name += " in " + k.c.ID
 	}
-	cause = k.earlierCrash(t.name)
+	cause = k.w.Watcher.Avoids(k.c, t.name)
 	if cause == nil {
 		activity := k.substitute(t.name)
 		if v.assumes == "" {
@@ -111,19 +111,15 @@ func (k *candidate) attempt(ctx context.Context, v variation, t trial) (cause, e
 			return nil, nil // it refused cleanly, so its caller cannot be misled
 		}
 	}
+	if failure.KindOf(cause) == failure.Timeout && v.assumes != "" {
+		cause = errors.New("it does not finish") // the message is about the user's limit, which is longer
+	}
 	if t.excuses != nil {
 		if excused, err := t.excuses(ctx, cause); excused || err != nil {
 			return nil, err
 		}
 	}
 	return cause, nil
-}
-
-func (k *candidate) earlierCrash(name string) error {
-	if k.w.Watcher.Avoids(k.c, name) {
-		return failure.Wrong.Errorf("it faults or hangs")
-	}
-	return nil
 }
 
 // failIfStrict turns the assumptions into a failure, if the user asked for that. An old version is only

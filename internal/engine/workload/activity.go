@@ -38,15 +38,15 @@ type Watcher interface {
 	Begin(c *Case, a Activity)
 	// Progress says how far a long step has come. It may be called from many goroutines.
 	Progress(label string, done, total int64)
-	// Avoids reports whether a substitute has killed an earlier worker.
-	Avoids(c *Case, substitute string) bool
+	// Avoids returns the fault or the time-out with which a substitute ended an earlier worker, or nil.
+	Avoids(c *Case, substitute string) error
 }
 
 type noWatcher struct{}
 
 func (noWatcher) Begin(*Case, Activity)         {}
 func (noWatcher) Progress(string, int64, int64) {}
-func (noWatcher) Avoids(*Case, string) bool     { return false }
+func (noWatcher) Avoids(*Case, string) error    { return nil }
 
 // SubstituteFault is the error of a launch on substituted inputs that killed the context.
 type SubstituteFault struct{ error }

@@ -83,8 +83,7 @@ type UserCode struct {
 	Load func(ctx context.Context, w *Workspace, c *Case) error
 	// Unset names the variables that the code reads and nothing has set. Load fills it in.
 	Unset []string
-	// MaybeUnset is for a host function, which may launch any of its file's kernels and may set a variable
-	// itself. These are the variables that held zeros when it was loaded, and that some kernel only reads.
+	// MaybeUnset takes its place where there is host code, which may set a variable, and may launch any kernel.
 	MaybeUnset []Variable
 }
 

@@ -76,7 +76,7 @@ func (r Random) value(key uint64, i int64) float64 {
 	case r.Masked && (randomUnit(^key, i) < 0.2 || randomUnit(^key, ^(i/run)) < 0.125):
 		return math.Inf(-1)
 	case r.Step != 0:
-		return math.FMA(math.Ceil(randomUnit(key, i)*(r.High-r.Low)/r.Step), r.Step, r.Low)
+		return math.FMA(math.Ceil(randomUnit(key, i)*math.Floor((r.High-r.Low)/r.Step+1e-9)), r.Step, r.Low)
 	}
 	return math.FMA(randomUnit(key, i), r.High-r.Low, r.Low)
 }

@@ -113,7 +113,10 @@ func (b *binding) bindArrays() error {
 		if err := b.bindContent(a); err != nil {
 			return err
 		}
-		if r, isRandom := a.Content.(workload.Random); isRandom && len(a.spec.numbers) == 0 {
+		if err := b.bindView(a); err != nil {
+			return err
+		}
+		if r, isRandom := a.Content.(workload.Random); isRandom && a.spec.hasDefaultRange() {
 			text := b.describeRange(a.Type, r)
 			holders[text] = append(holders[text], a.Name)
 			if len(holders[text]) == 1 {
@@ -126,6 +129,21 @@ func (b *binding) bindArrays() error {
 	}
 	return nil
 }
+
+// bindView leaves a reference's own copies aligned.
+func (b *binding) bindView(a *array) (err error) {
+	if b.helper {
+		return nil
+	}
+	a.View, err = a.spec.view(a.Buffer, a.stride(), b.vars)
+	if err != nil {
+		return fmt.Errorf("--arg %s: %w", a.Name, err)
+	}
+	return nil
+}
+
+// stride is the size of what the pointer points to.
+func (a *array) stride() int64 { return a.lanes * int64(a.Type.Size()) }
 
 // peerOf returns the first kernel's buffer for a pointer, whose guesses all the others share.
 func (b *binding) peerOf(a *array) *array {

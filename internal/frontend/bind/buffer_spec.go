@@ -19,6 +19,7 @@ type fill int
 const (
 	guessed fill = iota // random, for want of being told
 	random
+	masked // random, with -inf in places
 	zeros
 	constant
 	ramp
@@ -29,21 +30,38 @@ const (
 	onHost // no buffer, but one number in the host's memory
 )
 
-// bufferSpec is the value of --arg for a pointer: FILL[(NUMBERS)][:LENGTH], or @FILE.
+// bufferSpec is the value of --arg for a pointer: FILL[(NUMBERS)][:LENGTH] or @FILE, after an optional offset(N)+.
 type bufferSpec struct {
 	fill    fill
 	numbers []string
 	length  string
 	path    string
+	// offset is how many elements past an aligned address the buffer starts, or empty.
+	offset string
+	text   string // as typed
 }
 
 func (f bufferSpec) isBuffer() bool { return f.fill != null && f.fill != onHost }
 
-const bufferSpecHelp = "write random, random(LOW,HIGH), zeros, const(V), ramp, ramp(START,STEP), out, scratch or scratch(V), each with an optional :LENGTH, or @FILE, null or host(V)"
+func (f bufferSpec) hasDefaultRange() bool { return len(f.numbers) == 0 && f.fill != masked }
+
+const bufferSpecHelp = "write random, random(LOW,HIGH), random(LOW,HIGH,STEP), masked, zeros, const(V), ramp, ramp(START,STEP), out, scratch or scratch(V), each with an optional :LENGTH, or @FILE, null or host(V)"
 
 var bufferSpecPattern = regexp.MustCompile(`^([a-z]*)\s*(?:\((.*)\))?$`)
 
+var offsetPattern = regexp.MustCompile(`^offset\(([^()]+)\)(?:\+(.+)|(:.*))?$`)
+
 func parseBufferSpec(text string) (bufferSpec, error) {
+	offset, rest := "", text
+	if match := offsetPattern.FindStringSubmatch(text); match != nil {
+		offset, rest = match[1], match[2]+match[3]
+	}
+	f, err := parseFill(rest)
+	f.offset, f.text = offset, text
+	return f, err
+}
+
+func parseFill(text string) (bufferSpec, error) {
 	if path, isFile := strings.CutPrefix(text, "@"); isFile {
 		return bufferSpec{fill: fromFile, path: path}, nil
 	}
@@ -65,7 +83,8 @@ func parseBufferSpec(text string) (bufferSpec, error) {
 			fill    fill
 			numbers []int // how many it may take
 		}{
-			"": {guessed, []int{0}}, "random": {random, []int{0, 2}}, "zeros": {zeros, []int{0}}, "const": {constant, []int{1}},
+			"": {guessed, []int{0}}, "random": {random, []int{0, 2, 3}}, "masked": {masked, []int{0, 2}},
+			"zeros": {zeros, []int{0}}, "const": {constant, []int{1}},
 			"ramp": {ramp, []int{0, 1, 2}}, "out": {out, []int{0}}, "scratch": {scratch, []int{0, 1}}, "null": {null, []int{0}},
 			"host": {onHost, []int{1}},
 		}[match[1]]
@@ -99,9 +118,22 @@ func checkCount(shape []int64) error {
 
 func countOf(shape []int64) int64 { return workload.Buffer{Shape: shape}.Count() }
 
+// view places a buffer whose elements have that size.
+func (f bufferSpec) view(b workload.Buffer, stride int64, vars map[string]int64) (workload.View, error) {
+	const most = 1 << 20
+	if f.offset == "" {
+		return workload.View{}, nil
+	}
+	offset, err := expr.Eval(f.offset, vars)
+	if err == nil && (offset < 0 || offset > most) {
+		err = fmt.Errorf("the offset %s is out of range; give 0 to 2^20 elements", f.offset)
+	}
+	return workload.View{Allocation: fmt.Sprint(b.Name, b.Type, f.text), Bytes: offset*stride + b.Bytes(), Offset: offset * stride}, err
+}
+
 // content returns what the spec puts in a buffer. usual is for one that is random with no range.
 func (f bufferSpec) content(b workload.Buffer, usual workload.Random, vars map[string]int64) (workload.Content, error) {
-	numbers := []float64{0, 1}
+	numbers := []float64{0, 1, 0}
 	for i, text := range f.numbers {
 		var err error
 		if b.Type.IsFloat() {
@@ -116,7 +148,12 @@ func (f bufferSpec) content(b workload.Buffer, usual workload.Random, vars map[s
 		}
 	}
 	holds := func(first, last float64) error { return cmp.Or(checkHolds(b.Type, first), checkHolds(b.Type, last)) }
+	usual.Masked, usual.Step = f.fill == masked, numbers[2]
 	switch start, second := numbers[0], numbers[1]; {
+	case !b.Type.IsFloat() && (usual.Masked || len(f.numbers) == 3):
+		return nil, fmt.Errorf("a mask or a step is for floats, and this buffer holds %v; write random(LOW,HIGH)", b.Type)
+	case len(f.numbers) == 3 && (usual.Step <= 0 || usual.Step > second-start):
+		return nil, fmt.Errorf("the step %s does not fit the range; give one above 0 and at most HIGH-LOW", f.numbers[2])
 	case f.fill == out:
 		return workload.Poison, nil
 	case f.fill == zeros, f.fill == scratch && len(f.numbers) == 0:

@@ -40,7 +40,13 @@ func (b *binding) buffers() []workload.Buffer {
 			Peer: a.Name, Const: a.slot.isConst(), Scratch: a.spec.fill == scratch, Guessed: a.spec.fill == guessed,
 			Fixed: a.untyped || b.setup != nil && slices.ContainsFunc(b.setup.arrays, func(other *array) bool { return other.Name == a.Name }),
 		}
-		p.DefaultRange = isRandom && len(a.spec.numbers) == 0 && !p.Fixed && !a.isText()
+		p.DefaultRange = isRandom && a.spec.hasDefaultRange() && !p.Fixed && !a.isText()
+		p.Scratch = p.Scratch || a.slot.isAmong(b.sweep.ignored)
+		p.Unordered = a.slot.isAmong(b.sweep.unordered)
+		p.Spec, p.Length = a.spec.text, a.spec.length
+		if a.slot.variable == nil {
+			p.Stride = a.stride()
+		}
 		if a.slot.variable == nil && a.slot.peer < len(b.runnable[0].slots) {
 			p.Peer = fmt.Sprint("#", a.slot.peer)
 		}

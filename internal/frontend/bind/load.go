@@ -33,8 +33,7 @@ func (b *binding) attach(ctx context.Context, w *workload.Workspace, code *Loade
 	if c.Setup, err = b.variableCopies(code); err != nil {
 		return err
 	}
-	c.User.Unset, err = b.unsetVariables(w.Device, code)
-	return err
+	return b.findUnsetVariables(code, c.User)
 }
 
 // setUp calls the --setup function: once, or once for each group if it takes arguments.

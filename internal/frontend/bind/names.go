@@ -49,6 +49,15 @@ func (p *plan) checkNames(usesName func(string) bool) error {
 			return fmt.Errorf("--expect %s: there is no such pointer in %s; name the one that holds the output", arg.name, signature)
 		}
 	}
+	for i, name := range slices.Concat(s.ignored, s.unordered) {
+		flag := "--ignore"
+		if i >= len(s.ignored) {
+			flag = "--unordered"
+		}
+		if !taken(argument{name: name}, true) {
+			return fmt.Errorf("%s %s: there is no such pointer in %s; name one that the kernel writes", flag, name, signature)
+		}
+	}
 	return nil
 }
 
@@ -67,4 +76,12 @@ func (s *Sweep) mentions(name string) bool {
 				return found == name || slices.Contains(strings.Split(found, "x"), name) // as in wxh
 			})
 		})
+}
+
+// splitNames reads a flag that may be repeated, and whose values may be lists.
+func splitNames(values []string) (names []string) {
+	for _, value := range values {
+		names = append(names, expr.SplitList(value)...)
+	}
+	return names
 }

@@ -42,7 +42,8 @@ type Entry struct {
 	Required int
 	// Kernel is nil for a function.
 	Kernel *Kernel
-	// Variables are those of its file, which --arg may set. OnlyReads has the symbols of those that it never writes, but reads.
+	// Variables are those of its file, which --arg may set. OnlyReads has the symbols of those that it reads and
+	// never writes. A function has those of any kernel that it might launch.
 	Variables []abi.Variable
 	OnlyReads []string
 	// Setup is the function to call before it, or nil.

@@ -91,6 +91,11 @@ func (s slot) find(args []argument) (argument, bool) {
 	return argument{}, false
 }
 
+// isAmong reports whether one of the names is the slot's, or a peer's.
+func (s slot) isAmong(names []string) bool {
+	return slices.ContainsFunc(s.names, func(name string) bool { return slices.Contains(names, name) })
+}
+
 // namedPeer is the peer of a slot that is matched by its name alone. It is also the stream of its random values.
 func namedPeer(name string) int { return 1<<20 + int(crc32.ChecksumIEEE([]byte(name))>>4) }
 

@@ -23,6 +23,7 @@ type Sweep struct {
 	problems                                       []problem
 	kernels, calls, setups, blocks, grids, shareds choices
 	expected                                       []argument
+	ignored, unordered                             []string
 	conditions                                     []*expr.Condition
 	cases                                          int
 }
@@ -45,7 +46,7 @@ type Macros struct {
 
 // NewSweep refuses what is wrong with the flags before any device or compiler is used.
 func NewSweep(source frontend.Source) (*Sweep, error) {
-	s := &Sweep{Source: source}
+	s := &Sweep{Source: source, ignored: splitNames(source.Ignore), unordered: splitNames(source.Unordered)}
 	var errs [10]error
 	s.kernels, errs[0] = readChoices("--kernel", source.Kernels, names)
 	s.calls, errs[1] = readChoices("--call", source.Calls, names)

@@ -9,7 +9,6 @@ import (
 	"cudakit/internal/base/abi"
 	"cudakit/internal/base/dtype"
 	"cudakit/internal/engine/workload"
-	"cudakit/internal/launch"
 )
 
 // This file lets --arg set a file's __constant__ and __device__ variables. Each value is a const buffer
@@ -100,27 +99,23 @@ func (b *binding) bindTable(a *array, text string) (err error) {
 	return b.bindContent(a)
 }
 
-// unsetVariables names the variables that the kernel reads, never writes, and finds full of zeros.
-func (b *binding) unsetVariables(device launch.Device, code *Loaded) (names []string, err error) {
+// findUnsetVariables gives the case the variables that its code reads, and that start as zeros.
+func (b *binding) findUnsetVariables(code *Loaded, user *workload.UserCode) error {
+	user.Unset, user.MaybeUnset = nil, nil
 	for _, v := range b.Variables {
 		given := slices.ContainsFunc(b.arrays, func(a *array) bool { return a.slot.variable != nil && a.slot.variable.Symbol == v.Symbol })
 		if !v.Zero || given || !slices.Contains(b.OnlyReads, v.Symbol) {
 			continue
 		}
-		if code.Function != nil { // host code may have set it
-			address, err := code.Variable(v.Symbol)
-			raw := make([]byte, min(v.Size, 1<<20))
-			if err == nil {
-				err = device.Download(raw, address)
-			}
-			if err != nil {
-				return nil, err
-			}
-			if slices.Max(raw) != 0 {
-				continue
-			}
+		if code.Function == nil { // no host code could set it
+			user.Unset = append(user.Unset, v.Name)
+			continue
 		}
-		names = append(names, v.Name)
+		address, err := code.Variable(v.Symbol)
+		if err != nil {
+			return err
+		}
+		user.MaybeUnset = append(user.MaybeUnset, workload.Variable{Name: v.Name, Address: address, Bytes: v.Size})
 	}
-	return names, nil
+	return nil
 }

@@ -1,4 +1,4 @@
-package source_test
+package bind_test
 
 import (
 	"cmp"
@@ -243,7 +243,9 @@ func TestTheVariationsOfValues(t *testing.T) {
 		{"no upper clamp", "half", "", all(func(v float64) float64 { return min(6, max(v, 0)) }), all(func(v float64) float64 { return max(v, 0) }), "failed", "on wide inputs"},
 		{"no clamp where negatives have no value", "float", "", all(func(v float64) float64 { return min(2, math.Log(v)) }), all(math.Log), "failed", "on wide inputs"},
 		{"a logarithm taken apart", "float", "", func(x []float64) []float64 { return all(func(v float64) float64 { return math.Log(v / x[0]) })(x) },
-			func(x []float64) []float64 { return all(func(v float64) float64 { return math.Log(v) - math.Log(x[0]) })(x) }, "full", ""},
+			func(x []float64) []float64 {
+				return all(func(v float64) float64 { return math.Log(v) - math.Log(x[0]) })(x)
+			}, "full", ""},
 		{"chaos on wide inputs", "float", "", chaos(exactly), chaos(single), "full", "wide"},
 		{"a square that overflows a half", "half", "", all(func(v float64) float64 { return 9 * v * v }), all(func(v float64) float64 { return 9 * dtype.F16.Round(v*v) }), "full", ""},
 

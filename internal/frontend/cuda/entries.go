@@ -92,9 +92,17 @@ func (f *Frontend) kernelEntry(u Unit, k nvcc.Kernel) *bind.Entry {
 	e.Symbol, e.Built.Code.Symbol = k.Symbol, k.Symbol
 	e.Required = len(k.Params)
 	e.Kernel = &bind.Kernel{MaxThreads: k.MaxThreads, Cluster: k.Cluster, UsesDynamicShared: k.UsesDynamicShared, Cooperative: k.Cooperative}
-	e.OnlyReads = slices.DeleteFunc(slices.Clone(k.Reads), func(symbol string) bool { return slices.Contains(k.Writes, symbol) })
+	e.OnlyReads = onlyRead(k)
 	e.Unit = peaks.UnitOfCode(k.Arithmetic)
 	return e
+}
+
+// onlyRead returns the variables that one of the kernels reads and does not write.
+func onlyRead(kernels ...nvcc.Kernel) (symbols []string) {
+	for _, k := range kernels {
+		symbols = append(symbols, slices.DeleteFunc(slices.Clone(k.Reads), func(symbol string) bool { return slices.Contains(k.Writes, symbol) })...)
+	}
+	return symbols
 }
 
 // functionEntry takes one of the unit's Request.Functions.
@@ -111,6 +119,7 @@ func (f *Frontend) functionEntry(u Unit, index int) *bind.Entry {
 	for _, k := range u.AllKernels {
 		e.Built.Units[k.Name] = cmp.Or(e.Built.Units[k.Name], peaks.UnitOfCode(k.Arithmetic))
 	}
+	e.OnlyReads = onlyRead(u.AllKernels...)
 	return e
 }
 

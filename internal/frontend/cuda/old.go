@@ -51,6 +51,7 @@ func (b builder) compileOld(r frontend.Request) (v version, err error) {
 	given := r.Old.Source
 	given.Reference = ""
 	given.Expect, given.Bytes, given.Flops = r.Source.Expect, r.Source.Bytes, r.Source.Flops
+	given.Ignore, given.Unordered = r.Source.Ignore, r.Source.Unordered
 	if v.sweep, err = bind.NewSweep(given); err != nil {
 		return v, err
 	}

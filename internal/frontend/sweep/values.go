@@ -17,7 +17,7 @@ import (
 // A space after a comma always makes a list, and 65_536 is always one number.
 func values(text string, most uint64) ([]string, error) {
 	text = strings.TrimSpace(text)
-	if strings.HasPrefix(text, "@") || strings.ContainsAny(text, `{"'`) {
+	if strings.HasPrefix(text, "@") || strings.Contains(text, ")+@") || strings.ContainsAny(text, `{"'`) {
 		return []string{text}, nil // a file's name, or C++ for a macro
 	}
 	if parts := strings.Split(text, ","); !strings.ContainsAny(text, "(<[") && looksLikeThousands(parts, most) {

@@ -134,6 +134,9 @@ func (g *gauges) addResult(device string, r record.Result) {
 	labels := device + label("experiment", r.Experiment) + label("kernel", r.Kernel) + label("variant", r.Variant) +
 		label("params", strings.Join(params, " ")) + label("cache", r.Cache) + label("case", r.Case)
 	g.add("result_status", "1, under the case's status.", labels+label("status", string(statusOf(r))), new(1.0))
+	for _, kind := range r.AssumedKinds() {
+		g.add("result_assumes", "1, under each kind of assumption that the kernel makes.", labels+label("kind", kind), new(1.0))
+	}
 	for _, m := range filtered(allMetrics, func(m metric) bool { return m.gauge != "" }) {
 		own := label("bound", m.atMost(r, "at_most"))
 		if m.key == shareOfComputePeak.key {

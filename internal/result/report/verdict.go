@@ -38,7 +38,9 @@ func verifiedWay(r record.Result) string {
 }
 
 // restsOnAssumptions is true for a result that must not be called verified in full, though its record says so.
-func restsOnAssumptions(r record.Result) bool { return r.Verified == record.VerifiedFull && len(r.Assumes) > 0 }
+func restsOnAssumptions(r record.Result) bool {
+	return r.Verified == record.VerifiedFull && len(r.Assumes) > 0
+}
 
 func assumedKinds(r record.Result) string { return strings.Join(r.AssumedKinds(), ", ") }
 

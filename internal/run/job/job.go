@@ -23,17 +23,19 @@ type Job struct {
 
 // Options say where the job runs, and how it is checked and timed.
 type Options struct {
-	Backend   string `json:"backend,omitempty"`
-	Device    string `json:"device,omitempty"`
-	Verify    string `json:"verify,omitempty"`
-	Guard     string `json:"guard,omitempty"`
-	Timeout   string `json:"timeout,omitempty"`
-	Cache     string `json:"cache,omitempty"`
-	MaxTime   string `json:"max_time,omitempty"`
-	Precision string `json:"precision,omitempty"`
-	Rounds    string `json:"rounds,omitempty"`
-	Energy    bool   `json:"energy,omitempty"`
-	Profile   bool   `json:"profile,omitempty"`
+	Backend           string `json:"backend,omitempty"`
+	Device            string `json:"device,omitempty"`
+	Verify            string `json:"verify,omitempty"`
+	Guard             string `json:"guard,omitempty"`
+	Timeout           string `json:"timeout,omitempty"`
+	Strict            bool   `json:"strict,omitempty"`
+	AllowInconclusive bool   `json:"allow_inconclusive,omitempty"`
+	Cache             string `json:"cache,omitempty"`
+	MaxTime           string `json:"max_time,omitempty"`
+	Precision         string `json:"precision,omitempty"`
+	Rounds            string `json:"rounds,omitempty"`
+	Energy            bool   `json:"energy,omitempty"`
+	Profile           bool   `json:"profile,omitempty"`
 }
 
 // Decode reads the job that a record holds. A key that this build does not know is refused, since

@@ -45,11 +45,13 @@ var (
 	})
 )
 
-// arrayAfter is for a value in which an array file follows a mark, as in x=@in.npy.
-func arrayAfter(mark string) pathRule {
+// arrayAfter is for a value in which a file follows one of the marks.
+func arrayAfter(marks ...string) pathRule {
 	return inEach(func(text string, move func(string) string) string {
-		if head, path, found := strings.Cut(text, mark); found {
-			return head + mark + move(strings.TrimPrefix(path, "@"))
+		for _, mark := range marks {
+			if head, path, found := strings.Cut(text, mark); found {
+				return head + mark + move(strings.TrimPrefix(path, "@"))
+			}
 		}
 		return text
 	})

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 
+	"cudakit/internal/base/failure"
 	"cudakit/internal/engine/measure"
 	"cudakit/internal/result/record"
 )
@@ -136,6 +137,9 @@ func (l *ledger) finish(ctx context.Context, halted error) Finished {
 		f.Results = append(f.Results, e.Result)
 		if e.Err != nil {
 			f.Errs[e.Result.Key()] = e.Err.Err()
+		} else if e.Result.Inconclusive && e.Result.Role != record.RoleOld && !l.request.Job.AllowInconclusive {
+			f.Errs[e.Result.Key()] = failure.Inconclusive.Errorf(
+				"%s is not verified, as the comparison could prove nothing; see its warning, or give --allow-inconclusive", e.Result.Kernel)
 		}
 	}
 	return f

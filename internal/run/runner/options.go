@@ -38,6 +38,7 @@ func readOptions(r Request, onGPU bool) (options, error) {
 	o.Energy = given.Energy
 	o.CheckOnly = r.CheckOnly || given.Profile
 	o.Verify.Once = given.Profile
+	o.Verify.Strict = given.Strict
 	if r.Batch != nil { // one of many, which follow each other closely, and of which only the time is compared
 		o.Warm = true
 		o.Verify.NoFingerprints, o.Verify.Bytes = true, verify.BytesAtMost

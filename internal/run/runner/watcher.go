@@ -88,8 +88,8 @@ func substituteKey(c *workload.Case, substitute string) string {
 	return fmt.Sprintf("%s %s in %s: %s", c.Role, c.Kernel, c.Variant, substitute)
 }
 
-func (w *watcher) Avoids(c *workload.Case, substitute string) bool {
-	return w.Avoid[substituteKey(c, substitute)] != nil
+func (w *watcher) Avoids(c *workload.Case, substitute string) error {
+	return w.Avoid[substituteKey(c, substitute)].Err()
 }
 
 // Progress also tells the parent that a long step has not stalled.

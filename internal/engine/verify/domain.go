@@ -34,6 +34,32 @@ func onInputs(choose func(*candidate, context.Context) ([]inputSet, error)) func
 	}
 }
 
+// onUnusualInputs is onInputs for an assumption. Where a kernel merely differs from its old version, it
+// may as well have been mended, so only an infinity, a NaN or a stray access counts against it.
+func onUnusualInputs(choose func(*candidate, context.Context) ([]inputSet, error)) func(*candidate, context.Context) ([]trial, error) {
+	return func(k *candidate, ctx context.Context) ([]trial, error) {
+		trials, err := onInputs(choose)(k, ctx)
+		for i, t := range trials {
+			trials[i].excuses = func(ctx context.Context, cause error) (bool, error) {
+				if wrong := differsFromOld(cause); wrong != nil && wrong.NonFinite == 0 {
+					k.warn(record.CodeNotCompared, "it differs from the old version %s; give a reference to tell which is right", t.when)
+					return true, nil
+				}
+				return t.excuses(ctx, cause)
+			}
+		}
+		return trials, err
+	}
+}
+
+// differsFromOld returns the cause if it is a disagreement with the kernel's old version.
+func differsFromOld(cause error) *workload.WrongResult {
+	if wrong, is := errors.AsType[*workload.WrongResult](cause); is && wrong.Mismatch != nil && wrong.Mismatch.From == record.RoleOld {
+		return wrong
+	}
+	return nil
+}
+
 // trialOn compares the candidate with its references on a set, unless needed says no. It may be nil.
 func (k *candidate) trialOn(set inputSet, needed func() bool) trial {
 	t := trial{name: set.name, when: "on " + set.text, with: flagsFor(set, k.c.Buffers)}

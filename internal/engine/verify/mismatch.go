@@ -34,7 +34,7 @@ func (k *candidate) mismatch(actual *array, e *expected, found tally) (*workload
 	} else if actual.Count() > 1 {
 		reason += fmt.Sprintf("; that is 1 of its %d elements", actual.Count())
 	}
-	return &workload.WrongResult{Reason: reason, Symptom: symptom, Mismatch: m, Unwritten: found.Unwritten}, nil
+	return &workload.WrongResult{Reason: reason, Symptom: symptom, Mismatch: m, Unwritten: found.Unwritten, NonFinite: found.NonFinite}, nil
 }
 
 func elementText(a *array, index int64) (string, error) {

@@ -56,6 +56,14 @@ func (k *candidate) dirtyOutputs(context.Context) ([]trial, error) {
 		// A file holds what the kernel should give, whatever its output held.
 		return k.withLaunch(ctx, set, a, nil, func(outputs arrays) error { return k.judgeAsGiven(ctx, outputs) })
 	}
+	// If the old version adds to its output, the new one may be right not to.
+	t.excuses = func(ctx context.Context, cause error) (bool, error) {
+		if differsFromOld(cause) == nil {
+			return false, nil
+		}
+		err := k.withLaunch(ctx, set, k.substitute(t.name+", again"), nil, func(outputs arrays) error { return k.judgeAsGiven(ctx, outputs) })
+		return err == nil, unlessRefused(err)
+	}
 	return []trial{t}, nil
 }
 

@@ -27,10 +27,10 @@ type variation struct {
 var variations = []variation{
 	{"", onInputs(chosenFloats)},
 	{"", (*candidate).negativeIntegers},
-	{record.AssumesRange, onInputs(farFromZero)},
-	{record.AssumesRange, onInputs(hugeIntegers)},
-	{record.AssumesFinite, onInputs(masks)},
-	{record.AssumesNoTies, onInputs(ties)},
+	{record.AssumesRange, onUnusualInputs(farFromZero)},
+	{record.AssumesRange, onUnusualInputs(hugeIntegers)},
+	{record.AssumesFinite, onUnusualInputs(masks)},
+	{record.AssumesNoTies, onUnusualInputs(ties)},
 	{record.AssumesZeroed, (*candidate).dirtyOutputs},
 	{record.AssumesAlignment, (*candidate).offsetPointers},
 }

@@ -36,6 +36,8 @@ type WrongResult struct {
 	Mismatch *record.Mismatch // nil when no one element is to blame
 	// Unwritten counts the elements that were still poison.
 	Unwritten int64
+	// NonFinite counts the wrong elements in which either side is an infinity or a NaN.
+	NonFinite int64
 }
 
 func (e *WrongResult) Error() string { return e.Reason }

@@ -6,15 +6,14 @@ import (
 	"os"
 	"sync"
 	"sync/atomic"
-
-	"github.com/google/renameio/v2"
 )
 
 // File is an output in the making. Defer Discard, write, then Commit.
 type File struct {
 	path     string // as the user typed it
+	target   string // absolute, and with no link in it
 	out      *os.File
-	pending  *renameio.PendingFile // nil when writing straight to a device, pipe or descriptor
+	isStream bool
 	writeErr atomic.Pointer[error]
 
 	ending sync.Mutex // never held by Write, so that a stuck write cannot hold up Discard
@@ -27,22 +26,28 @@ type File struct {
 func Create(path string) (*File, error) {
 	f := &File{path: path}
 	if err := f.open(); err != nil {
-		return nil, explain(path, err)
+		return nil, Explain(path, err)
 	}
 	return f, nil
 }
 
+// Target returns the absolute path, past any links, that the file will have.
+func (f *File) Target() string { return f.target }
+
+// IsStream reports whether writes go straight to a device, a pipe or a descriptor.
+func (f *File) IsStream() bool { return f.isStream }
+
 // Replaces reports whether Commit would take the place of a file that holds something.
 func (f *File) Replaces() bool {
-	info, err := os.Stat(f.path)
-	return f.pending != nil && err == nil && info.Size() > 0
+	info, err := os.Stat(f.target)
+	return !f.isStream && err == nil && info.Size() > 0
 }
 
 // Write appends to the file. After a failed Write, Commit fails too.
 func (f *File) Write(p []byte) (int, error) {
 	n, err := f.out.Write(p)
 	if err != nil {
-		explained := explain(f.path, err)
+		explained := Explain(f.path, err)
 		f.writeErr.CompareAndSwap(nil, &explained)
 		return n, explained
 	}
@@ -54,18 +59,20 @@ func (f *File) Commit() error {
 	f.ending.Lock()
 	defer f.ending.Unlock()
 	if f.ended {
-		return explain(f.path, fs.ErrClosed)
+		return Explain(f.path, fs.ErrClosed)
 	}
 	defer f.release()
 	if failed := f.writeErr.Load(); failed != nil {
 		return *failed
 	}
-	finish := f.out.Close
-	if f.pending != nil {
-		finish = f.pending.CloseAtomicallyReplace
+	var err error
+	if f.isStream {
+		err = f.out.Close()
+	} else {
+		err = putInPlace(f.out, f.target)
 	}
-	if err := finish(); err != nil {
-		return explain(f.path, err)
+	if err != nil {
+		return Explain(f.path, err)
 	}
 	return nil
 }
@@ -82,15 +89,8 @@ func (f *File) Discard() {
 
 func (f *File) release() {
 	f.ended = true
-	if f.pending != nil {
-		_ = f.pending.Cleanup() // does nothing after a rename
-		return
-	}
 	_ = f.out.Close()
 }
 
 // OS returns the open file, for a child process to write. Explain words that process's errors.
 func (f *File) OS() *os.File { return f.out }
-
-// Explain turns an error from writing path into one with a remedy.
-func Explain(path string, err error) error { return explain(path, err) }

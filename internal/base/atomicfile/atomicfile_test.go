@@ -161,3 +161,17 @@ func TestFailedRenameLeavesNothing(t *testing.T) {
 	}
 	wantFiles(t)
 }
+
+func TestNothingHasANameBeforeCommit(t *testing.T) {
+	for _, create := range []func(string) (*os.File, error){createUnnamed, createAndUnlink} {
+		inEmptyFolder(t)
+		must(t, errors.Join(os.WriteFile("out", []byte("old"), 0o600), os.Chmod("out", 0o664)))
+		file, err := create(".")
+		must(t, err)
+		_, err = file.WriteString("new")
+		must(t, err)
+		wantFiles(t, "out:664:old")
+		must(t, errors.Join(putInPlace(file, "out"), file.Close()))
+		wantFiles(t, "out:664:new")
+	}
+}

@@ -9,7 +9,6 @@ import (
 	"strconv"
 	"syscall"
 
-	"github.com/google/renameio/v2"
 	"golang.org/x/sys/unix"
 )
 
@@ -21,7 +20,9 @@ func (f *File) open() error {
 	if err != nil {
 		return err
 	}
+	f.target = target
 	if descriptor >= 0 {
+		f.isStream = true
 		f.out, err = share(descriptor, f.path)
 		return err
 	}
@@ -30,6 +31,7 @@ func (f *File) open() error {
 	case err != nil:
 		return err
 	case !info.Mode().IsRegular():
+		f.isStream = true
 		f.out, err = os.OpenFile(target, os.O_WRONLY, 0) // a folder fails here
 		return err
 	default:
@@ -38,11 +40,7 @@ func (f *File) open() error {
 			return err
 		}
 	}
-	f.pending, err = renameio.NewPendingFile(target, renameio.WithTempDir(filepath.Dir(target)),
-		renameio.WithPermissions(0o666), renameio.WithExistingPermissions())
-	if err == nil {
-		f.out = f.pending.File
-	}
+	f.out, err = createUnnamed(filepath.Dir(target))
 	return err
 }
 
@@ -50,15 +48,22 @@ func (f *File) open() error {
 // descriptors, such as /dev/stdout, gives that descriptor; any other gives -1.
 func resolve(path string) (target string, descriptor int, err error) {
 	descriptors, _ := filepath.EvalSymlinks("/dev/fd")
+	if !filepath.IsAbs(path) { // now, as the command may change its working folder
+		here, err := os.Getwd()
+		if err != nil {
+			return "", -1, err
+		}
+		path = here + "/" + path
+	}
 	for range maxLinks {
 		folder, name := filepath.Split(path)
 		if folder, err = filepath.EvalSymlinks(folder + "."); err != nil {
 			return "", -1, err
 		}
-		if n, err := strconv.ParseUint(name, 10, 31); err == nil && folder == descriptors {
-			return "", int(n), nil
-		}
 		path = filepath.Join(folder, name)
+		if n, err := strconv.ParseUint(name, 10, 31); err == nil && folder == descriptors {
+			return path, int(n), nil
+		}
 		link, _ := os.Readlink(path) // whatever is wrong with path shows when it is opened
 		switch {
 		case link == "":
@@ -82,8 +87,9 @@ func share(descriptor int, name string) (*os.File, error) {
 	return os.NewFile(uintptr(duplicate), name), nil
 }
 
-// explain names the user's path rather than the temporary one, and keeps the errno in the chain.
-func explain(path string, err error) error {
+// Explain turns an error from writing path into one with a remedy. It names the user's path rather than
+// a temporary one, and keeps the errno in the chain.
+func Explain(path string, err error) error {
 	var errno syscall.Errno
 	if !errors.As(err, &errno) {
 		return fmt.Errorf("cannot write %q: %w", path, err)

@@ -153,3 +153,41 @@ func TestAddedJobIsReadBack(t *testing.T) {
 		t.Errorf("the file starts with %.30q", text)
 	}
 }
+
+func TestSyntaxErrorsNameTheirCause(t *testing.T) {
+	for text, want := range map[string]string{
+		"n = 2^20":                       "2^20 is no number; put it in quotes",
+		"max-slowdown = 1% # why":        "1% is no number; put it in quotes",
+		"file = k.cu":                    "k.cu is no number; put it in quotes",
+		"call = transpose":               "transpose is no number; put it in quotes",
+		"block = [32, 16x16]":            "16x16 is no number; put it in quotes",
+		"n = [\n2^20,\n]":                "2^20 is no number; put it in quotes",
+		"arg = { a = 'x=1', b = w * h }": "w * h is no number; put it in quotes",
+		"arg = { x = random(1,2) }":      "random(1,2) is no number; put it in quotes",
+		"equal-nan = True":               "write true",
+		"n\u00a0= 1":                     "U+00A0 (no-break space) outside a string; type a plain space in its place",
+		"n =\u00a01":                     "U+00A0 (no-break space) outside a string; type a plain space in its place",
+		"n = 1\u00a0":                    "U+00A0 (no-break space) outside a string; type a plain space in its place",
+		"\u00a0\u00a0n = 1":              "U+00A0 (no-break space) outside a string; type a plain space in its place",
+		"n = \u200b1":                    "U+200B (zero width space) outside a string; delete it",
+		"file = “k.cu”":                  "type a straight quote in its place",
+		"# caf\xe9":                      "the byte 0xE9 is not UTF-8; save the file as UTF-8",
+		"file = 'caf\xe9.cu'":            "the byte 0xE9 is not UTF-8; save the file as UTF-8",
+		`file = "src\k.cu"`:              "put the text in 'single quotes'",
+		// These need no quotes, and are not told to add any.
+		"n = 1\nn = 2":          "",
+		"[[case]":               "",
+		"[my case]":             "",
+		"n = [1, 2":             "",
+		"n = [1 2]":             "",
+		"arg = { a = 1 b = 2 }": "",
+		"file = 'k.cu":          "",
+		"n 1":                   "",
+		"n =":                   "",
+	} {
+		_, err := parse(FileName, []byte(text))
+		if err == nil || !strings.HasSuffix(err.Error(), want) || want == "" && strings.Contains(err.Error(), "quotes") {
+			t.Errorf("%q\n got %v\nwant %s", text, err, want)
+		}
+	}
+}

@@ -2,7 +2,6 @@ package suite
 
 import (
 	"bytes"
-	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -65,11 +64,7 @@ func parseTOML(data []byte) (*value, error) {
 	data = bytes.TrimPrefix(data, []byte("\ufeff"))
 	// The parser alone accepts a key that is given twice.
 	if err := toml.Unmarshal(data, new(map[string]any)); err != nil {
-		line := 0
-		if bad, is := errors.AsType[*toml.DecodeError](err); is {
-			line, _ = bad.Position()
-		}
-		return nil, lineError{line, fmt.Errorf("this is not valid TOML: %s; note that a value such as 2^20 or 1%% needs quotes", strings.TrimPrefix(err.Error(), "toml: "))}
+		return nil, syntaxError(data, err)
 	}
 	r := &reader{data: data, line: 1}
 	var parser unstable.Parser

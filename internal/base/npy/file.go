@@ -15,6 +15,7 @@ import (
 
 	"cudakit/internal/base/dtype"
 	"cudakit/internal/base/failure"
+	"cudakit/internal/base/lfs"
 )
 
 // File is an array on disk. It is safe for concurrent use.
@@ -55,8 +56,8 @@ func Open(spec string) (*File, error) {
 		f.layout, f.data, err = findInNPZ(f.file, size, name)
 	case strings.HasPrefix(start, magic) && name != "":
 		err = errors.New("it is a .npy file, whose one array has no name; leave out the :NAME")
-	case strings.HasPrefix(start, "version https://git-lfs"):
-		err = errors.New("it is a Git LFS pointer, not the data; fetch that with `git lfs pull`")
+	case lfs.IsPointer([]byte(start)):
+		err = lfs.ErrPointer
 	case !strings.HasPrefix(start, magic) && isSafetensors(start, path):
 		f.layout, err = findInSafetensors(f.file, size, name)
 	default:
@@ -81,6 +82,8 @@ func OpenRaw(path string, t dtype.Type) (*File, error) {
 	switch start := f.start(); {
 	case strings.HasPrefix(start, magic):
 		err = errors.New("it is a .npy file, whose header would be read as numbers; rename it to end in .npy")
+	case lfs.IsPointer([]byte(start)):
+		err = lfs.ErrPointer
 	case isZip(start) && isCheckpoint(f.file, size): // as pytorch_model.bin is
 		err = errPyTorch
 	case size%int64(t.Size()) != 0:

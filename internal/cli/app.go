@@ -9,19 +9,13 @@ import (
 	"io"
 	"os"
 	"os/signal"
-	"path/filepath"
-	"slices"
-	"strings"
-	"sync"
 	"syscall"
 	"time"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
-	"cudakit/internal/base/atomicfile"
 	"cudakit/internal/base/failure"
-	"cudakit/internal/base/npy"
 	"cudakit/internal/command/inspect"
 	"cudakit/internal/command/smoke"
 	"cudakit/internal/launch"
@@ -47,9 +41,7 @@ type app struct {
 	// helpErr is the mistake in a command line that asked for help.
 	helpErr error
 
-	claimed []string
-	mutex   sync.Mutex
-	pending []*atomicfile.File
+	files files
 }
 
 // Main runs one command line, or the task of a worker, and returns its exit code.
@@ -77,7 +69,7 @@ func Commands() *cobra.Command {
 // write to a full pipe cannot keep the process alive.
 func (a *app) execute(args []string) error {
 	const gracePeriod = 5 * time.Second
-	defer a.discardFiles()
+	defer a.files.discard()
 	finished := make(chan error, 1)
 	go func() { finished <- a.dispatch(args) }()
 	select {
@@ -116,54 +108,6 @@ func (a *app) exit(err error) int {
 func (a *app) notice(text string) {
 	if text != "" && !a.quiet {
 		fmt.Fprintln(a.stderr, "cudakit: note:", text)
-	}
-}
-
-// createFile starts an output file that appears only on Commit. It returns nil for an empty path.
-// Commands call it before their work, so that a bad path costs no time.
-func (a *app) createFile(flag, path string) (*atomicfile.File, error) {
-	if path == "" {
-		return nil, nil
-	}
-	if err := a.claim(flag, path); err != nil {
-		return nil, err
-	}
-	file, err := atomicfile.Create(path)
-	if err != nil {
-		return nil, fmt.Errorf("--%s: %w", flag, err)
-	}
-	a.mutex.Lock()
-	defer a.mutex.Unlock()
-	a.pending = append(a.pending, file)
-	return file, nil
-}
-
-// claim refuses an output path that would lose something: one that another output has, or for a
-// record or report, one whose name says that it is an array or a source file.
-func (a *app) claim(flag, path string) error {
-	if path == "-" {
-		return fmt.Errorf("--%s takes a file, and - is none; use --format for standard output", flag)
-	}
-	extension := strings.ToLower(filepath.Ext(path))
-	if flag != "out" && (npy.NamesArray(path) || slices.Contains([]string{".cu", ".cuh", ".h", ".cc", ".cpp", ".py", ".toml", ".md", ".html"}, extension)) {
-		return fmt.Errorf("--%s does not write %s files; give another name, and use --format for other formats or --out for an array", flag, extension)
-	}
-	absolute, err := filepath.Abs(path)
-	if err != nil {
-		return err
-	}
-	if slices.Contains(a.claimed, absolute) && absolute != os.DevNull {
-		return fmt.Errorf("--%s: %s is named for two outputs; give each its own file", flag, path)
-	}
-	a.claimed = append(a.claimed, absolute)
-	return nil
-}
-
-func (a *app) discardFiles() {
-	a.mutex.Lock()
-	defer a.mutex.Unlock()
-	for _, file := range a.pending {
-		file.Discard()
 	}
 }
 

@@ -37,7 +37,7 @@ func (a *app) createArrayFiles(o *arrayOutputs, request *runner.Request) error {
 		if err := npy.CheckOutputPath(export.Path); err != nil {
 			return fmt.Errorf("--out: %w", err)
 		}
-		file, err := a.createFile("out", export.Path)
+		file, err := a.files.create("out", export.Path)
 		if err != nil {
 			return err
 		}

@@ -7,7 +7,6 @@ import (
 
 	"cudakit/internal/base/failure"
 	"cudakit/internal/base/quantity"
-	"cudakit/internal/result/report"
 	"cudakit/internal/run/runner"
 )
 
@@ -20,7 +19,7 @@ func (a *app) infoCommand() *cobra.Command {
   cudakit info --device 0 --format json`,
 		Args: arguments(0, 0), ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			saved, err := a.createFile("save", a.save)
+			saver, err := a.newSaver()
 			if err != nil {
 				return err
 			}
@@ -30,7 +29,7 @@ func (a *app) infoCommand() *cobra.Command {
 				return err
 			}
 			a.notice(notice)
-			return failure.Worst(saveAs(saved, report.JSON, r), a.show(r))
+			return failure.Worst(saver.finish(r, nil), a.show(r))
 		},
 	}
 	cmd.Flags().Var(parsed(&timeout, "1m", "duration", quantity.Duration), "timeout", "how long to wait for the driver, 10s at least; 0 is no limit")

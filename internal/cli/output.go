@@ -51,7 +51,7 @@ func (a *app) showSheets(value any, sheets ...report.Sheet) error {
 	return report.WriteSheets(a.stdout, sheets, a.reportOptions())
 }
 
-// saveAs completes a file from createFile with a view of the record. A nil file is not asked for.
+// saveAs completes a file from files.create with a view of the record. A nil file is not asked for.
 func saveAs(file *atomicfile.File, format report.Format, r *record.Record) error {
 	if file == nil {
 		return nil

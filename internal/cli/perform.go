@@ -2,10 +2,7 @@ package cli
 
 import (
 	"context"
-	"fmt"
-	"slices"
 
-	"cudakit/internal/base/atomicfile"
 	"cudakit/internal/base/failure"
 	"cudakit/internal/result/record"
 	"cudakit/internal/result/report"
@@ -27,28 +24,32 @@ func (a *app) performWith(run runFunc, command []string, request runner.Request,
 	if err := a.tryAdding(request); err != nil {
 		return err
 	}
-	saved, err := a.createFile("save", a.save)
-	if err == nil && outputs != nil {
-		err = a.createArrayFiles(outputs, &request)
+	if err := a.files.read("the job", request.Job.Paths()...); err != nil {
+		return err
 	}
+	if outputs != nil {
+		if err := a.createArrayFiles(outputs, &request); err != nil {
+			return err
+		}
+	}
+	saver, err := a.newSaver()
 	if err != nil {
 		return err
 	}
 	r, progress := newRecord(command), a.startProgress()
-	outcome, failed := run(a.ctx, &runner.Runner{Output: a.stderr, Notice: a.notice, Progress: progress.set}, request, r)
+	outcome, failed := run(a.ctx, a.newRunner(progress, saver), request, r)
 	progress.stop()
 	if len(r.Results) == 0 {
 		return failed
 	}
+	failed = failure.Worst(failed, a.files.checkOutputs())
 	if failed == nil {
 		a.notice(outcome.BackendNotice) // not beside an error, which should stand alone
 		if outputs != nil {
 			failed = a.finishArrays(outputs, outcome)
 		}
 	}
-	if failed == nil || !a.keepsOldRecord(saved, r) {
-		failed = failure.Worst(failed, saveAs(saved, report.JSON, r))
-	}
+	failed = saver.finish(r, failed)
 	failed = a.addIfPassed(request, failed)
 	if len(r.Results) == 1 && !hasVerdict(r.Results[0]) && failed != nil && a.format == report.Table {
 		return failed // the error says all that a table would
@@ -57,17 +58,9 @@ func (a *app) performWith(run runFunc, command []string, request runner.Request,
 	return failure.Worst(failed, a.show(r))
 }
 
-// keepsOldRecord reports whether saving would replace a record by one with no verdict. It says so even
-// under --quiet, lest the old record be taken for this run's.
-func (a *app) keepsOldRecord(file *atomicfile.File, r *record.Record) bool {
-	keeps := file != nil && file.Replaces() && !slices.ContainsFunc(r.Results, hasVerdict)
-	if keeps {
-		fmt.Fprintf(a.stderr, "cudakit: no case was measured, so %s is left as it was\n", a.save)
-	}
-	return keeps
+func (a *app) newRunner(progress *progress, saver *saver) *runner.Runner {
+	return &runner.Runner{Output: a.stderr, Notice: a.notice, Progress: progress.set, Read: a.files.readLate, Checkpoint: saver.checkpoint}
 }
-
-func hasVerdict(r record.Result) bool { return r.Status == record.OK || r.Wrong() }
 
 // noticeNotes repeats guesses and conversions on standard error when the results go to a program.
 func (a *app) noticeNotes(r *record.Record) {

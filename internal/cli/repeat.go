@@ -3,7 +3,6 @@ package cli
 import (
 	"errors"
 	"fmt"
-	"os"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -27,8 +26,8 @@ func (a *app) repeat(cmd *cobra.Command, paths []string) (err error) {
 	if err != nil {
 		return err
 	}
-	if sameFile(path, a.save) {
-		return fmt.Errorf("--save would replace %s, the record that --from repeats; save to another file", path)
+	if err := a.files.read("--from", paths...); err != nil {
+		return err
 	}
 	if len(paths) > 1 { // even under --quiet, lest the results be taken for the other record's
 		fmt.Fprintf(a.stderr, "cudakit: note: --from was given %d times, and only the last, %s, is repeated\n", len(paths), path)
@@ -50,12 +49,6 @@ func (a *app) repeat(cmd *cobra.Command, paths []string) (err error) {
 		a.notice(notice)
 	}
 	return a.perform(append(j.CommandLine("bench"), givenFlags(cmd, "from")...), request, nil)
-}
-
-func sameFile(a, b string) bool {
-	first, firstErr := os.Stat(a)
-	second, secondErr := os.Stat(b)
-	return firstErr == nil && secondErr == nil && first.Mode().IsRegular() && os.SameFile(first, second)
 }
 
 // recordedJob returns a record's job. The first release saved only the command, which is parsed again.

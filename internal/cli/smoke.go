@@ -92,11 +92,11 @@ func (a *app) runSmoke(cmd *cobra.Command, f smokeFlags) error {
 			return err
 		}
 	}
-	saved, err := a.createFile("save", a.save)
+	junit, err := a.files.create("junit", a.junit)
 	if err != nil {
 		return err
 	}
-	junit, err := a.createFile("junit", a.junit)
+	saver, err := a.newSaver()
 	if err != nil {
 		return err
 	}
@@ -105,8 +105,8 @@ func (a *app) runSmoke(cmd *cobra.Command, f smokeFlags) error {
 	}
 	r := newRecord(commandLine(cmd))
 	r.Backend, r.Host = backendName, cmp.Or(f.host, r.Host)
-	outcome := smoke.Run(a.ctx, f.Options, worker.Command(smoke.Task), r)
-	outcome = failure.Worst(outcome, saveAs(saved, report.JSON, r))
+	outcome := smoke.Run(a.ctx, f.Options, worker.Command(smoke.Task), r, saver.checkpoint)
+	outcome = saver.finish(r, outcome)
 	outcome = failure.Worst(outcome, saveAs(junit, report.JUnit, r))
 	return failure.Worst(outcome, a.show(r))
 }

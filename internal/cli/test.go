@@ -4,18 +4,14 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"path/filepath"
-	"strings"
 
 	"github.com/spf13/cobra"
 
-	"cudakit/internal/base/atomicfile"
 	"cudakit/internal/base/failure"
 	"cudakit/internal/command/suite"
 	"cudakit/internal/frontend/sweep"
 	"cudakit/internal/result/report"
 	"cudakit/internal/run/job"
-	"cudakit/internal/run/runner"
 )
 
 // testFlags are those of `test`.
@@ -78,16 +74,17 @@ func (a *app) test(cmd *cobra.Command, f *testFlags, names []string) error {
 			return fmt.Errorf("--%s is for a comparison; add --against with a git ref or a record", flag)
 		}
 	}
-	if sameFile(f.Against, a.save) {
-		return fmt.Errorf("--save would replace %s, the record that --against reads; save to another file", a.save)
-	}
 	file, err := f.load()
 	if err != nil {
 		return err
 	}
-	saved, saveErr := a.createFileFromHere("save", a.save)
-	junit, junitErr := a.createFileFromHere("junit", a.junit)
-	if err := cmp.Or(saveErr, junitErr); err != nil {
+	// The outputs come before the plan, which changes the working folder.
+	junit, err := a.files.create("junit", a.junit)
+	if err := cmp.Or(err, a.files.read("--against", f.Against), a.files.read("the suite", file.Paths()...)); err != nil {
+		return err
+	}
+	saver, err := a.newSaver()
+	if err != nil {
 		return err
 	}
 	f.Names, f.OwnLimit = names, cmd.Flags().Changed("max-slowdown")
@@ -97,7 +94,7 @@ func (a *app) test(cmd *cobra.Command, f *testFlags, names []string) error {
 		return err
 	}
 	r, progress := newRecord(commandLine(cmd)), a.startProgress()
-	outcome, failed := plan.Run(a.ctx, &runner.Runner{Output: a.stderr, Notice: a.notice, Progress: progress.set}, r)
+	outcome, failed := plan.Run(a.ctx, a.newRunner(progress, saver), r)
 	progress.stop()
 	if r.Suite == nil {
 		return failed
@@ -105,16 +102,9 @@ func (a *app) test(cmd *cobra.Command, f *testFlags, names []string) error {
 	if failed == nil {
 		a.notice(outcome.BackendNotice)
 	}
-	if failed != nil && r.Shard == nil && a.keepsOldRecord(saved, r) {
-		saved = nil
+	failed = saver.finish(r, failed)
+	if a.files.checkOutputs() != nil {
+		junit = nil
 	}
-	return failure.Worst(failed, errors.Join(saveAs(saved, report.JSON, r), saveAs(junit, report.JUnit, r), a.show(r)))
-}
-
-// createFileFromHere is createFile for a command that will change its working folder.
-func (a *app) createFileFromHere(flag, path string) (*atomicfile.File, error) {
-	if absolute, err := filepath.Abs(path); err == nil && path != "" && path != "-" && !strings.HasSuffix(path, "/") {
-		path = absolute
-	}
-	return a.createFile(flag, path)
+	return failure.Worst(failed, errors.Join(saveAs(junit, report.JUnit, r), a.show(r)))
 }

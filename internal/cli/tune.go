@@ -8,7 +8,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"cudakit/internal/base/atomicfile"
 	"cudakit/internal/base/expr"
 	"cudakit/internal/base/failure"
 	"cudakit/internal/base/quantity"
@@ -61,17 +60,31 @@ settings are all tried; among more, a model chooses %d. docs/tuning.md walks thr
 }
 
 func (a *app) tune(r *record.Record, j job.Job, f *tuneFlags) error {
-	run := runner.Runner{Output: a.stderr, Notice: a.notice}
+	var search *tune.Search
+	run := runner.Runner{Output: a.stderr, Notice: a.notice, Read: func(paths ...string) {
+		a.files.readLate(paths...)
+		search.Read(paths...)
+	}}
 	trials, err := run.NewTrials(j, r)
 	if err != nil {
 		return err
 	}
-	search, err := tune.New(j, f.Options, r)
-	if err == nil {
-		err = a.prepareSaving(search, r, f)
-	}
+	search, err = tune.New(j, f.Options, r)
 	if err != nil {
 		return err
+	}
+	if err := a.files.read("the job", j.Paths()...); err != nil {
+		return err
+	}
+	saver, err := a.newSaver()
+	if err != nil {
+		return err
+	}
+	search.Checkpoint = saver.checkpoint
+	if f.resume {
+		if err := a.loadEarlier(search, saver, r); err != nil {
+			return err
+		}
 	}
 	progress := a.startProgress()
 	search.Progress = progress.set
@@ -81,47 +94,29 @@ func (a *app) tune(r *record.Record, j job.Job, f *tuneFlags) error {
 	if len(r.Results) == 0 && failed != nil {
 		return failed
 	}
-	if search.Save != nil && search.IsWorthSaving() {
-		failed = failure.Worst(failed, search.Save())
-	}
-	if !search.IsWorthSaving() && failed != nil && a.format == report.Table {
+	if search.IsWorthSaving() {
+		failed = saver.finish(r, failed)
+	} else if failed != nil && a.format == report.Table {
 		return failed // the error says all that a table would
 	}
 	return failure.Worst(failed, a.show(r))
 }
 
-func (a *app) prepareSaving(search *tune.Search, r *record.Record, f *tuneFlags) error {
-	if a.save == "" && f.resume {
+// loadEarlier does --resume. A search that was cut short may lie beside the file that --save names.
+func (a *app) loadEarlier(search *tune.Search, saver *saver, r *record.Record) (err error) {
+	if a.save == "" {
 		return errors.New("--resume goes on from a saved record; name it with --save")
 	}
-	trial, err := a.createFile("save", a.save) // so that a bad path costs no time
-	if trial == nil {
-		return err
-	}
-	trial.Discard()
-	search.Save = func() error {
-		file, err := atomicfile.Create(a.save)
-		if err != nil {
-			return err
-		}
-		defer file.Discard()
-		return saveAs(file, report.JSON, r)
-	}
-	info, err := os.Stat(a.save)
-	search.SavesOnce = err == nil && !info.Mode().IsRegular()
-	switch {
-	case !f.resume:
-		return nil
-	case errors.Is(err, fs.ErrNotExist):
+	if _, err := os.Stat(a.save); errors.Is(err, fs.ErrNotExist) {
 		a.notice("there is no " + a.save + " yet, so the search starts from the beginning")
 		return nil
 	}
-	search.Earlier, err = record.Load(a.save)
+	search.Earlier, err = record.Load(saver.unfinished)
+	if err != nil || !search.Earlier.SameJob(r) {
+		search.Earlier, err = record.Load(a.save)
+	}
 	if err == nil {
 		err = search.CheckEarlier()
 	}
-	if err != nil {
-		return fmt.Errorf("--resume: %w", err)
-	}
-	return nil
+	return failure.InFlag("--resume", err)
 }

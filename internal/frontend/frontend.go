@@ -107,6 +107,8 @@ type Host struct {
 	// Notice tells the user at once, and Warn through the record.
 	Notice func(string)
 	Warn   func(record.Note)
+	// Read, if not nil, is told of the files that the cases depend on, such as headers.
+	Read func(paths ...string)
 
 	Table launch.Table
 	// Open returns the device. StartContext starts to make its context, which takes as long as a small compile.

@@ -10,6 +10,7 @@ import (
 	"cudakit/internal/base/failure"
 	"cudakit/internal/launch"
 	"cudakit/internal/result/record"
+	"cudakit/internal/run/runner"
 	"cudakit/internal/run/worker"
 )
 
@@ -18,8 +19,8 @@ const Task = "smoke"
 
 // Run checks the devices, each in a worker that command starts, and adds them and their checks to the
 // record whatever happens. The error is that of the worst failed check.
-func Run(ctx context.Context, options Options, command []string, r *record.Record) error {
-	first := &follower{command: command, Request: Request{Options: options}}
+func Run(ctx context.Context, options Options, command []string, r *record.Record, checkpoint runner.Checkpoint) error {
+	first := &follower{command: command, journal: &journal{record: *r, checkpoint: checkpoint}, Request: Request{Options: options}}
 	first.follow(ctx)
 	first.running.Wait()
 
@@ -60,6 +61,7 @@ func merged(devices, newer []record.Device) []record.Device {
 type follower struct {
 	Request
 	command []string
+	journal *journal
 	// remaining are the checks that have no verdict yet.
 	remaining []step
 
@@ -113,6 +115,7 @@ func (f *follower) add(v verdict) {
 		v.Device = &f.Device.Index
 	}
 	f.verdicts = append(f.verdicts, v)
+	f.journal.add(v.Check, f.described)
 	f.remaining = f.remaining[1:]
 }
 
@@ -121,7 +124,7 @@ func (f *follower) startOthers(ctx context.Context, chosen []launch.Properties) 
 	f.Device = &chosen[0]
 	f.remaining = f.Options.deviceSteps()
 	for _, device := range chosen[1:] {
-		other := &follower{command: f.command, Request: Request{Options: f.Options, Device: &device}}
+		other := &follower{command: f.command, journal: f.journal, Request: Request{Options: f.Options, Device: &device}}
 		f.others = append(f.others, other)
 		f.running.Go(func() { other.follow(ctx) })
 	}

@@ -11,7 +11,7 @@ import (
 
 func runWith(t *testing.T, program string, args ...string) (*record.Record, error) {
 	r := &record.Record{}
-	return r, Run(t.Context(), Options{Timeout: time.Second}, append([]string{program}, args...), r)
+	return r, Run(t.Context(), Options{Timeout: time.Second}, append([]string{program}, args...), r, nil)
 }
 
 func TestAChildThatSaysNothingFails(t *testing.T) {

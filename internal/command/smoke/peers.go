@@ -23,7 +23,7 @@ const peerCheck = "peer-copies"
 // It comes last because its contexts would disturb the other workers' timings and process lists.
 // A GPU that is broken is left out, so that its peers are not blamed.
 func checkPeers(ctx context.Context, followers []*follower) *follower {
-	f := &follower{command: followers[0].command, Request: Request{Options: followers[0].Options}}
+	f := &follower{command: followers[0].command, journal: followers[0].journal, Request: Request{Options: followers[0].Options}}
 	for _, other := range followers {
 		broken := slices.ContainsFunc(other.verdicts, func(v verdict) bool {
 			return v.Device != nil && v.Status == record.Fail && v.Kind != failure.Threshold

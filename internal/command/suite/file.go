@@ -18,6 +18,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"cudakit/internal/base/lfs"
 	"cudakit/internal/base/quantity"
 )
 
@@ -87,6 +88,9 @@ func read(path string) ([]byte, error) {
 	if cause, is := errors.AsType[*fs.PathError](err); is {
 		return nil, fmt.Errorf("cannot read %s: %w; name a suite file with --file", path, cause.Err)
 	}
+	if lfs.IsPointer(data) {
+		return nil, fmt.Errorf("%s: %w", path, lfs.ErrPointer)
+	}
 	return data, err
 }
 
@@ -143,6 +147,22 @@ func (f *File) readCases(top *value) error {
 		f.Cases = append(f.Cases, c)
 	}
 	return nil
+}
+
+// Paths returns the suite file, and every file and folder that its cases name.
+func (f *File) Paths() []string {
+	paths := []string{f.Path}
+	for _, c := range f.Cases {
+		for _, part := range c.Parts {
+			for _, path := range part.Job.Paths() {
+				if !filepath.IsAbs(path) {
+					path = f.Folder + "/" + path // Join would fold a ".." that follows a link
+				}
+				paths = append(paths, path)
+			}
+		}
+	}
+	return paths
 }
 
 func (f *File) find(name string) *Case {

@@ -149,17 +149,13 @@ func (p *Plan) Run(ctx context.Context, run *runner.Runner, rec *record.Record) 
 	for _, notice := range p.toolNotices() {
 		run.Notice(notice)
 	}
-	finished, outcome, err := run.RunAll(ctx, machine, requests, rec)
+	saving := *run
+	saving.Assemble = func(finished []runner.Finished) *record.Record { return p.soFar(*rec, finished) }
+	finished, outcome, err := saving.RunAll(ctx, machine, requests, rec)
 	if err != nil {
 		return outcome, err
 	}
-	for i, t := range p.tasks {
-		t.rows = rowsOf(t.Case, finished[i])
-		t.err, t.begun = finished[i].Err, finished[i].Begun
-		rec.Method = cmp.Or(rec.Method, finished[i].Method)
-	}
-	p.dropRepeats()
-	p.describe(rec)
+	p.take(finished, rec)
 	if p.baseline != nil {
 		rec.Comparison, err = p.gate(ctx, rec, func(requests []runner.Request) ([]runner.Finished, error) {
 			again := &record.Record{}
@@ -168,12 +164,38 @@ func (p *Plan) Run(ctx context.Context, run *runner.Runner, rec *record.Record) 
 			return finished, err
 		})
 	}
+	rec.Results = p.results()
+	return outcome, failure.Worst(p.worstCase(), err)
+}
+
+// take gives each task what became of it.
+func (p *Plan) take(finished []runner.Finished, rec *record.Record) {
+	for i, t := range p.tasks {
+		t.rows = rowsOf(t.Case, finished[i])
+		t.err, t.begun = finished[i].Err, finished[i].Begun
+		rec.Method = cmp.Or(rec.Method, finished[i].Method)
+	}
+	p.dropRepeats()
+	p.describe(rec)
+}
+
+func (p *Plan) results() []record.Result {
 	var lists [][]record.Result
 	for _, t := range p.tasks {
 		lists = append(lists, t.results())
 	}
-	rec.Results = record.ConcatGroups(lists)
-	return outcome, failure.Worst(p.worstCase(), err)
+	return record.ConcatGroups(lists)
+}
+
+// soFar makes the record of a run that is still going on. It changes only copies.
+func (p Plan) soFar(rec record.Record, finished []runner.Finished) *record.Record {
+	p.tasks = slices.Clone(p.tasks)
+	for i, t := range p.tasks {
+		p.tasks[i] = new(*t)
+	}
+	p.take(finished, &rec)
+	rec.Results = p.results()
+	return &rec
 }
 
 func (p *Plan) describe(rec *record.Record) {

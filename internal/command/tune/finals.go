@@ -32,13 +32,7 @@ func (s *Search) finals(ctx context.Context) error {
 		if len(leaders) == 0 || !s.needsRetiming() {
 			return nil
 		}
-		for _, e := range s.entries {
-			for _, r := range e.results {
-				if r != nil {
-					r.Trial.Final = false
-				}
-			}
-		}
+		s.forgetFinals()
 		s.showProgress("timing the leaders; ")
 		passed := true
 		for size := 0; size < len(s.sizes) && passed; size++ {
@@ -62,6 +56,16 @@ func (s *Search) finals(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+func (h *history) forgetFinals() {
+	for _, e := range h.entries {
+		for _, r := range e.results {
+			if r != nil {
+				r.Trial.Final = false
+			}
+		}
+	}
 }
 
 // scopes returns allSizes, and each size if there are several.

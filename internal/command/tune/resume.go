@@ -6,23 +6,28 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"reflect"
 	"slices"
-	"strings"
 
 	"cudakit/internal/base/failure"
 	"cudakit/internal/frontend"
 	"cudakit/internal/result/record"
 )
 
-// hashFiles covers the sources that a job names. Their headers are known only once they are compiled.
-func hashFiles(s frontend.Source) (string, error) {
+// sourcesOf returns the files of code that a job names.
+func sourcesOf(s frontend.Source) []string {
 	files := slices.Concat(s.Files, s.With)
-	if file, _, _ := strings.Cut(s.Reference, ":"); strings.Contains(file, ".") {
+	if file, _, _ := frontend.PythonReference(s.Reference); file != "" {
 		files = append(files, file)
 	}
+	return files
+}
+
+// hashFiles gives the record's files_sha256.
+func hashFiles(s frontend.Source) (string, error) {
 	hash := sha256.New()
-	for _, file := range files {
+	for _, file := range sourcesOf(s) {
 		text, err := os.ReadFile(file)
 		if err != nil {
 			return "", fmt.Errorf("cannot read %s: %w; check the path", file, errors.Unwrap(err))
@@ -51,6 +56,12 @@ func (s *Search) CheckEarlier() error {
 	case old.Tuning.FilesSHA256 != s.tuning.FilesSHA256:
 		return errors.New("the source has changed since the record was saved" + resumeRemedy)
 	}
+	switch changed := s.inputs.changedSince(old, sourcesOf(*s.job.Source)); {
+	case slices.Contains([]string{".h", ".cuh", ".hpp"}, filepath.Ext(changed)):
+		return fmt.Errorf("a header of the source has changed since the record was saved (%s)%s", changed, resumeRemedy)
+	case changed != "":
+		return fmt.Errorf("%s has changed since the record was saved%s", changed, resumeRemedy)
+	}
 	return nil
 }
 
@@ -78,6 +89,12 @@ func (s *Search) resume(ctx context.Context) error {
 		}
 	}
 	s.load(old.Results)
-	s.launched, s.tuning.Seconds, s.record.Warnings = len(seen) > 0, old.Tuning.Seconds, append(old.Warnings, s.record.Warnings...)
+	if s.job.Source.Reference != "" { // which may read files that we cannot know of, so the leaders are checked again
+		s.forgetFinals()
+	}
+	s.launched = len(seen) > 0
+	s.tuning.Seconds = old.Tuning.Seconds
+	stillTrue := slices.DeleteFunc(old.Warnings, func(w record.Note) bool { return w.Code == record.CodeUnfinished })
+	s.record.Warnings = append(stillTrue, s.record.Warnings...)
 	return nil
 }

@@ -51,11 +51,9 @@ type Trials interface {
 type Search struct {
 	// Earlier, if not nil, is the record to go on from.
 	Earlier *record.Record
-	// Save, if not nil, is called whenever the record holds more.
-	Save func() error
-	// SavesOnce is for a pipe, which should get the finished record alone.
-	SavesOnce bool
-	Progress  func(label string, share float64)
+	// Checkpoint may be nil.
+	Checkpoint runner.Checkpoint
+	Progress   func(label string, share float64)
 
 	Options
 	*history
@@ -64,9 +62,9 @@ type Search struct {
 	sizes    [][]string
 	schedule *schedule
 	trials   Trials
+	inputs   inputs
 
-	started, saved time.Time
-	saving         time.Duration // what the last Save took
+	started time.Time
 	// failures are the first settings' errors, until one gets as far as the GPU.
 	failures []error
 	launched bool
@@ -103,6 +101,9 @@ func New(j job.Job, o Options, rec *record.Record) (*Search, error) {
 	if rec.Tuning.FilesSHA256, err = hashFiles(*j.Source); err != nil {
 		return nil, err
 	}
+	s.inputs = newInputs()
+	s.inputs.add(j.Paths()...)
+	rec.Tuning.InputsSHA256 = s.inputs.hashes
 	if o.Shard.Count > 0 {
 		rec.Shard = &o.Shard
 	}
@@ -112,6 +113,9 @@ func New(j job.Job, o Options, rec *record.Record) (*Search, error) {
 	}
 	return s, nil
 }
+
+// Read notes more files on which the results depend.
+func (s *Search) Read(paths ...string) { s.inputs.add(paths...) }
 
 func describe(space *bind.SearchSpace) *record.Tuning {
 	t := &record.Tuning{}
@@ -303,18 +307,17 @@ func (s *Search) commonMistake(isOver bool) error {
 	return nil
 }
 
-// checkpoint saves the record, unless that would take over a tenth of the time.
+// checkpoint offers the record for saving, unless a file has changed under the search.
 func (s *Search) checkpoint() error {
-	if now, err := hashFiles(*s.job.Source); err != nil || now != s.tuning.FilesSHA256 {
+	if changed := s.inputs.changed(); changed != "" {
 		s.entries = nil // some may be of the new text
-		return fmt.Errorf("%s changed during the search, so its times cannot be compared; tune it again", s.job.Source.Files[0])
+		return fmt.Errorf("%s changed during the search, so its times cannot be compared; tune it again", changed)
 	}
-	if s.Save == nil || s.SavesOnce || time.Since(s.saved) < 10*s.saving || !s.IsWorthSaving() {
-		return nil
+	if s.Checkpoint != nil && s.IsWorthSaving() {
+		s.Checkpoint(func() *record.Record {
+			s.conclude()
+			return s.record
+		})
 	}
-	start := time.Now()
-	s.conclude()
-	err := s.Save()
-	s.saved, s.saving = time.Now(), time.Since(start)
-	return err
+	return nil
 }

@@ -36,14 +36,14 @@ func (f *Frontend) newBuilder(r frontend.Request, arch string) (builder, error) 
 }
 
 func (b builder) module(r nvcc.Request) (*nvcc.Module, error) {
-	return compileOnce(b, "cubin", r, b.compiler.Compile, func(m *nvcc.Module) []string { return m.Warnings })
+	return compileOnce(b, "cubin", r, b.compiler.Compile, func(m *nvcc.Module) *nvcc.Module { return m })
 }
 
 func (b builder) library(r nvcc.Request) (*nvcc.Library, error) {
-	return compileOnce(b, "library", r, b.compiler.CompileLibrary, func(l *nvcc.Library) []string { return l.Warnings })
+	return compileOnce(b, "library", r, b.compiler.CompileLibrary, func(l *nvcc.Library) *nvcc.Module { return l.Module })
 }
 
-func compileOnce[T any](b builder, product string, r nvcc.Request, compile func(context.Context, nvcc.Request) (*T, error), warningsOf func(*T) []string) (*T, error) {
+func compileOnce[T any](b builder, product string, r nvcc.Request, compile func(context.Context, nvcc.Request) (*T, error), moduleOf func(*T) *nvcc.Module) (*T, error) {
 	if b.old != nil {
 		r = inSnapshot(r, b.old)
 	}
@@ -55,7 +55,10 @@ func compileOnce[T any](b builder, product string, r nvcc.Request, compile func(
 		if err != nil {
 			return nil, err
 		}
-		for _, warning := range warningsOf(built) {
+		if b.host.Read != nil {
+			b.host.Read(moduleOf(built).Files...)
+		}
+		for _, warning := range moduleOf(built).Warnings {
 			if _, said := b.said.LoadOrStore(warning, true); !said {
 				b.host.Notice(strings.TrimSpace(warning))
 			}

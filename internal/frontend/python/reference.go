@@ -35,6 +35,9 @@ func Start(ctx context.Context, host *frontend.Host, file, function string) (*Re
 	if err := r.start(ctx); err != nil {
 		return nil, err
 	}
+	if host.Read != nil {
+		host.Read(r.Imports...)
+	}
 	host.Helper = func() int {
 		if r.Torch && r.Alive() {
 			return r.PID()

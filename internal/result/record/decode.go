@@ -8,6 +8,9 @@ import (
 	"io"
 	"slices"
 	"strings"
+
+	"cudakit/internal/base/lfs"
+	"cudakit/internal/base/lossless"
 )
 
 const damageRemedy = "restore the file, or run the command again with --save"
@@ -23,6 +26,8 @@ func decode(data []byte) (*Record, error) {
 		return nil, errors.New("the file is empty; " + damageRemedy)
 	case text[0] == '[':
 		return nil, errList
+	case lfs.IsPointer(text):
+		return nil, lfs.ErrPointer
 	case text[0] != '{':
 		return nil, errors.New("not a cudakit record, which is a JSON object; " + saveRemedy)
 	}
@@ -52,6 +57,7 @@ func decode(data []byte) (*Record, error) {
 		return nil, fmt.Errorf("%w; %s", err, damageRemedy)
 	}
 	r.restoreFacts(data)
+	lossless.Restore(data, &r)
 	r.upgrade()
 	return &r, nil
 }

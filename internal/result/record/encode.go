@@ -6,6 +6,8 @@ import (
 	"errors"
 	"io"
 	"math"
+
+	"cudakit/internal/base/lossless"
 )
 
 // Encode writes r as indented JSON.
@@ -13,19 +15,17 @@ func Encode(w io.Writer, r *Record) error { return WriteJSON(w, r) }
 
 // WriteJSON writes any value as indented JSON. Use List, Numbers and Metrics in it where encoding/json
 // would write null for an empty list or refuse a NaN.
-func WriteJSON(w io.Writer, value any) error { return newEncoder(w, "  ").Encode(value) }
-
-func newEncoder(w io.Writer, indent string) *json.Encoder {
-	encoder := json.NewEncoder(w)
-	encoder.SetEscapeHTML(false) // keeps "add<float>" readable
-	encoder.SetIndent("", indent)
-	return encoder
-}
-
-func marshal(value any) ([]byte, error) {
+func WriteJSON(w io.Writer, value any) error {
+	data, err := lossless.Marshal(value)
+	if err != nil {
+		return err
+	}
 	var out bytes.Buffer
-	err := newEncoder(&out, "").Encode(value)
-	return out.Bytes(), err
+	if err := json.Indent(&out, append(data, '\n'), "", "  "); err != nil {
+		return err
+	}
+	_, err = out.WriteTo(w)
+	return err
 }
 
 // marshalMap converts each value, and writes a nil map as {}.
@@ -34,14 +34,14 @@ func marshalMap[V, W any](values map[string]V, convert func(V) W) ([]byte, error
 	for key, value := range values {
 		converted[key] = convert(value)
 	}
-	return marshal(converted)
+	return lossless.Marshal(converted)
 }
 
 // List is a slice that is written as [] when it is nil.
 type List[T any] []T
 
 // MarshalJSON implements json.Marshaler.
-func (l List[T]) MarshalJSON() ([]byte, error) { return marshal(append([]T{}, l...)) }
+func (l List[T]) MarshalJSON() ([]byte, error) { return lossless.Marshal(append([]T{}, l...)) }
 
 // Numbers is a list in which a number that is not finite is written as null.
 type Numbers []float64
@@ -52,7 +52,7 @@ func (n Numbers) MarshalJSON() ([]byte, error) {
 	for i, value := range n {
 		finite[i] = Finite(value)
 	}
-	return marshal(finite)
+	return lossless.Marshal(finite)
 }
 
 // Metrics are named figures. One that is not finite is written as null, and null is read as NaN.
@@ -79,7 +79,7 @@ func (m *Metrics) UnmarshalJSON(data []byte) error {
 
 // MarshalJSON treats the figures as Metrics, since an error relative to zero is infinite.
 func (e WorstError) MarshalJSON() ([]byte, error) {
-	return marshal(Metrics{"absolute": e.Absolute, "relative": e.Relative, "share_of_tolerance": e.ShareOfTolerance})
+	return lossless.Marshal(Metrics{"absolute": e.Absolute, "relative": e.Relative, "share_of_tolerance": e.ShareOfTolerance})
 }
 
 // UnmarshalJSON implements json.Unmarshaler.
@@ -116,7 +116,7 @@ func (r Result) MarshalJSON() ([]byte, error) {
 		r.Output = new(*r.Output)
 		dropNonFinite(&r.Output.Min, &r.Output.Max, &r.Output.Mean, &r.Output.Stddev)
 	}
-	return marshal(struct {
+	return lossless.Marshal(struct {
 		plain
 		savedFacts
 	}{plain(r), savedFacts{r.Notes.facts(), r.Warnings.facts()}})
@@ -125,7 +125,7 @@ func (r Result) MarshalJSON() ([]byte, error) {
 // MarshalJSON adds the facts of the warnings.
 func (r Record) MarshalJSON() ([]byte, error) {
 	type plain Record
-	return marshal(struct {
+	return lossless.Marshal(struct {
 		plain
 		savedFacts
 	}{plain(r), savedFacts{Warnings: r.Warnings.facts()}})
@@ -134,7 +134,7 @@ func (r Record) MarshalJSON() ([]byte, error) {
 // MarshalJSON adds from_old, which scripts read.
 func (m Mismatch) MarshalJSON() ([]byte, error) {
 	type plain Mismatch
-	return marshal(struct {
+	return lossless.Marshal(struct {
 		plain
 		FromOld bool `json:"from_old,omitempty"`
 	}{plain(m), m.From == RoleOld})
@@ -144,7 +144,7 @@ func (m Mismatch) MarshalJSON() ([]byte, error) {
 func (d Device) MarshalJSON() ([]byte, error) {
 	type plain Device
 	dropNonFinite(&d.PeakGBPerS)
-	return marshal(plain(d))
+	return lossless.Marshal(plain(d))
 }
 
 func dropNonFinite(fields ...**float64) {

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+
+	"cudakit/internal/base/lossless"
 )
 
 // Note is something said about a result or a run, as a note or as a warning. Code looks at its Fact, and
@@ -68,7 +70,7 @@ func (all Notes) Texts() (texts []string) {
 // A record keeps a list of notes under two keys: the sentences, and their facts in the same order.
 
 // MarshalJSON writes the sentences.
-func (all Notes) MarshalJSON() ([]byte, error) { return marshal(List[string](all.Texts())) }
+func (all Notes) MarshalJSON() ([]byte, error) { return lossless.Marshal(List[string](all.Texts())) }
 
 // UnmarshalJSON reads the sentences.
 func (all *Notes) UnmarshalJSON(data []byte) error {

@@ -31,6 +31,7 @@ type Record struct {
 	// Shard is nil for a whole run. One that was merged from too few has MissingShards.
 	Shard         *Shard  `json:"shard,omitempty"`
 	MissingShards []Shard `json:"missing_shards,omitempty"`
+	Unfinished    bool    `json:"unfinished,omitempty"`
 	// Warnings are those that concern the whole run. Each names its remedy.
 	Warnings Notes `json:"warnings"`
 }

@@ -48,6 +48,7 @@ func MergeShards(shards []*Record) (*Record, error) {
 	for _, r := range shards {
 		hosts = AppendNew(hosts, r.Host)
 		merged.Method = cmp.Or(merged.Method, r.Method)
+		merged.Unfinished = merged.Unfinished || r.Unfinished
 		merged.Warnings.Add(r.Warnings...)
 		merged.addDevices(r)
 	}
@@ -91,6 +92,8 @@ func (r *Record) runDifference(other *Record) string {
 		return "what they searched"
 	case r.Tuning != nil && r.Tuning.FilesSHA256 != other.Tuning.FilesSHA256:
 		return "their sources"
+	case r.Tuning != nil && r.Tuning.differingInput(other.Tuning) != "":
+		return "what " + fileName(r.Tuning.differingInput(other.Tuning)) + " holds"
 	case !slices.Equal(a.Cases, b.Cases):
 		return "the cases of their suites"
 	case a.Commit != b.Commit, (r.Comparison == nil) != (other.Comparison == nil):

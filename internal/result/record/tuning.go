@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"reflect"
 	"slices"
 )
@@ -24,6 +25,8 @@ type Tuning struct {
 	Seconds  float64 `json:"seconds"`
 	// FilesSHA256 is a hash of the sources and the reference that the job names.
 	FilesSHA256 string `json:"files_sha256"`
+	// InputsSHA256 has one for each file that the search read, arrays and headers included.
+	InputsSHA256 map[string]string `json:"inputs_sha256,omitempty"`
 
 	// Best is the winner at the first size, and BestBySize the fastest setting at each. Any may be nil.
 	Best       *int       `json:"best"`
@@ -119,6 +122,16 @@ func (t *Tuning) validate(results []Result) error {
 		return errors.New(`"tuning" does not fit the results`)
 	}
 	return nil
+}
+
+// differingInput returns a file that two searches read with different contents, or else "".
+func (t *Tuning) differingInput(other *Tuning) string {
+	for _, path := range slices.Sorted(maps.Keys(t.InputsSHA256)) {
+		if hash, read := other.InputsSHA256[path]; read && hash != t.InputsSHA256[path] {
+			return path
+		}
+	}
+	return ""
 }
 
 // SameJob reports whether two records ran the same job, on whatever device.

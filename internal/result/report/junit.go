@@ -107,6 +107,9 @@ func writeJUnit(w io.Writer, records []*record.Record, unreadable []record.Unrea
 		for _, row := range suiteRows(r) {
 			add(row.junitCase(), deviceName(r, row.Device))
 		}
+		if r.Unfinished {
+			add(junitCase{Name: "finished", Error: message("the run did not finish")}, "")
+		}
 		for _, shard := range r.MissingShards {
 			add(junitCase{Name: "shard " + shard.String(), Error: message("its record is missing")}, "")
 		}

@@ -170,7 +170,7 @@ func (d *document) verdicts(r *record.Record) {
 		d.add(findingBlock, bad, "FAILED: "+tally)
 	case slices.ContainsFunc(all, func(r record.Result) bool { return r.Inconclusive }):
 		d.add(findingBlock, caution, "INCONCLUSIVE: "+tally)
-	case has(caution) || !has(good) && !slices.ContainsFunc(all, assuming):
+	case has(caution) || !has(good) && !slices.ContainsFunc(all, assuming) || r.Unfinished:
 		d.add(findingBlock, caution, "NOT FULLY CHECKED: "+tally)
 	case slices.ContainsFunc(all, assuming):
 		d.add(findingBlock, caution, "PASSED WITH ASSUMPTIONS: "+tally)

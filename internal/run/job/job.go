@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 
+	"cudakit/internal/base/lossless"
 	"cudakit/internal/frontend"
 )
 
@@ -46,6 +47,7 @@ func Decode(saved json.RawMessage) (j Job, err error) {
 	if err := decoder.Decode(&j); err != nil {
 		return j, fmt.Errorf("its job cannot be read (%w); use the cudakit that made it, or a newer one", err)
 	}
+	lossless.Restore(saved, &j)
 	if j.Builtin == "" && len(j.Experiments) == 0 && (j.Source == nil || len(j.Source.Files) == 0) {
 		return j, errors.New("its job names nothing to run; restore the file")
 	}

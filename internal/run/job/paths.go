@@ -3,6 +3,7 @@ package job
 import (
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"cudakit/internal/frontend"
@@ -79,6 +80,16 @@ func (j Job) MovePaths(move func(path string) string) Job {
 		j.Source.Files = wholeValue(j.Source.Files, move)
 	}
 	return j
+}
+
+// Paths returns every file and folder that the job names. That of an array may end in :NAME.
+func (j Job) Paths() (paths []string) {
+	j.MovePaths(func(path string) string {
+		paths = append(paths, path)
+		return path
+	})
+	slices.Sort(paths)
+	return slices.Compact(paths)
 }
 
 // leadingFile is for a value that is meant for one of the files alone, as in new.cu=512 or new.cu:a=2.

@@ -1,10 +1,10 @@
 package runner
 
 import (
-	"encoding/json"
 	"errors"
 
 	"cudakit/internal/base/failure"
+	"cudakit/internal/base/lossless"
 	"cudakit/internal/engine/verify"
 	"cudakit/internal/engine/workload"
 	"cudakit/internal/frontend"
@@ -17,7 +17,7 @@ import (
 // worker should take the rest. An error that is no case's is returned.
 func (l *ledger) workerEnded(err error) (again bool, _ error) {
 	var tag stepTag
-	_ = json.Unmarshal(l.last.Tag, &tag) // a step with no tag is no case's
+	_ = lossless.Unmarshal(l.last.Tag, &tag) // a step with no tag is no case's
 	e := l.byID[tag.Case]
 	if e == nil || failure.KindOf(err) == failure.Interrupted {
 		return false, err

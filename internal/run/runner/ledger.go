@@ -3,6 +3,7 @@ package runner
 import (
 	"context"
 	"fmt"
+	"maps"
 
 	"cudakit/internal/base/failure"
 	"cudakit/internal/engine/measure"
@@ -108,6 +109,7 @@ func (l *ledger) settle(e entry) {
 	}
 	e.Result.Group = known.Result.Group
 	*known = e
+	l.unsaved = true
 }
 
 func (l *ledger) fail(e *entry, err error) {
@@ -121,15 +123,21 @@ func (l *ledger) finish(ctx context.Context, halted error) Finished {
 	if l.request.Sanitize && halted == nil {
 		halted = l.sanitize(ctx)
 	}
+	return l.standing(halted)
+}
+
+// standing returns the cases as they stand, and changes nothing.
+func (l *ledger) standing(halted error) Finished {
 	f := Finished{Err: halted, Begun: true, Errs: map[string]error{}}
 	if l.plan == nil {
 		return f
 	}
 	f.Method = l.options().Method()
+	baselines := maps.Clone(l.baselines)
 	for _, e := range l.plan.Cases {
-		if baseline, found := l.baselines[e.Result.Group]; found {
+		if baseline, found := baselines[e.Result.Group]; found {
 			f.Results = append(f.Results, baseline)
-			delete(l.baselines, e.Result.Group)
+			delete(baselines, e.Result.Group)
 		}
 		if e.Result.Status == record.NotRun {
 			e.Result.Reason = measure.NotRunReason(halted)

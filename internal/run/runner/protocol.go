@@ -46,6 +46,8 @@ type message struct {
 	Plan    *planned        `json:",omitempty"`
 	Refusal *failure.Report `json:",omitempty"`
 	Results []entry         `json:",omitempty"`
+	// Read are files that the cases depend on, and that the job does not name.
+	Read []string `json:",omitempty"`
 	// Baseline is the time of a reference, for the front of its group.
 	Baseline *entry `json:",omitempty"`
 	// Readings replace the Machine's Devices.

@@ -10,12 +10,12 @@ package runner
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"io"
 	"strconv"
 	"time"
 
 	"cudakit/internal/base/failure"
+	"cudakit/internal/base/lossless"
 	"cudakit/internal/frontend/builtin"
 	"cudakit/internal/result/record"
 	"cudakit/internal/run/job"
@@ -31,6 +31,11 @@ type Runner struct {
 	Notice func(string)
 	// Progress hears how far the work has come.
 	Progress func(label string, share float64)
+	// Read, if not nil, hears of files that the job does not name, such as headers.
+	Read func(paths ...string)
+	// Checkpoint may be nil. RunAll calls it only if Assemble can make a record of what it would return.
+	Checkpoint Checkpoint
+	Assemble   func([]Finished) *record.Record
 }
 
 // Outcome is what a run gives beside its record.
@@ -47,7 +52,7 @@ type Outcome struct {
 // Run adds a valid request's results to a record, whatever happens to its cases. The error is the worst
 // of theirs. If the job could not be planned, the record gets no results.
 func Run(ctx context.Context, r *Runner, request Request, rec *record.Record) (_ Outcome, err error) {
-	if rec.Job, err = json.Marshal(request.Job); err != nil {
+	if rec.Job, err = lossless.Marshal(request.Job); err != nil {
 		return Outcome{}, err
 	}
 	if err := request.findTools(); err != nil {
@@ -56,14 +61,19 @@ func Run(ctx context.Context, r *Runner, request Request, rec *record.Record) (_
 	s := r.newSession(request.Job.Options, rec)
 	l := s.newLedger(request)
 	l.wantsReadings = true
+	fill := func(rec *record.Record, f Finished) *record.Record {
+		rec.Results, rec.Method, rec.Seed = f.Results, f.Method, commonSeed(f.Results)
+		if len(rec.Results) > 0 {
+			builtin.Conclude(rec, request.Job.Experiments, s.onGPU(), l.options().budgetWithin)
+		}
+		return rec
+	}
+	s.soFar = func() *record.Record { return fill(new(*rec), l.standing(context.Canceled)) }
 	halted := l.work(ctx)
 	s.close()
 
 	finished := l.finish(ctx, halted)
-	rec.Results, rec.Method, rec.Seed = finished.Results, finished.Method, commonSeed(finished.Results)
-	if len(rec.Results) > 0 {
-		builtin.Conclude(rec, request.Job.Experiments, s.onGPU(), l.options().budgetWithin)
-	}
+	fill(rec, finished)
 	outcome := Outcome{BackendNotice: s.machine.Notice, Exported: l.exported, Preview: l.preview}
 	if finished.Err == nil {
 		outcome.Cases = l.launchers()
@@ -110,6 +120,7 @@ func (f Finished) worst() (worst error) {
 func (r *Runner) RunAll(ctx context.Context, options job.Options, requests []Request, rec *record.Record) ([]Finished, Outcome, error) {
 	s := r.newSession(options, rec)
 	ledgers, errs := make([]*ledger, len(requests)), make([]error, len(requests))
+	s.saveAsTheyFinish(ledgers, errs)
 	var halted error
 	for i, request := range requests {
 		if halted != nil {

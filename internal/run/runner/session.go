@@ -24,6 +24,9 @@ type session struct {
 	upcoming []Request
 	// onMachine, if not nil, is called once machine is known.
 	onMachine func()
+	// soFar, if not nil, makes the record for a checkpoint. unsaved means that a case has ended since the last.
+	soFar   func() *record.Record
+	unsaved bool
 
 	child   worker.Child[message]
 	running bool
@@ -69,6 +72,7 @@ func (s *session) send(ctx context.Context, o order, timeout time.Duration, rece
 	s.last, err = s.child.Run(ctx, task, func(m message) {
 		s.receive(m)
 		receive(m)
+		s.offerCheckpoint()
 	})
 	s.running = err == nil
 	return err
@@ -87,6 +91,9 @@ func (s *session) receive(m message) {
 		if s.onMachine != nil {
 			s.onMachine()
 		}
+	}
+	if m.Read != nil && s.Read != nil {
+		s.Read(m.Read...)
 	}
 	if m.Readings != nil {
 		s.record.Devices = m.Readings

@@ -2,11 +2,11 @@ package runner
 
 import (
 	"context"
-	"encoding/json"
 	"os"
 	"sync/atomic"
 
 	"cudakit/internal/base/failure"
+	"cudakit/internal/base/lossless"
 	"cudakit/internal/frontend"
 	"cudakit/internal/result/record"
 	"cudakit/internal/run/job"
@@ -73,7 +73,7 @@ func (r *Runner) NewTrials(j job.Job, rec *record.Record) (*Trials, error) {
 	quiet := *r
 	quiet.Progress = func(string, float64) {}
 	rec.Method = o.Method()
-	rec.Job, err = json.Marshal(j)
+	rec.Job, err = lossless.Marshal(j)
 	return &Trials{session: quiet.newSession(j.Options, rec), job: j, ready: make(chan struct{})}, err
 }
 

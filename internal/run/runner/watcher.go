@@ -1,7 +1,6 @@
 package runner
 
 import (
-	"encoding/json"
 	"fmt"
 	"os"
 	"runtime/debug"
@@ -10,6 +9,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"cudakit/internal/base/lossless"
 	"cudakit/internal/engine/workload"
 	"cudakit/internal/launch"
 	"cudakit/internal/run/worker"
@@ -73,7 +73,7 @@ func (w *watcher) Begin(c *workload.Case, a workload.Activity) {
 	if a.Limit > 0 && (step.Limit == 0 || a.Limit < step.Limit) {
 		step.Limit = a.Limit
 	}
-	step.Tag, _ = json.Marshal(tag) // which has only strings and an integer
+	step.Tag, _ = lossless.Marshal(tag) // which has only strings and an integer
 	w.mute(!a.Shown && a.Kind != workload.Preparing)
 	w.parent.Begin(step)
 }

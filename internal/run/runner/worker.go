@@ -101,6 +101,7 @@ func (s *server) newDevice(p launch.Properties) *device {
 
 		Notice:            func(text string) { s.parent.Send(message{Notice: text}) },
 		Warn:              func(note record.Note) { s.parent.Send(message{Warnings: []record.Note{note}}) },
+		Read:              func(paths ...string) { s.parent.Send(message{Read: paths}) },
 		Open:              func() (launch.Device, error) { return s.open(d) },
 		StartContext:      func() { go d.target() }, //nolint:errcheck // its error shows when the device is needed
 		StartingReference: func() func() { return s.begin(s.watcher.referenceStep()) },

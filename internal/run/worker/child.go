@@ -1,8 +1,8 @@
 package worker
 
 import (
+	"bufio"
 	"context"
-	"encoding/json"
 	"fmt"
 	"os"
 	"sync"
@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"cudakit/internal/base/failure"
+	"cudakit/internal/base/lossless"
 )
 
 // The child's descriptors. Standard output will not do for messages, because kernels print there.
@@ -22,27 +23,27 @@ const (
 
 // Parent is the child's line to the process that started it. Any goroutine may use it.
 type Parent[M any] struct {
-	mutex   sync.Mutex
-	encoder *json.Encoder
+	mutex sync.Mutex
+	pipe  *os.File
 }
 
 // Serve is the life of a child: for each request it calls work, and reports how that ended.
 func Serve[R, M any](ctx context.Context, work func(context.Context, R, *Parent[M]) error) error {
 	syscall.CloseOnExec(requestsFD)
 	syscall.CloseOnExec(messagesFD) // or a program that we start would hide our end from the parent
-	decoder := json.NewDecoder(os.NewFile(requestsFD, "the pipe from the parent"))
+	requests := bufio.NewReader(os.NewFile(requestsFD, "the pipe from the parent"))
 	var request R
-	if decoder.Decode(&request) != nil {
+	if readLine(requests, &request) != nil {
 		return fmt.Errorf("%s is for cudakit's own use; see `cudakit --help`", Argument)
 	}
-	p := &Parent[M]{encoder: json.NewEncoder(os.NewFile(messagesFD, "the pipe to the parent"))}
+	p := &Parent[M]{pipe: os.NewFile(messagesFD, "the pipe to the parent")}
 	for more := true; more && ctx.Err() == nil; {
 		var next R
 		var finished atomic.Bool
 		decoded := make(chan bool)
 		go func() {
 			// The pipe closes when the parent ends, however it does.
-			err := decoder.Decode(&next)
+			err := readLine(requests, &next)
 			if err != nil && !finished.Load() {
 				os.Exit(failure.Interrupted.ExitCode())
 			}
@@ -75,9 +76,19 @@ func (p *Parent[M]) Send(message M) { p.write(envelope[M]{Message: &message}) }
 func (p *Parent[M]) write(line envelope[M]) {
 	p.mutex.Lock()
 	defer p.mutex.Unlock()
-	if err := p.encoder.Encode(line); failure.KindOf(err) != failure.BrokenPipe && err != nil {
+	data, err := lossless.Marshal(line)
+	if err != nil {
 		panic(err) // a message that JSON cannot hold is our bug
 	}
+	_, _ = p.pipe.Write(append(data, '\n')) // it fails only if the parent has gone
+}
+
+func readLine(from *bufio.Reader, into any) error {
+	line, err := from.ReadBytes('\n')
+	if err != nil {
+		return err
+	}
+	return lossless.Unmarshal(line, into)
 }
 
 // DriverStep is for calls into the driver, which on a broken GPU may never return. A short timeout is

@@ -11,6 +11,7 @@
 package worker
 
 import (
+	"bufio"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -20,6 +21,7 @@ import (
 	"time"
 
 	"cudakit/internal/base/failure"
+	"cudakit/internal/base/lossless"
 )
 
 // Argument comes first on a worker's command line. The name of its task follows.
@@ -106,7 +108,7 @@ type Child[M any] struct {
 // Run is like the function Run, but it leaves a child whose task succeeded waiting for the next. Of a
 // later task, only Request and First count.
 func (c *Child[M]) Run(ctx context.Context, task Task, receive func(M)) (last Step, err error) {
-	request, err := json.Marshal(task.Request)
+	request, err := lossless.Marshal(task.Request)
 	if err != nil {
 		return task.First, err
 	}
@@ -170,11 +172,10 @@ func (c *Child[M]) Close() {
 
 func read[M any](from io.Reader, lines chan<- envelope[M], stopped <-chan struct{}) {
 	defer close(lines)
-	decoder := json.NewDecoder(from)
-	decoder.UseNumber() // a seed has more digits than a float64
+	messages := bufio.NewReader(from)
 	for {
 		var line envelope[M]
-		if decoder.Decode(&line) != nil {
+		if readLine(messages, &line) != nil {
 			return
 		}
 		select {

@@ -96,6 +96,21 @@ def load_function(path: str, name: str, device: int) -> Any:
     return function
 
 
+def own_imports(path: str) -> list[str]:
+    """Lists the modules that came from the file's folder, but not from a Python installed there."""
+    folder = os.path.join(os.path.dirname(path), "")
+    library = os.path.join(os.path.dirname(os.__file__), "")
+    files = [getattr(module, "__dict__", {}).get("__file__") for module in list(sys.modules.values())]
+    return [
+        file
+        for file in files
+        if isinstance(file, str)
+        and file.startswith(folder)
+        and not file.startswith(library)
+        and "-packages/" not in file.removeprefix(folder)
+    ]
+
+
 def to_array(value: Json, device: str) -> Any:
     """Makes a fresh array from an input's bytes."""
     raw, short, shape = value["raw"], value["type"], value["shape"]
@@ -161,6 +176,7 @@ class Reference:
             "params": [{"name": p.name, "optional": p.default is not p.empty} for p in named],
             "kwargs": any(p.kind is p.VAR_KEYWORD for p in self.params),
             "torch": bool(torch),
+            "imports": own_imports(sys.argv[0]),
         }
 
     def arguments(self) -> Json:

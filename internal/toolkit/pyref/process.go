@@ -50,6 +50,8 @@ type Process struct {
 	Params []Param
 	Kwargs bool // the function takes **kwargs, and so gets every input
 	Torch  bool // the file imports torch, so arrays arrive as tensors
+	// Imports are the modules that the file imported from its own folder or below.
+	Imports []string
 
 	name              string // FILE:FUNCTION
 	device            int

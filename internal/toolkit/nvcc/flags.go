@@ -136,7 +136,7 @@ func (f flag) check() error {
 	}
 	// It would take one of our own flags for its value.
 	needsValue := passesOn(f.name) || slices.Contains(separateValues, f.name)
-	if needsValue && f.value == "" && !strings.Contains(f.name, " ") {
+	if needsValue && len(f.words) == 1 && !strings.ContainsAny(f.words[0], "= ") {
 		return failure.Input.Errorf("the nvcc flag %s has no value; write it as --nvcc-flag=%[1]s=VALUE", f.name)
 	}
 	return nil

@@ -39,6 +39,17 @@ func playedKernels() fakegpu.Kernels {
 			l.Write(1, dtype.F32, 0, y...)
 			l.Microseconds *= 1 + math.Abs(math.Log2(float64(l.Geometry.Block.Count())/128))/4
 		},
+		// A copy that faults unless x is aligned to 16 bytes.
+		"vectorised": func(l *fakegpu.Launch) {
+			if l.Args[0][0]%16 != 0 {
+				l.Err = &launch.Error{Code: 716}
+				return
+			}
+			l.Write(1, dtype.F32, 0, l.Read(0, dtype.F32, int(l.Number(2, dtype.I32)))...)
+		},
+		"ones": func(l *fakegpu.Launch) {
+			l.Write(1, dtype.F32, 0, slices.Repeat([]float64{1}, int(l.Number(2, dtype.I32)))...)
+		},
 		// A copy that faults with a block of 64, hangs with one of 128, and asserts that x is not below 0.2.
 		"moody": func(l *fakegpu.Launch) {
 			x := l.Read(0, dtype.F32, int(l.Number(2, dtype.I32)))

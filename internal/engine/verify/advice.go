@@ -114,7 +114,7 @@ func (k *candidate) adviseOnQuantised(d disagreement) string {
 	switch {
 	case d.found.Absolute != 1:
 		return ""
-	case len(k.floatInputs()) > 0:
+	case k.takesFloats():
 		return "none is off by more than 1, but rounding does not explain it, so check how it converts to an integer"
 	case 2*(d.found.Last-d.found.first()) > d.actual.Count() && !followsColumns(d.actual.Buffer, d.found):
 		return "none is off by more than 1, which --atol 1 would allow"

@@ -91,6 +91,9 @@ func (k *candidate) launch(ctx context.Context, set inputSet, a workload.Activit
 	if err := k.fill(ctx, set); err != nil {
 		return err
 	}
+	if set.delta != 0 && set.scalars {
+		return k.w.Launch(k.c.Perturbed(set.draw, set.delta), a)
+	}
 	if set.delta != 0 || set.otherGuards { // only its outputs matter
 		return k.run(ctx, a, alter)
 	}

@@ -13,6 +13,17 @@ import (
 // such as an overflow. Right kernels round much worse on them: a softmax of wide scores becomes a choice
 // between near ties, and a variance of values near one cancels.
 
+// closeness is how closely an input set is compared.
+type closeness int
+
+const (
+	precise closeness = iota
+	coarse
+	// coarseOnAlike is for values that are all nearly the same. A long sum rounds them all the same way, so
+	// their errors add up.
+	coarseOnAlike
+)
+
 const (
 	coarseFactor  = 10  // times the default tolerance
 	coarsest      = 0.1 // which that never passes
@@ -22,7 +33,7 @@ const (
 // isCoarse reports whether a set is compared coarsely. One on which the reference leaves its domain has
 // elements at the very edge of it.
 func (k *candidate) isCoarse(set inputSet) bool {
-	return set.coarse != 0 || k.domains[set.name].overflows
+	return set.look != precise || k.domains[set.name].overflows
 }
 
 // compareCoarsely fills in the rule, and what it finds.
@@ -64,13 +75,27 @@ func (k *candidate) coarseRule(set inputSet, t dtype.Type, e, usual *expected) (
 	if err != nil {
 		return rule{}, err
 	}
-	tol.Relative = max(tol.Relative, rtol, set.coarse)
+	tol.Relative = max(tol.Relative, rtol)
+	if set.look == coarseOnAlike {
+		tol.Relative = max(tol.Relative, k.driftOfSum(e))
+	}
 	tol.Absolute = max(tol.Absolute, rtol*max(scale, usualScale)/floorShare+underflow(t))
 	r := rule{tolerance: tol, equalNaN: true, largestExpected: min(t.Max(), k.largestSafeValue())}
 	size, err := e.typicalSize()
 	// A right kernel may take log p - log q for log(p/q), or keep the parts of a large sum in halves.
 	r.excuseNonFinite = k.domains[set.name].undefined && !set.masked || size > r.largestExpected/4 && t.Size() > 1
 	return r, err
+}
+
+// driftOfSum is the error of adding up, in order and in floats, as many equal terms as there are inputs
+// to an output. It is never less than a long row of a product needs.
+func (k *candidate) driftOfSum(e *expected) float64 {
+	const least = 3e-3
+	terms := int64(0)
+	for _, b := range k.usedBuffers() {
+		terms = max(terms, b.Count()/e.Count())
+	}
+	return min(max(least, float64(terms)*dtype.F32.ULP(1)), coarsest)
 }
 
 // largestSafeValue is the greatest result that cannot overflow on its way, in the kernel's narrowest type.

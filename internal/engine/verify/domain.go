@@ -138,7 +138,7 @@ func (k *candidate) referencesTake(ctx context.Context, set inputSet) (bool, err
 		case !set.integers && !set.is(fresh) && r.failsNearerThan(set):
 			k.dropped[set.name] = r.label + " fails on values nearer to the given ones"
 			return false, nil
-		case set.coarse != 0 && r.outputs[set.name] == nil && !r.hasTimeFor(1):
+		case set.look != precise && r.outputs[set.name] == nil && !r.hasTimeFor(1):
 			k.leftOut = appendNew(k.leftOut, set.kind)
 			return false, nil
 		}

@@ -52,7 +52,7 @@ func (k *candidate) callFunction(ctx context.Context, set inputSet) (arrays, err
 			return nil, nil
 		}
 	}
-	if set.coarse != 0 {
+	if set.look != precise {
 		activity.Limit = variationTime + k.function.took // a loop may count up to a huge integer
 	}
 	if saved, err := k.loadSaved(ctx, set); saved != nil || err != nil {

@@ -22,9 +22,7 @@ type inputSet struct {
 	// positive, if not nil, is tried as well where the reference has no value for negative inputs.
 	positive *inputSet
 
-	// coarse, if not 0, means that the set looks only for gross errors (coarse.go). It is the least
-	// relative error that is allowed.
-	coarse float64
+	look closeness
 	// crowded means that its values differ only in their last digits, and onThresholds that they lie
 	// exactly on thresholds by design.
 	crowded, onThresholds bool
@@ -34,6 +32,8 @@ type inputSet struct {
 	// delta, if not 0, multiplies each float by 1 + delta*r, where the draw picks each r in (-1, 1).
 	delta float64
 	draw  uint64
+	// scalars applies delta to the float parameters too.
+	scalars bool
 	// otherGuards gives the guard bands other contents.
 	otherGuards bool
 }

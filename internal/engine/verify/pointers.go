@@ -69,7 +69,7 @@ func (k *candidate) dirtyOutputs(context.Context) ([]trial, error) {
 
 // referencesTakeInTime is referencesTake for a set that is not coarse, and is still left out to save time.
 func (k *candidate) referencesTakeInTime(ctx context.Context, set inputSet) (bool, error) {
-	set.coarse = onSpreadValues
+	set.look = coarse
 	return k.referencesTake(ctx, set)
 }
 

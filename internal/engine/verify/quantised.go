@@ -19,18 +19,21 @@ func (k *candidate) floatInputs() []workload.Buffer {
 	return slices.DeleteFunc(k.usedBuffers(), func(b workload.Buffer) bool { return !b.IsRead() || !b.Type.IsFloat() || b.Fixed })
 }
 
+func (k *candidate) takesFloats() bool { return len(k.floatInputs())+len(k.c.User.FloatArgs) > 0 }
+
 // allowRounding lets a few elements be off by one, if the least change of the inputs changes them too.
 // It uses the kernel's own changes, as the reference may be a file. A race changes elements by chance,
 // so the kernel must also give the same output again.
 func (k *candidate) allowRounding(ctx context.Context, set inputSet, actual *array, e *expected, r rule, found tally) (tally, error) {
 	const atMostOneIn = 50
-	if found.Absolute > 1 || found.Wrong > max(1, actual.Count()/atMostOneIn) || len(k.floatInputs()) == 0 || !actual.owned {
+	if found.Absolute > 1 || found.Wrong > max(1, actual.Count()/atMostOneIn) || !k.takesFloats() || !actual.owned {
 		return found, nil
 	}
 	delta := fineDelta
 	for _, b := range k.floatInputs() {
 		delta = max(delta, 2*b.Type.ULP(1))
 	}
+	set.scalars = len(k.floatInputs()) == 0 // such as the weight that blends two images
 	all, err := k.self.sensitivitiesAt(ctx, set, 2*sensitivityDraws, delta)
 	if all[actual.Peer] == nil {
 		return found, err

@@ -77,7 +77,7 @@ func (r *reference) call(ctx context.Context, set inputSet) (arrays, error) {
 	if r.kernel != nil {
 		r.took = r.kernel.took
 	}
-	if set.coarse != 0 {
+	if set.look != precise {
 		r.spent += time.Since(start)
 	}
 	return all, err

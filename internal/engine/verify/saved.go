@@ -67,7 +67,7 @@ func (g *Group) loadSaved(ctx context.Context, set inputSet) (arrays, error) {
 	}
 	all := arrays{}
 	g.function.took = call.Took
-	if set.coarse != 0 {
+	if set.look != precise {
 		g.function.spent += call.Took // by an earlier worker
 	}
 	for _, saved := range call.Arrays {

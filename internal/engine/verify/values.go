@@ -12,25 +12,18 @@ import (
 
 // This file has the input sets of the variations. None leaves a range that the user gave.
 
-// How far an element may be off on a coarse set, as a share of itself. Values that are all nearly the same
-// are all rounded the same way in a long sum, so their errors add up.
-const (
-	onSpreadValues = 1e-9 // so the types decide
-	onAlikeValues  = 3e-2
-)
-
 // floatsFrom is a coarse set in which the floats come from another range.
-func floatsFrom(kind string, low, high, slack float64) inputSet {
+func floatsFrom(kind string, low, high float64, look closeness) inputSet {
 	text := fmt.Sprintf("%s inputs, with floats from random(%g,%g)", kind, low, high)
-	return inputSet{name: text, text: text, kind: kind, replace: floatsIn(low, high, 0), coarse: slack}
+	return inputSet{name: text, text: text, kind: kind, replace: floatsIn(low, high, 0), look: look}
 }
 
 var (
 	// tiny shows a misplaced epsilon, and wide an overflow or a missing clamp.
-	tiny = floatsFrom("tiny", -0.001, 0.001, onAlikeValues).orElse(floatsFrom("tiny", 0, 0.001, onAlikeValues))
-	wide = floatsFrom("wide", -100, 100, onSpreadValues).orElse(floatsFrom("wide", 0, 100, onSpreadValues))
+	tiny = floatsFrom("tiny", -0.001, 0.001, coarseOnAlike).orElse(floatsFrom("tiny", 0, 0.001, coarseOnAlike))
+	wide = floatsFrom("wide", -100, 100, coarse).orElse(floatsFrom("wide", 0, 100, coarse))
 	// nearOne keeps a long product from vanishing.
-	nearOne = floatsFrom("near-one", 0.9, 1.1, onAlikeValues)
+	nearOne = floatsFrom("near-one", 0.9, 1.1, coarseOnAlike)
 )
 
 // chosenFloats goes outwards from the given range. A reference that uses the values as indexes then
@@ -73,7 +66,7 @@ func farFromZero(k *candidate, _ context.Context) ([]inputSet, error) {
 		}
 	}
 	far := func(low float64) inputSet {
-		set := floatsFrom("far", low, low+width, onAlikeValues)
+		set := floatsFrom("far", low, low+width, coarseOnAlike)
 		set.replace = floatsIn(low, low+width, step)
 		set.crowded = true
 		return set
@@ -92,7 +85,7 @@ func masks(k *candidate, _ context.Context) ([]inputSet, error) {
 		return nil, nil
 	}
 	longest := slices.MaxFunc(inputs, func(a, b workload.Buffer) int { return int(a.Count() - b.Count()) })
-	set := inputSet{name: "masks in " + longest.Peer, text: "inputs with -inf masks in " + longest.Name, kind: "masked", coarse: onSpreadValues, masked: true}
+	set := inputSet{name: "masks in " + longest.Peer, text: "inputs with -inf masks in " + longest.Name, kind: "masked", look: coarse, masked: true}
 	set.replace = changeRandom(func(b workload.Buffer, r *workload.Random) {
 		r.Masked = b.Peer == longest.Peer && b.DefaultRange && b.Type.IsFloat()
 	})
@@ -102,7 +95,7 @@ func masks(k *candidate, _ context.Context) ([]inputSet, error) {
 // ties has few distinct values, among them zeros and halves.
 func ties(*candidate, context.Context) ([]inputSet, error) {
 	const steps, integers = 16, 4
-	set := inputSet{name: "ties", text: "inputs with many equal values", kind: "tied", coarse: onSpreadValues, onThresholds: true}
+	set := inputSet{name: "ties", text: "inputs with many equal values", kind: "tied", look: coarse, onThresholds: true}
 	set.replace = changeRandom(func(b workload.Buffer, r *workload.Random) {
 		switch {
 		case !b.Type.IsFloat():
@@ -162,7 +155,7 @@ func integersIn(kind string, buffers []workload.Buffer, change func(dtype.Type, 
 			change(t, r)
 		}
 	})
-	return inputSet{name: fmt.Sprint(kind, " integers in ", types), kind: kind + " integer", replace: replace, coarse: onSpreadValues, integers: true}
+	return inputSet{name: fmt.Sprint(kind, " integers in ", types), kind: kind + " integer", replace: replace, look: coarse, integers: true}
 }
 
 // dataIntegers returns the integer inputs whose range cudakit chose, and which are no indexes or lengths.

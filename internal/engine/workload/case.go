@@ -73,6 +73,8 @@ type UserCode struct {
 	Source record.Source
 	// Scalars are the values of its numeric parameters, for a reference: int64, uint64, float64 or bool.
 	Scalars map[string]any
+	// FloatArgs says where its floating-point parameters lie in a step's Args.
+	FloatArgs []FloatArg
 	// BytesGiven means that Case.Bytes is the user's figure.
 	BytesGiven bool
 	// Units has, for a host function, the unit of each kernel in its file, by name.
@@ -92,6 +94,13 @@ func (c *Case) Load(ctx context.Context, w *Workspace) (*Case, error) {
 	loaded := *c
 	loaded.User = new(*c.User)
 	return &loaded, c.User.Load(ctx, w, &loaded)
+}
+
+// FloatArg is a floating-point parameter, or such a member of a struct that is passed by value.
+type FloatArg struct {
+	Param  int
+	Offset int64
+	Type   dtype.Type
 }
 
 // Variable is a __constant__ or __device__ variable.

@@ -1,5 +1,7 @@
 package workload
 
+import "cudakit/internal/launch"
+
 // Purpose is what a draw of random values is for. All purposes are listed here, and a draw's values
 // depend on its purpose, so no two parts of cudakit can get the same values by choosing the same number.
 type Purpose uint8
@@ -44,6 +46,22 @@ func (b Buffer) Redrawn(d Draw) Content {
 		return r.Redrawn(d)
 	}
 	return b.Content
+}
+
+// Perturbed returns a copy of a user's case in which each float parameter is perturbed as Perturb would.
+func (c *Case) Perturbed(number uint64, delta float64) *Case {
+	key := Random{Draw: Draw{Purpose: ForSensitivity, Number: number, Set: 1}}.key()
+	perturbed := *c
+	perturbed.Steps = func(at Addresses) []launch.Step {
+		steps := c.Steps(at)
+		for i, arg := range c.User.FloatArgs {
+			raw := steps[0].Args[arg.Param][arg.Offset:][:arg.Type.Size()]
+			factor := 1 + delta*(2*randomUnit(key, int64(i))-1)
+			copy(raw, arg.Type.Bytes(arg.Type.Value(raw)*factor))
+		}
+		return steps
+	}
+	return &perturbed
 }
 
 // Perturb multiplies each element of a float buffer by 1 + delta*r, for a random r between -1 and 1.

@@ -28,6 +28,7 @@ func (b *binding) newCase() *workload.Case {
 		c.Buffers, c.Steps = b.buffers(), b.steps(b.step())
 		c.Bytes, c.Flops = b.bytes, b.flops
 		c.Notes = b.notes
+		user.FloatArgs = b.floatArgs()
 	}
 	return c
 }
@@ -57,6 +58,15 @@ func (b *binding) buffers() []workload.Buffer {
 		buffers[i].Pointer = p
 	}
 	return buffers
+}
+
+func (b *binding) floatArgs() (all []workload.FloatArg) {
+	for _, s := range b.slots {
+		if s.class() == floating && s.param < b.passed {
+			all = append(all, workload.FloatArg{Param: s.param, Offset: s.offset, Type: s.t.Scalar})
+		}
+	}
+	return all
 }
 
 // step is the launch or the call, still without its arguments and its code.

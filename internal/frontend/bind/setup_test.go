@@ -80,6 +80,7 @@ func (signatures) CompileLibrary(context.Context, nvcc.Request) (*nvcc.Library, 
 type flags struct {
 	frontend.Source
 	verify.Options
+	checkOnly bool
 }
 
 // flagsOf reads words such as "n:8 a=2": a flag and its value, or else an --arg.
@@ -149,7 +150,7 @@ func runOn(t *testing.T, f flags, device launch.Device) ([]record.Result, error)
 		t.Fatal(err)
 	}
 	engine := measure.Engine{Options: measure.DefaultOptions()}
-	engine.Options.Verify, engine.Options.CheckOnly = f.Options, f.Once
+	engine.Options.Verify, engine.Options.CheckOnly = f.Options, f.Once || f.checkOnly
 	engine.Options.Rounds, engine.Options.Hot, engine.Options.MaxTime = 6, true, time.Millisecond
 	return engine.Run(t.Context(), measure.Group{Target: &measure.Target{Device: device}, Cases: groups[0], Leader: groups[0][0].User.Label})
 }

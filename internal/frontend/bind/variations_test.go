@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"cudakit/internal/base/dtype"
+	"cudakit/internal/engine/verify"
 	"cudakit/internal/result/record"
 	"cudakit/internal/testkit/fakegpu"
 )
@@ -219,6 +220,12 @@ func TestTheVariationsOfValues(t *testing.T) {
 			return h
 		})
 	}
+	unit := func(epsilon float64) rowFunction {
+		return func(x []float64) []float64 {
+			length := math.Sqrt(total(all(func(v float64) float64 { return v * v })(x), exactly))
+			return all(func(v float64) float64 { return v / (length + epsilon) })(x)
+		}
+	}
 	bins := histogram(func(v float64) float64 { return min(7, max(0, math.Floor(v/0.13))) })
 	for _, test := range []struct {
 		name, types, flags string
@@ -256,6 +263,7 @@ func TestTheVariationsOfValues(t *testing.T) {
 		{"variance from squares", "float", "y=out:n/256", varianceBy(twoPass(exactly)), varianceBy(sumOfSquares), "full range", ""},
 		{"epsilon outside the root", "float", "", norm(twoPass(exactly), false), norm(twoPass(single), true), "failed", "on tiny inputs"},
 		{"the same in halves", "half", "", norm(twoPass(exactly), false), norm(twoPass(single), true), "failed", "on tiny inputs"},
+		{"an epsilon that costs 2%", "float", "", unit(0), unit(2e-4), "failed", "on tiny inputs"},
 		{"a sum in order", "float", "y=out:n/256", sum(exactly), sum(single), "full", ""},
 		{"a sum in 16 bits", "bf16", "y=out:n/256", sum(exactly), sum(dtype.BF16.Round), "failed", ""},
 
@@ -263,8 +271,8 @@ func TestTheVariationsOfValues(t *testing.T) {
 		{"wrong only in its small end", "float", "n:2048 x=random(0,1)", runningProduct(cols, exactly), runningProduct(40, single), "failed", ""},
 		{"wrong only after it has vanished", "float", "n:2048", runningProduct(cols, exactly), runningProduct(200, single), "failed", "on near-one inputs"},
 
-		{"quantised by a reciprocal", "float int8_t", "n:2^18", quantise(0.013, math.RoundToEven, saturated),
-			all(func(v float64) float64 { return saturated(math.RoundToEven(v * single(1/0.013) * (1 + 1e-6))) }), "full", "off by one, where their inputs lie on the edge"},
+		{"quantised by a reciprocal", "float int8_t", "n:2^15", quantise(0.013, math.RoundToEven, saturated),
+			all(func(v float64) float64 { return saturated(math.RoundToEven(v * single(1/0.013) * (1 + 4e-6))) }), "full", "off by one, where their inputs lie on the edge"},
 		{"quantised by truncation", "float int8_t", "", quantise(0.013, math.RoundToEven, saturated), quantise(0.013, math.Trunc, saturated), "failed", "rounding does not explain it"},
 		{"truncated from bfloat16", "bf16 int8_t", "", quantise(0.013, math.RoundToEven, saturated), quantise(0.013, math.Trunc, saturated), "failed", ""},
 		{"quantised without saturation", "float int8_t", "", quantise(0.013, math.RoundToEven, saturated), quantise(0.013, math.RoundToEven, wrapped), "failed", "on wide inputs"},
@@ -306,6 +314,7 @@ func TestTheVariationsOfValues(t *testing.T) {
 
 func checked(t *testing.T, f flags, played fakegpu.Kernels) []record.Result {
 	t.Helper()
+	f.checkOnly, f.Options.Bytes = true, verify.BytesUnused
 	results, _ := run(t, f, played)
 	return results
 }

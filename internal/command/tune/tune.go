@@ -151,7 +151,16 @@ func (s *Search) Run(ctx context.Context, trials Trials) error {
 	}
 	s.tuning.Finished = err == nil
 	s.conclude()
-	return cmp.Or(err, s.lackOfWinner())
+	return cmp.Or(err, s.lackOfWinner(), s.doubt())
+}
+
+// doubt is an error if a winner's comparison with the reference could prove nothing.
+func (s *Search) doubt() error {
+	inDoubt := func(i *int) bool { return i != nil && s.record.Results[*i].Inconclusive }
+	if s.job.AllowInconclusive || !slices.ContainsFunc(s.tuning.BestBySize, inDoubt) {
+		return nil
+	}
+	return failure.Inconclusive.Errorf("the winner is not verified, as the comparison could prove nothing; see its warning, or give --allow-inconclusive")
 }
 
 // IsWorthSaving is false until a setting has reached the GPU, so that a typo never costs a good record.

@@ -100,7 +100,7 @@ func TestVerdictSaysHowMuchWasRead(t *testing.T) {
 // The check computes the inputs on the host, and the device makes them for itself.
 func TestDeviceAndHostMakeTheSameRandomValues(t *testing.T) {
 	for _, d := range dtype.Floats() {
-		for _, content := range []workload.Random{noise, {Seed: 2, Stream: 1, Low: -1e-4, High: 0.3}} {
+		for _, content := range []workload.Random{noise, {Seed: 2, Stream: 1, Low: -1e-4, High: 0.3}, {Seed: 3, Low: -2, High: 2.1, Step: 0.25, Masked: true}} {
 			if _, err := check(t.Context(), t, copyCase(d, 300_001, content, nil), verify.Full); err != nil {
 				t.Errorf("%v: %v", d, err)
 			}

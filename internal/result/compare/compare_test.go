@@ -28,6 +28,12 @@ func took(rounds []float64) record.Result {
 
 func steady(us float64) record.Result { return took(around(us, 0.002, 10)) }
 
+func timedBy(timer string, us float64) record.Result {
+	r := steady(us)
+	r.Sampling = &record.Sampling{Timer: timer}
+	return r
+}
+
 func ended(status record.Status, verified record.Verdict) record.Result {
 	return record.Result{Kernel: "add", Status: status, Verified: verified}
 }
@@ -69,7 +75,7 @@ func TestTies(t *testing.T) {
 }
 
 func TestVerdicts(t *testing.T) {
-	const pass, gate, wrong = failure.None, failure.Threshold, failure.Wrong
+	const pass, gate, wrong, doubt = failure.None, failure.Threshold, failure.Wrong, failure.Inconclusive
 	var absent record.Result
 	for name, c := range map[string]struct {
 		before, after  record.Result
@@ -82,14 +88,19 @@ func TestVerdicts(t *testing.T) {
 		"slower within limit":    {steady(100), steady(103), record.ChangeSlower, pass, pass},
 		"a short kernel's drift": {steady(10), steady(10.3), record.ChangeSame, pass, pass},
 		"slower past limit":      {steady(100), steady(106), record.ChangeSlower, gate, gate},
-		"noisy":                  {took(around(100, 0.3, 8)), took(around(108, 0.3, 8)), record.ChangeInconclusive, pass, gate},
-		"noisy but level":        {took(around(100, 0.3, 8)), took(around(100, 0.3, 8)), record.ChangeInconclusive, pass, gate},
+		"noisy":                  {took(around(100, 0.3, 8)), took(around(108, 0.3, 8)), record.ChangeInconclusive, doubt, gate},
+		"noisy but level":        {took(around(100, 0.3, 8)), took(around(100, 0.3, 8)), record.ChangeInconclusive, doubt, gate},
+		"noisy but not slower":   {took(around(100, 0.04, 6)), took(around(96, 0.04, 6)), record.ChangeInconclusive, pass, gate},
+		"never measured":         {ended(record.NotRun, record.VerifiedNone), steady(100), record.ChangeInconclusive, doubt, gate},
+		"had no memory":          {ended(record.Failed, record.VerifiedNone), steady(100), record.ChangeInconclusive, doubt, gate},
+		"another timer":          {timedBy("activity", 72), timedBy("held-activity", 10), record.ChangeInconclusive, doubt, gate},
+		"the same timer":         {timedBy("activity", 72), timedBy("activity", 10), record.ChangeFaster, pass, pass},
 		"noisy but far slower":   {took(around(100, 0.3, 8)), took(around(300, 0.3, 8)), record.ChangeSlower, gate, gate},
-		"too few rounds":         {took([]float64{100}), took([]float64{200}), record.ChangeInconclusive, pass, gate},
+		"too few rounds":         {took([]float64{100}), took([]float64{200}), record.ChangeInconclusive, doubt, gate},
 		"few but far slower":     {took([]float64{100, 110}), took([]float64{166, 900}), record.ChangeSlower, gate, gate},
 		"few but far faster":     {took([]float64{166, 900}), took([]float64{100, 110}), record.ChangeFaster, pass, pass},
-		"few and too close":      {took([]float64{100, 110}), took([]float64{164, 900}), record.ChangeInconclusive, pass, gate},
-		"profiled":               {steady(100), took(nil), record.ChangeInconclusive, pass, gate},
+		"few and too close":      {took([]float64{100, 110}), took([]float64{164, 900}), record.ChangeInconclusive, doubt, gate},
+		"profiled":               {steady(100), took(nil), record.ChangeInconclusive, doubt, gate},
 		"missing":                {steady(100), absent, record.ChangeMissing, gate, gate},
 		"not run":                {steady(100), ended(record.NotRun, record.VerifiedNone), record.ChangeMissing, gate, gate},
 		"out of memory":          {steady(100), ended(record.Failed, record.VerifiedNone), record.ChangeFailed, gate, gate},
@@ -107,6 +118,10 @@ func TestVerdicts(t *testing.T) {
 			other := steady(1)
 			other.Kernel = "other"
 			return recordOf(slices.DeleteFunc([]record.Result{other, r}, func(r record.Result) bool { return r.Kernel == "" })...)
+		}
+		_, err := Records(side(c.before), side(c.after), Options{MaxSlowdown: 0.05, AllowInconclusive: true})
+		if got := failure.KindOf(err); got != c.normal && c.normal != doubt || got != pass && c.normal == doubt {
+			t.Errorf("%s, with doubt allowed: got %v", name, err)
 		}
 		for strict, want := range map[bool]failure.Kind{false: c.normal, true: c.strict} {
 			got := compared(t, side(c.before), side(c.after), strict)
@@ -137,16 +152,34 @@ func TestDriftIsTheSameAndTenPercentIsCaught(t *testing.T) {
 	})
 }
 
-func TestComparingNothingIsNotSilent(t *testing.T) {
+func TestComparingNothingIsNoPass(t *testing.T) {
 	_, err := Records(recordOf(), recordOf(), Options{})
 	wantError(t, err, failure.Input, "neither record")
-	wantError(t, compared(t, recordOf(), recordOf(steady(1)), false).err, failure.Input, "nothing was compared")
-
 	skipped := recordOf(ended(record.Skipped, record.VerifiedNone))
-	wantError(t, compared(t, skipped, skipped, true).err, failure.Input, "every case is skipped, so nothing was compared")
-	if c := compared(t, skipped, skipped, false); !c.Passed || !strings.Contains(c.Reason, "every case is skipped") {
-		t.Errorf("skipped cases gave %v and %q", c.err, c.Warnings)
+	for why, sides := range map[string][2]*record.Record{
+		"none of these cases":   {recordOf(), recordOf(steady(1))},
+		"every case is skipped": {skipped, skipped},
+		"a wrong result":        {recordOf(ended(record.Failed, record.VerifiedFailed)), recordOf(steady(1))},
+	} {
+		wantError(t, compared(t, sides[0], sides[1], false).err, failure.Inconclusive, why, "nothing was compared", "--allow-inconclusive")
+		wantError(t, compared(t, sides[0], sides[1], true).err, failure.Threshold, why)
+		_, err := Records(sides[0], sides[1], Options{AllowInconclusive: true})
+		wantError(t, err, failure.None)
 	}
+}
+
+func TestWhatAnUnfinishedBaselineLacksIsInDoubt(t *testing.T) {
+	later := steady(1)
+	later.Case, later.Params = "later", record.Params{"n": 8}
+	after := recordOf(steady(1), later)
+	wantError(t, compared(t, recordOf(steady(1)), after, false).err, failure.None)
+
+	checkpoint := recordOf(steady(1))
+	checkpoint.Unfinished = true
+	wantError(t, compared(t, checkpoint, after, false).err, failure.Inconclusive, "later: ", "did not finish")
+
+	unplanned := recordOf(steady(1), record.Result{Case: "later", Kernel: "later", Status: record.Failed, Reason: "no nvcc"})
+	wantError(t, compared(t, unplanned, after, false).err, failure.Inconclusive, "later: ", "no nvcc")
 }
 
 func TestASenselessLimitIsRefused(t *testing.T) {
@@ -251,10 +284,10 @@ func TestWhyNothingWasComparedIsNamed(t *testing.T) {
 		want          string
 	}{
 		{cold, hot, failure.Threshold, "with the same --cache"},
-		{took(nil), steady(1), failure.Input, "no rounds"},
-		{ended(record.Failed, record.VerifiedNone), steady(1), failure.Input, baselineRemedy},
+		{took(nil), steady(1), failure.Inconclusive, "no rounds"},
+		{ended(record.Failed, record.VerifiedNone), steady(1), failure.Inconclusive, baselineRemedy},
 		{ended(record.NotRun, record.VerifiedNone), other, failure.Threshold, repeatRemedy},
-		{steady(1), took(nil), failure.Input, "no rounds"},
+		{steady(1), took(nil), failure.Inconclusive, "no rounds"},
 		{cold, other, failure.Threshold, repeatRemedy},
 	} {
 		got := compared(t, recordOf(c.before), recordOf(c.after), false)

@@ -12,7 +12,7 @@ import (
 )
 
 const (
-	baselineRemedy = "save the old record again, from a run that succeeds without --profile"
+	baselineRemedy = "save the old record again"
 	repeatRemedy   = "repeat the old record's cases with `cudakit bench --from`"
 )
 
@@ -22,6 +22,7 @@ type Options struct {
 	Strict                bool    // inconclusive cases fail too, and so do those that went from ok to skipped
 	AllowChangedOutput    bool    // a changed output with no reference is a warning, not a failure
 	AllowDifferentDevices bool
+	AllowInconclusive     bool // what could not be judged passes, even if Strict
 	// NoOutputWarnings is for a caller that knows how the outputs differ, and warns of it itself.
 	NoOutputWarnings bool
 }
@@ -30,9 +31,12 @@ type Options struct {
 type Gate struct {
 	before, after *record.Record
 	// interleaved means that both are one run, in which the versions took their rounds in turn.
-	interleaved bool
-	devices     []devicePair
-	comparison  record.Comparison
+	interleaved     bool
+	oldIsUnfinished bool
+	// whyIncomparable is set if no case can be judged.
+	whyIncomparable string
+	devices         []devicePair
+	comparison      record.Comparison
 }
 
 // New returns the gate between two runs. A nil before means that the old versions ran within after. The error
@@ -42,6 +46,7 @@ func New(before, after *record.Record, o Options) (*Gate, error) {
 		return nil, failure.Input.Errorf("a slowdown limit of %g%% makes no sense; give one such as 5%%", 100*o.MaxSlowdown)
 	}
 	g := &Gate{before: cmp.Or(before, after), after: after, interleaved: before == nil}
+	g.oldIsUnfinished = before != nil && (!before.Finished() || len(before.MissingShards) > 0)
 	g.devices = matchDevices(g.before, after)
 	g.comparison = record.Comparison{Old: originOf(g.before), New: originOf(after), MaxSlowdown: o.MaxSlowdown, Strict: o.Strict}
 	if difference := g.hardwareDifference(); difference != "" {
@@ -65,13 +70,17 @@ func originOf(r *record.Record) record.Origin {
 // Note says, once, what else changed between the runs.
 func (g *Gate) Note(text string) { g.comparison.Notes = record.AppendNew(g.comparison.Notes, text) }
 
+// DoubtAll makes every case inconclusive that does not fail by itself.
+func (g *Gate) DoubtAll(reason string) { g.whyIncomparable = reason }
+
 // Conclude returns the verdict on the whole, and an error unless the gate passes. That is a failure.Wrong for
-// a wrong result or a changed output, and a failure.Threshold for any other case that fails.
+// a wrong result or a changed output, a failure.Threshold for any other case that fails, and a
+// failure.Inconclusive if a case is in doubt or nothing was compared.
 func (g *Gate) Conclude(cases []record.ComparedCase, warnings []string) (*record.Comparison, error) {
 	c := g.comparison
 	c.Cases, c.Warnings = cases, warnings
 	c.Judged = slices.ContainsFunc(cases, isJudged)
-	err := g.failure(cases)
+	err := cmp.Or(g.failure(cases), g.doubt(cases))
 	c.Passed = err == nil
 	if err != nil {
 		c.Reason = err.Error()
@@ -105,6 +114,28 @@ func (g *Gate) failure(cases []record.ComparedCase) error {
 	return kind.Errorf("%s%s: %s", first.Label, Among(len(names)), first.Reason)
 }
 
+// doubt is the error of a gate in which nothing fails, but which cannot say that nothing became slower.
+func (g *Gate) doubt(cases []record.ComparedCase) error {
+	const allow = "; --allow-inconclusive lets that pass"
+	doubtful := slices.DeleteFunc(slices.Clone(cases), func(c record.ComparedCase) bool { return !c.InDoubt })
+	if len(doubtful) > 0 {
+		others := ""
+		if len(doubtful) > 1 {
+			others = fmt.Sprintf(" (nor could %d more)", len(doubtful)-1)
+		}
+		return failure.Inconclusive.Errorf("%s could not be judged%s: %s%s", doubtful[0].Label, others, doubtful[0].Reason, allow)
+	}
+	anyCompared := slices.ContainsFunc(cases, func(c record.ComparedCase) bool { return isJudged(c) || c.Ratio != nil })
+	expected := slices.DeleteFunc(slices.Clone(cases), func(c record.ComparedCase) bool { return c.Exempt })
+	if anyCompared || len(expected) == 0 {
+		return nil
+	}
+	if g.comparison.Strict {
+		return failure.Threshold.Errorf("%s", whyUnjudged(expected))
+	}
+	return failure.Inconclusive.Errorf("%s%s", whyUnjudged(expected), allow)
+}
+
 // Among follows the name of one of so many cases that fail.
 func Among(failed int) string {
 	if failed < 2 {
@@ -128,8 +159,14 @@ func whyUnjudged(cases []record.ComparedCase) string {
 	if i := first(func(c record.ComparedCase) bool { return c.Verdict == record.ChangeInconclusive }); i >= 0 {
 		return "nothing could be judged: " + cases[i].Reason
 	}
+	if len(cases) == 0 {
+		return "there is no case to compare"
+	}
 	if first(func(c record.ComparedCase) bool { return c.Verdict != record.ChangeSkipped }) < 0 {
 		return "every case is skipped, so nothing was compared; measure on a device that can run them"
 	}
-	return "no case has times in both records, so nothing was compared; " + baselineRemedy
+	if i := first(func(c record.ComparedCase) bool { return c.Verdict == record.ChangeNew && c.Reason != "" }); i >= 0 {
+		return "nothing was compared: " + cases[i].Reason
+	}
+	return "the old record has none of these cases, so nothing was compared; give a record of the same cases"
 }

@@ -13,7 +13,7 @@ func (g *Gate) Judge(p Pair, o Options) record.ComparedCase {
 	r := cmp.Or(p.New, p.Old)
 	c := record.ComparedCase{
 		Label: r.Label(), Case: r.Case, Experiment: r.Experiment, Kernel: r.Kernel, Variant: r.Variant, Params: r.Params,
-		Cache: r.Cache, Device: r.Device, OldUS: medianOf(p.Old), NewUS: medianOf(p.New),
+		Cache: r.Cache, Device: r.Device, OldUS: medianOf(p.Old), NewUS: medianOf(p.New), Exempt: o.AllowInconclusive,
 	}
 	switch {
 	case p.New == nil && skippedOnPurpose(p.Old):
@@ -32,8 +32,14 @@ func (g *Gate) Judge(p Pair, o Options) record.ComparedCase {
 		c.Fails = true
 	case skippedOnPurpose(p.New):
 		c.Verdict, c.Reason = record.ChangeSkipped, whyNotOK(p.New, "new")
+	case g.whyIncomparable != "":
+		o.Doubt(&c, g.whyIncomparable)
+	case p.Old == nil && g.oldIsUnfinished:
+		o.Doubt(&c, "the old run did not finish, and has no result for it; "+baselineRemedy)
 	case p.Old == nil:
 		c.Verdict = record.ChangeNew
+	case unmeasured(p.Old):
+		o.Doubt(&c, whyNotOK(p.Old, "old")+"; "+baselineRemedy)
 	case !passed(p.Old):
 		c.Verdict, c.Reason = record.ChangeNew, whyNotOK(p.Old, "old")
 	default:
@@ -49,7 +55,8 @@ func (g *Gate) Judge(p Pair, o Options) record.ComparedCase {
 // Doubt marks a case that could not be judged.
 func (o Options) Doubt(c *record.ComparedCase, reason string) {
 	c.Verdict, c.Reason = record.ChangeInconclusive, reason
-	c.Fails = o.Strict
+	c.InDoubt = !o.AllowInconclusive
+	c.Fails = c.InDoubt && o.Strict
 }
 
 func (g *Gate) judgeTimes(c *record.ComparedCase, p Pair, o Options) {
@@ -62,6 +69,10 @@ func (g *Gate) judgeTimes(c *record.ComparedCase, p Pair, o Options) {
 		o.Doubt(c, "a record has no rounds for it; use bench, without --profile")
 		return
 	}
+	if why := g.methodChange(p); why != "" {
+		o.Doubt(c, why+"; "+baselineRemedy)
+		return
+	}
 	before, after := p.Old.RoundsUS, p.New.RoundsUS
 	ratio, significant := g.ratioOf(before, after)
 	c.Ratio, c.Interval = &ratio.Ratio, ratio.Interval
@@ -69,12 +80,16 @@ func (g *Gate) judgeTimes(c *record.ComparedCase, p Pair, o Options) {
 	small := within(ratio.Ratio, least)
 	// "Same" claims that no change worth failing hides in the noise.
 	hidden := least + max(least, o.MaxSlowdown)
+	same := small && ratio.Interval != nil && within(ratio.Interval.Low, hidden) && within(ratio.Interval.High, hidden)
 	switch shared := g.sharedGPUReason(p); {
-	case small && ratio.Interval != nil && within(ratio.Interval.Low, hidden) && within(ratio.Interval.High, hidden):
+	case same && !mostlyShared(p.Old): // a baseline that was slowed can hide a slowdown
 		c.Verdict = record.ChangeSame
 		if warning := slowRoundsWarning(before, after); warning != "" && shared == "" {
 			c.Warnings = append(c.Warnings, warning)
 		}
+	case shared != "" && g.slowerThanSharingExplains(p, ratio, o.MaxSlowdown):
+		c.Verdict, c.Fails = record.ChangeSlower, true
+		c.Warnings = append(c.Warnings, "another program used the GPU, but the slowdown is far past what that explains")
 	case shared != "":
 		o.Doubt(c, shared)
 	case !small && significant, ratio.Interval == nil && farApart(before, after):
@@ -86,11 +101,26 @@ func (g *Gate) judgeTimes(c *record.ComparedCase, p Pair, o Options) {
 		o.Doubt(c, fmt.Sprintf("too few rounds; measure with --rounds %d or more", record.MinRounds))
 	default:
 		o.Doubt(c, "the rounds vary too much to tell; measure on an idle device, with more --rounds")
+		if ratio.Interval.High <= 1+max(least, o.MaxSlowdown) { // whatever it did, it is within the limit
+			c.InDoubt = false
+		}
 	}
 	if c.MayBeSlower(o.MaxSlowdown) {
-		c.Warnings = append(c.Warnings, fmt.Sprintf("the new time is past the slowdown limit of %.4g%%, though not conclusively; "+
-			"measure again, or fail such cases with --strict", 100*o.MaxSlowdown))
+		c.Warnings = append(c.Warnings, fmt.Sprintf("the new time is past the slowdown limit of %.4g%%, though not conclusively", 100*o.MaxSlowdown))
 	}
+}
+
+// methodChange says why two times do not measure the same thing, or is empty.
+func (g *Gate) methodChange(p Pair) string {
+	before, after := p.Old.Sampling, p.New.Sampling
+	// Each backend has its own timer, and comparing two backends has to be asked for.
+	if g.interleaved || g.before.Backend != g.after.Backend || before == nil || after == nil {
+		return ""
+	}
+	if before.Timer != after.Timer {
+		return fmt.Sprintf("it was timed by another method, %s and not %s", after.Timer, before.Timer)
+	}
+	return ""
 }
 
 // ratioOf returns the new time over the old, and whether chance is unlikely to explain the difference.
@@ -109,6 +139,11 @@ func farApart(a, b []float64) bool {
 }
 
 func passed(r *record.Result) bool { return r != nil && r.Status == record.OK && !r.Wrong() }
+
+// unmeasured reports whether a case should have had a result, and nothing is known against its kernel.
+func unmeasured(r *record.Result) bool {
+	return r.Status == record.NotRun || r.Status == record.Failed && !r.Wrong()
+}
 
 func medianOf(r *record.Result) *float64 {
 	if !passed(r) || len(r.RoundsUS) == 0 {

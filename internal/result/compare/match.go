@@ -90,7 +90,25 @@ func (g *Gate) Pair(before, after []record.Result) []Pair {
 		}
 		return moved.Key()
 	}
-	return pairByKey(before, after, keyOnNewDevice, (*record.Result).Key)
+	return withStandIns(pairByKey(before, after, keyOnNewDevice, (*record.Result).Key))
+}
+
+// withStandIns is for a suite's case that ended before it was planned. It left one result with no parameters,
+// which is the old side of all that the case gives now.
+func withStandIns(pairs []Pair) []Pair {
+	standIns, used := map[string]*record.Result{}, map[*record.Result]bool{}
+	for _, p := range pairs {
+		if p.New == nil && p.Old.Case != "" && len(p.Old.Params) == 0 && unmeasured(p.Old) {
+			standIns[p.Old.Case] = p.Old
+		}
+	}
+	for i, p := range pairs {
+		if p.Old == nil && standIns[p.New.Case] != nil {
+			pairs[i].Old = standIns[p.New.Case]
+			used[pairs[i].Old] = true
+		}
+	}
+	return slices.DeleteFunc(pairs, func(p Pair) bool { return p.New == nil && used[p.Old] })
 }
 
 // hardwareDifference says why the runs' times are not comparable, or is empty.

@@ -44,10 +44,33 @@ func sharedGPU(r *record.Result, run *record.Record) bool {
 	return r.Sampling != nil && r.Sampling.SharedRounds > 0 && 10*r.Sampling.SharedRounds >= len(r.RoundsUS)
 }
 
+// mostlyShared reports whether the result's median is of a round in which another program used the GPU.
+func mostlyShared(r *record.Result) bool {
+	return r.Sampling != nil && 2*r.Sampling.SharedRounds >= len(r.RoundsUS)
+}
+
+// slowerThanSharingExplains reports whether a slowdown on a shared GPU is past the limit beyond doubt.
+func (g *Gate) slowerThanSharingExplains(p Pair, ratio record.Ratio, limit float64) bool {
+	if ratio.Interval == nil || ratio.Interval.Low <= 1+limit {
+		return false
+	}
+	if g.interleaved { // the other program slows both versions
+		return ratio.Interval.Low > 1.2*(1+limit)
+	}
+	// The fastest round is the least disturbed. If none had the GPU to itself, one busy neighbour doubles them all.
+	gap := 1.5
+	if s := p.New.Sampling; s != nil && s.SharedRounds >= len(p.New.RoundsUS) {
+		gap = 2.5
+	}
+	return slices.Min(p.New.RoundsUS) > max(gap, 1+limit)**medianOf(p.Old)
+}
+
 // sharedGPUReason is empty when both results had the GPU to themselves.
 func (g *Gate) sharedGPUReason(p Pair) string {
 	which := "the new record"
 	switch old, now := sharedGPU(p.Old, g.before), sharedGPU(p.New, g.after); {
+	case g.interleaved && (old || now):
+		which = "it"
 	case old && now:
 		which = "each record"
 	case old:

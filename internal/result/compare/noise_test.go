@@ -6,36 +6,42 @@ import (
 	"strings"
 	"testing"
 
+	"cudakit/internal/base/failure"
 	"cudakit/internal/result/record"
 )
 
-func TestASharedGPUIsNeverARegression(t *testing.T) {
-	alone := func(us float64) *record.Record { return recordOf(took(around(us, 0.002, 20))) }
+func TestASharedGPUIsNoPassAndOnlyFarSlowerIsARegression(t *testing.T) {
 	shared := func(us float64, rounds int) *record.Record {
-		r := alone(us)
+		r := recordOf(took(around(us, 0.002, 20)))
 		r.Results[0].Sampling = &record.Sampling{SharedRounds: rounds}
 		return r
 	}
-	listed := alone(180)
+	alone, listed := shared(100, 0), shared(135, 0)
 	listed.Devices[0].NVML = &record.NVML{OtherProcesses: []record.Process{{PID: 7}}}
+	const pass, regression, doubt = failure.None, failure.Threshold, failure.Inconclusive
 	for name, c := range map[string]struct {
-		before, after *record.Record
-		want          record.Change
+		before, after     *record.Record
+		separate, inTurns failure.Kind
 	}{
-		"a tenth of the new rounds": {alone(100), shared(180, 2), record.ChangeInconclusive},
-		"the old rounds":            {shared(180, 20), alone(100), record.ChangeInconclusive},
-		"a listed process":          {alone(100), listed, record.ChangeInconclusive},
-		"under a tenth":             {alone(100), shared(180, 1), record.ChangeSlower},
-		"no change":                 {alone(100), shared(100, 20), record.ChangeSame},
+		"a tenth of the new rounds":    {alone, shared(110, 2), doubt, doubt},
+		"under a tenth":                {alone, shared(110, 1), regression, regression},
+		"the old rounds":               {shared(180, 20), alone, doubt, doubt},
+		"a listed process":             {alone, listed, doubt, regression},
+		"no change":                    {alone, shared(100, 20), pass, pass},
+		"no change from a slowed time": {shared(100, 20), alone, doubt, doubt},
+		"35% slower":                   {shared(100, 20), shared(135, 20), doubt, regression},
+		"halved by a neighbour":        {alone, shared(210, 20), doubt, regression},
+		"also in the quiet rounds":     {alone, shared(210, 10), regression, regression},
+		"far slower":                   {alone, shared(300, 20), regression, regression},
 	} {
-		got := compared(t, c.before, c.after, false)
-		if got.Cases[0].Verdict != c.want || got.Passed != (c.want != record.ChangeSlower) {
-			t.Errorf("%s: got %+v", name, got.Cases[0])
+		if err := compared(t, c.before, c.after, false).err; failure.KindOf(err) != c.separate {
+			t.Errorf("%s: got %v", name, err)
 		}
-		if c.want == record.ChangeInconclusive {
-			if err := compared(t, c.before, c.after, true).err; err == nil || !strings.Contains(err.Error(), "another program used the GPU") {
-				t.Errorf("%s, strict: got %v", name, err)
-			}
+		options := Options{MaxSlowdown: 0.05}
+		g, _ := New(nil, c.after, options)
+		_, err := g.Conclude([]record.ComparedCase{g.Judge(Pair{&c.before.Results[0], &c.after.Results[0]}, options)}, nil)
+		if failure.KindOf(err) != c.inTurns || c.inTurns == doubt && !strings.Contains(err.Error(), "another program used the GPU") {
+			t.Errorf("%s, in turns: got %v", name, err)
 		}
 	}
 }

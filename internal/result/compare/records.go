@@ -37,14 +37,7 @@ func Records(before, after *record.Record, o Options) (*record.Comparison, error
 		cases = append(cases, c)
 	}
 	g.noteMethodChanges()
-	c, err := g.Conclude(cases, sideWarnings(before.Warnings, after.Warnings))
-	anyTimed := slices.ContainsFunc(cases, func(c record.ComparedCase) bool { return c.Ratio != nil })
-	allSkipped := !slices.ContainsFunc(cases, func(c record.ComparedCase) bool { return c.Verdict != record.ChangeSkipped })
-	if err == nil && !c.Judged && !anyTimed && (o.Strict || !allSkipped) {
-		c.Passed = false
-		return c, failure.Input.Errorf("%s", c.Reason)
-	}
-	return c, err
+	return g.Conclude(cases, sideWarnings(before.Warnings, after.Warnings))
 }
 
 func keyWithoutCache(r record.Result) string {

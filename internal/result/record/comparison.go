@@ -1,5 +1,7 @@
 package record
 
+import "slices"
+
 // Change is what became of a case between two records.
 type Change string
 
@@ -32,6 +34,11 @@ type Comparison struct {
 	Warnings List[string] `json:"warnings"`
 }
 
+// Inconclusive reports whether all that kept the gate from passing is what it could not judge.
+func (c *Comparison) Inconclusive() bool {
+	return !c.Passed && !c.Strict && !slices.ContainsFunc(c.Cases, func(one ComparedCase) bool { return one.Fails })
+}
+
 // Origin says where one side of a comparison came from.
 type Origin struct {
 	Backend string       `json:"backend"`
@@ -60,12 +67,18 @@ type ComparedCase struct {
 	Ratio    *float64  `json:"ratio"`
 	Interval *Interval `json:"interval"`
 	Fails    bool      `json:"fails"` // this case fails the gate
+	// InDoubt means that it could not be judged and may hide a regression, which keeps the gate from passing.
+	InDoubt bool `json:"in_doubt,omitempty"`
+	// Exempt means that a run may pass with nothing compared, as far as this case goes.
+	Exempt bool `json:"-"`
 	// OutputChanged means that an output with no reference changed beyond rounding.
 	OutputChanged bool         `json:"output_changed,omitempty"`
 	Wrong         bool         `json:"wrong"` // the new result is wrong, or its changed output was not allowed
 	Warnings      List[string] `json:"warnings"`
 	// OldIsReference means that the case has no reference but its old version, which it matches.
 	OldIsReference bool `json:"old_is_reference,omitempty"`
+	// SharedFiles are those that both versions were built from, as the commit does not have them.
+	SharedFiles []string `json:"shared_files,omitempty"`
 	// Measurements is how often `test` timed the case, if more than once. The times are the last.
 	Measurements int `json:"measurements,omitempty"`
 }

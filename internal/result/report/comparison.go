@@ -66,7 +66,7 @@ func failingFirst(c *record.Comparison) []record.ComparedCase {
 		switch {
 		case one.Fails:
 			return 0
-		case one.MayBeSlower(c.MaxSlowdown):
+		case one.InDoubt, one.MayBeSlower(c.MaxSlowdown):
 			return 1
 		case one.Verdict != record.ChangeSame && one.Verdict != record.ChangeSkipped:
 			return 2
@@ -121,12 +121,16 @@ func (d *document) gateOutcome(c *record.Comparison) {
 	tally += " (" + rule + ")"
 	suspects := filtered(c.Cases, func(one record.ComparedCase) bool { return one.MayBeSlower(c.MaxSlowdown) })
 	switch {
+	case c.Inconclusive():
+		d.add(findingBlock, bad, "INCONCLUSIVE: "+tally+"; "+c.Reason)
 	case !c.Passed:
 		d.add(findingBlock, bad, "FAILED: "+tally)
 	case !c.Judged:
 		d.add(findingBlock, caution, "NOTHING JUDGED: "+tally+"; "+c.Reason)
 	case len(suspects) > 0:
 		d.add(findingBlock, caution, fmt.Sprintf("PASSED, but with %s past the limit: %s", counted(len(suspects), "inconclusive case"), tally))
+	case slices.ContainsFunc(c.Cases, func(one record.ComparedCase) bool { return one.Verdict == record.ChangeInconclusive }):
+		d.add(findingBlock, caution, "PASSED, but not every case was judged: "+tally)
 	default:
 		d.add(findingBlock, good, "PASSED: "+tally)
 	}
@@ -151,5 +155,6 @@ func comparisonCSV(c *record.Comparison) table {
 		textColumn("notes", rows, func(row) string { return csvList(c.Notes) }),
 		textColumn("warnings", rows, func(r row) string { return csvList(warnings, r.Warnings) }),
 		textColumn("output_changed", rows, func(r row) string { return verbatim(r.OutputChanged) }),
+		textColumn("in_doubt", rows, func(r row) string { return verbatim(r.InDoubt) }),
 	})}
 }

@@ -110,6 +110,9 @@ func writeJUnit(w io.Writer, records []*record.Record, unreadable []record.Unrea
 		if r.Unfinished {
 			add(junitCase{Name: "finished", Error: message("the run did not finish")}, "")
 		}
+		if why := unjudged(r); why != "" {
+			add(junitCase{Name: "comparison", Error: message(why)}, "")
+		}
 		for _, shard := range r.MissingShards {
 			add(junitCase{Name: "shard " + shard.String(), Error: message("its record is missing")}, "")
 		}

@@ -3,6 +3,7 @@ package report
 import (
 	"bytes"
 	"cmp"
+	"regexp"
 	"strings"
 	"unicode"
 
@@ -64,10 +65,35 @@ func drawMarkdownTable(out *bytes.Buffer, t table) error {
 	return drawGrid(out, renderer.NewMarkdown(), t.columns, header, rows)
 }
 
-// markdownText keeps text from being read as markup, and makes bad news bold.
+var (
+	// plainRun is text that needs no escapes in a code span, even within a table.
+	plainRun = regexp.MustCompile(`[\pL\pN_@#!:/.+=%?~-]+`)
+	// live is what GitHub or GitLab would make a mention, a reference to an issue, a link or an emoji. They look
+	// for these after they have read the Markdown, so a backslash does not stop them.
+	live = regexp.MustCompile(`(?i)@\w|[#!]\d|gh-\d|://|www\.|:([\w+-]*[a-z][\w+-]*|[+-]1|100|1234):`)
+)
+
+// markdownText keeps text from being read as markup or acted on, and makes bad news bold.
 func markdownText(text string, tone tone) string {
+	text = strings.TrimSpace(printable(text))
 	var out strings.Builder
-	characters := []rune(strings.TrimSpace(printable(text)))
+	done := 0
+	for _, at := range plainRun.FindAllStringIndex(text, -1) {
+		if run := text[at[0]:at[1]]; live.MatchString(run) {
+			out.WriteString(escapeMarkup(text[done:at[0]]) + "`" + run + "`")
+			done = at[1]
+		}
+	}
+	out.WriteString(escapeMarkup(text[done:]))
+	if tone == bad || tone == strong {
+		return around("**", out.String(), "**")
+	}
+	return out.String()
+}
+
+func escapeMarkup(text string) string {
+	var out strings.Builder
+	characters := []rune(text)
 	inWord := func(i int) bool {
 		return i >= 0 && i < len(characters) && (unicode.IsLetter(characters[i]) || unicode.IsDigit(characters[i]))
 	}
@@ -84,9 +110,6 @@ func markdownText(text string, tone tone) string {
 		default:
 			out.WriteRune(c)
 		}
-	}
-	if tone == bad || tone == strong {
-		return around("**", out.String(), "**")
 	}
 	return out.String()
 }

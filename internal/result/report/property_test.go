@@ -114,7 +114,7 @@ func TestMarkupIsWellFormedAndTextStaysText(t *testing.T) {
 }
 
 func TestMarkdownRowsKeepTheirCells(t *testing.T) {
-	escaped := regexp.MustCompile(`\\.`)
+	escaped := regexp.MustCompile(`\\.|` + "`[^`|<[]+`") // or in a code span
 	check(t, func(t *rapid.T) {
 		text := escaped.ReplaceAllString(render(t, Markdown, awkwardRecords(t)...), "")
 		if strings.ContainsAny(text, "<`[") {
@@ -126,6 +126,22 @@ func TestMarkdownRowsKeepTheirCells(t *testing.T) {
 			}
 		}
 	})
+}
+
+func TestMarkdownMentionsAndLinksNothing(t *testing.T) {
+	for text, want := range map[string]string{
+		"ask @octocat, or (@org/team)":         "ask `@octocat`, or (`@org/team`)",
+		"--arg x=@in.npy|me@example.com":       "--arg `x=@in.npy`\\|`me@example.com`",
+		"#12 org/repo#3 GH-4 !5 #define":       "`#12` `org/repo#3` `GH-4` `!5` \\#define",
+		"https://example.com/a?b=1&c WWW.a.io": "`https://example.com/a?b=1`&amp;c `WWW.a.io`",
+		":tada: :+1: k<:x:>":                   "`:tada:` `:+1:` k&lt;`:x:`&gt;",
+		"`@a` \\@b":                            "\\``@a`\\` \\\\`@b`",
+		"03:04:05Z ns::k ref.py:f a @ b 5%":    "03:04:05Z ns::k ref.py:f a @ b 5%",
+	} {
+		if got := markdownText(text, plain); got != want {
+			t.Errorf("%s became %s, want %s", text, got, want)
+		}
+	}
 }
 
 func TestFormatsForProgramsParse(t *testing.T) {

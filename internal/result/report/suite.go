@@ -223,15 +223,33 @@ func (d *document) suiteOutcome(r *record.Record, rows []suiteRow) {
 	switch {
 	case slices.ContainsFunc(rows, suiteRow.fails):
 		d.add(findingBlock, bad, "FAILED: "+tally)
+	case !r.Finished():
+		d.add(findingBlock, bad, "UNFINISHED: "+tally)
 	case len(r.MissingShards) > 0:
 		d.add(findingBlock, bad, fmt.Sprintf("INCOMPLETE, with %s missing: %s", counted(len(r.MissingShards), "shard"), tally))
 	case r.Suite.Against != "" && r.Comparison == nil:
 		d.add(findingBlock, bad, "NOT COMPARED: "+tally)
+	case r.Comparison != nil && r.Comparison.Inconclusive():
+		d.add(findingBlock, bad, "INCONCLUSIVE: "+tally+"; "+r.Comparison.Reason)
+	case r.Comparison != nil && !r.Comparison.Passed:
+		d.add(findingBlock, bad, "FAILED: "+tally+"; "+r.Comparison.Reason)
 	case len(gaps) > 0:
 		d.add(findingBlock, caution, "PASSED, but with "+strings.Join(gaps, " and ")+": "+tally)
 	default:
 		d.add(findingBlock, good, "PASSED: "+tally)
 	}
+}
+
+// unjudged says why a record's gate did not pass although none of its rows fails, or is empty.
+func unjudged(r *record.Record) string {
+	c := r.Comparison
+	if c == nil && r.Suite != nil && r.Suite.Against != "" {
+		return "nothing was compared with " + r.Suite.Against
+	}
+	if c == nil || slices.ContainsFunc(c.Cases, func(one record.ComparedCase) bool { return one.Fails }) || c.Passed {
+		return ""
+	}
+	return c.Reason
 }
 
 // junitCase fails a result that passed if the gate does.

@@ -24,12 +24,12 @@ func TestAnInconclusiveComparisonSaysSo(t *testing.T) {
 	before.Results[0].RoundsUS, after.Results[0].RoundsUS = []float64{1, 3}, []float64{4, 36}
 	for _, format := range []Format{Table, Markdown, CSV, JSON} {
 		wantText(t, renderComparison(t, format, before, after),
-			"!PASSED", "nothing could be judged: too few rounds; measure with --rounds 6", "past the slowdown limit of 5%")
+			"!PASSED", "could not be judged: too few rounds; measure with --rounds 6", "past the slowdown limit of 5%")
 		wantText(t, renderComparison(t, format, after, before), "!past the slowdown limit")
 	}
 	steady := timed("scale", "tuned", nil, 8, 5)
 	before.Results, after.Results = append(before.Results, steady), append(after.Results, steady)
-	wantText(t, renderComparison(t, Table, before, after), "PASSED, but with 1 inconclusive case past the limit", "!nothing could")
+	wantText(t, renderComparison(t, Table, before, after), "INCONCLUSIVE: 1 inconclusive, 1 same", "!PASSED")
 }
 
 func TestEveryFormatNamesUnreadableFiles(t *testing.T) {

@@ -29,6 +29,8 @@ jobs:
           fetch-depth: 2
           persist-credentials: false
       - run: cudakit smoke --expect-gpus 1
+      # Exit code 6 means that a case could not be judged, as on a shared GPU, and fails the job.
+      # Add --allow-inconclusive to let that pass.
       - run: cudakit test --against HEAD^1 --shard "$SHARD/4" --save "$RUNNER_TEMP/shard-$SHARD.json"
       - uses: actions/upload-artifact@v4
         if: ${{ !cancelled() }}

@@ -31,6 +31,8 @@ jobs:
           cudakit smoke --expect-gpus 1 --save "$RUNNER_TEMP/results/smoke.json" --junit "$RUNNER_TEMP/results/smoke.xml"
 
       # HEAD^1 is the base as it was merged, so the pull request is all that differs.
+      # Exit code 6 means that a case could not be judged, as on a shared GPU, and fails the job.
+      # Add --allow-inconclusive to let that pass.
       - name: Check the kernels, and compare them with the base
         run: >
           cudakit test --against HEAD^1 --max-slowdown 2%

@@ -28,12 +28,20 @@ type history struct {
 	changeAllowed  bool
 }
 
-// gate compares every row with its old self, and measures again those that are in doubt. The comparison is
-// nil if the baseline is from other hardware.
-func (p *Plan) gate(ctx context.Context, rec *record.Record, runAgain func([]runner.Request) ([]runner.Finished, error)) (*record.Comparison, error) {
-	g, err := compare.New(p.baseline.record, rec, p.Gate)
+// gate compares every row with its old self, and measures again those that are in doubt. fellBack means that
+// the run is on the CPU for want of a GPU. The comparison is nil if the baseline is from other hardware.
+func (p *Plan) gate(
+	ctx context.Context, rec *record.Record, fellBack bool, runAgain func([]runner.Request) ([]runner.Finished, error),
+) (*record.Comparison, error) {
+	lostGPU := fellBack && p.baseline.record != nil && p.baseline.record.Backend == record.BackendCUDA
+	options := p.Gate
+	options.AllowDifferentDevices = options.AllowDifferentDevices || lostGPU
+	g, err := compare.New(p.baseline.record, rec, options)
 	if err != nil {
 		return nil, fmt.Errorf("--against: %w", err)
+	}
+	if lostGPU {
+		g.DoubtAll("the old record is of a GPU, and this run fell back to the CPU; run `cudakit smoke` to see why")
 	}
 	var missing []record.ComparedCase
 	if p.baseline.record != nil {

@@ -38,16 +38,16 @@ func TestASlowdownMustRepeat(t *testing.T) {
 		"twice":               {[]runner.Finished{measured(1.02), measured(1.02)}, record.ChangeSlower, failure.Threshold},
 		"once":                {[]runner.Finished{measured(1.02), measured(1)}, record.ChangeSame, failure.None},
 		"near, then twice":    {[]runner.Finished{measured(1.0099), measured(1.02), measured(1.02)}, record.ChangeSlower, failure.Threshold},
-		"only in the last":    {[]runner.Finished{measured(1.0099), measured(1.0099), measured(1.02)}, record.ChangeInconclusive, failure.None},
+		"only in the last":    {[]runner.Finished{measured(1.0099), measured(1.0099), measured(1.02)}, record.ChangeInconclusive, failure.Inconclusive},
 		"wrong in the second": {[]runner.Finished{measured(1.02), wrong}, record.ChangeFailed, failure.Wrong},
 	} {
 		c := mustParse(t, "[[case]]\nname = 'a'\nfile = 'k.cu'").Cases[0]
 		p := &Plan{
-			Options: Options{Gate: compare.Options{MaxSlowdown: 0.01}}, baseline: &baseline{commit: &snapshot.Snapshot{}},
+			Options: Options{Gate: compare.Options{MaxSlowdown: 0.01}}, baseline: &baseline{commit: &commit{}},
 			tasks: []*task{{Case: c, request: c.Parts[0].request(), rows: rowsOf(c, test.readings[0]), begun: true}},
 		}
 		left := test.readings[1:]
-		comparison, err := p.gate(t.Context(), &record.Record{}, func(requests []runner.Request) ([]runner.Finished, error) {
+		comparison, err := p.gate(t.Context(), &record.Record{}, false, func(requests []runner.Request) ([]runner.Finished, error) {
 			if len(left) == 0 || len(requests) != 1 || len(requests[0].Only) != 2 {
 				t.Fatalf("%s: with %d readings left, asked for %+v", name, len(left), requests)
 			}
@@ -57,6 +57,25 @@ func TestASlowdownMustRepeat(t *testing.T) {
 		})
 		if got := comparison.Cases[0]; got.Verdict != test.verdict || failure.KindOf(err) != test.kind || len(left) > 0 {
 			t.Errorf("%s: %s (%s) and error %v, with %d readings unused", name, got.Verdict, got.Reason, err, len(left))
+		}
+	}
+}
+
+func TestARunThatFellBackToTheCPUIsNotComparedWithAGPU(t *testing.T) {
+	c := mustParse(t, "[[case]]\nname = 'a'\nkernel = 'add'").Cases[0]
+	reading := measured(1)
+	reading.Results = reading.Results[1:]
+	old := &record.Record{Backend: record.BackendCUDA, Results: reading.Results}
+	for _, test := range []struct {
+		fellBack, allowDevices bool
+		kind                   failure.Kind
+	}{{true, false, failure.Inconclusive}, {true, true, failure.Inconclusive}, {false, false, failure.Input}, {false, true, failure.None}} {
+		p := &Plan{
+			Options: Options{Gate: compare.Options{AllowDifferentDevices: test.allowDevices}}, baseline: &baseline{record: old},
+			tasks: []*task{{Case: c, rows: rowsOf(c, reading), begun: true}},
+		}
+		if _, err := p.gate(t.Context(), &record.Record{Backend: record.BackendCPU}, test.fellBack, nil); failure.KindOf(err) != test.kind {
+			t.Errorf("%+v: got %v", test, err)
 		}
 	}
 }

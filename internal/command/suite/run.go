@@ -67,18 +67,21 @@ func NewPlan(ctx context.Context, f *File, o Options) (p *Plan, err error) {
 	if err := (runner.Request{Job: given}).Validate(); err != nil {
 		return nil, err
 	}
+	var running []*Case
+	for position, c := range p.chosen {
+		if o.Shard.Has(position) {
+			running = append(running, c)
+		}
+	}
 	if o.Against != "" {
-		if p.baseline, err = loadBaseline(ctx, f, o.Against); err != nil {
+		if p.baseline, err = loadBaseline(ctx, f, o.Against, running); err != nil {
 			return nil, err
 		}
 	}
 	if err := enter(f.Folder); err != nil {
 		return nil, err
 	}
-	for position, c := range p.chosen {
-		if !o.Shard.Has(position) {
-			continue
-		}
+	for _, c := range running {
 		for i, part := range c.Parts {
 			if err := part.validate(); err != nil {
 				return nil, f.located(err)
@@ -107,7 +110,7 @@ func (p *Plan) newTask(ctx context.Context, c *Case, part int) *task {
 	if p.baseline == nil || p.baseline.commit == nil {
 		return t
 	}
-	t.request.Old, t.noOld = p.baseline.oldVersion(ctx, p.file, c, part)
+	t.request.Old, t.noOld = p.baseline.oldVersion(ctx, c, part)
 	// A median must be known to well within the limit that it is held to.
 	if precision := max(0.001, p.gateOptions(c).MaxSlowdown/4); options.Precision == "" && precision < measure.DefaultOptions().Precision {
 		options.Precision = fmt.Sprintf("%.3g%%", 100*precision)
@@ -157,7 +160,7 @@ func (p *Plan) Run(ctx context.Context, run *runner.Runner, rec *record.Record) 
 	}
 	p.take(finished, rec)
 	if p.baseline != nil {
-		rec.Comparison, err = p.gate(ctx, rec, func(requests []runner.Request) ([]runner.Finished, error) {
+		rec.Comparison, err = p.gate(ctx, rec, outcome.BackendNotice != "", func(requests []runner.Request) ([]runner.Finished, error) {
 			again := &record.Record{}
 			finished, _, err := run.RunAll(ctx, machine, requests, again)
 			rec.Warnings.Add(again.Warnings...)

@@ -56,35 +56,76 @@ func (p *Plan) explain(g *compare.Gate, t *task, r *row) {
 		options.Doubt(c, fmt.Sprintf("past %s in only 1 of %d measurements; measure again on an idle GPU", limit, h.measurements))
 	case h.slow > 0:
 		c.Warnings = append(c.Warnings, fmt.Sprintf("1 of %d measurements was past %s, and the last was not", h.measurements, limit))
-	case c.Verdict == record.ChangeNew && p.baseline.commit != nil:
-		p.explainNew(t, r)
+	case p.baseline.commit != nil && (r.old == nil || r.old.Status != record.OK):
+		p.explainNoOldResult(t, r)
 	}
 	if t.request.Old == nil || r.old == nil || r.old.Status != record.OK || r.Status != record.OK {
 		return
 	}
 	for _, note := range r.old.Notes {
-		if note.Code == record.CodeOldDiffers {
+		switch note.Code {
+		case record.CodeOldDiffers:
 			c.Reason = cmp.Or(c.Reason, note.Text)
+		case record.CodeSharedFile:
+			c.SharedFiles = append(c.SharedFiles, note.Subject)
 		}
+	}
+	if c.SharedFiles != nil {
+		c.Warnings = append(c.Warnings, sharedFilesWarning(c.SharedFiles))
 	}
 	given := t.request.Job.Source
 	c.OldIsReference = given.Reference == "" && len(given.Expect) == 0 && h.whyNotCompared == "" && r.Verified != record.VerifiedNone
 }
 
-// explainNew says why a case that passed has no old time in the commit.
-func (p *Plan) explainNew(t *task, r *row) {
-	switch c := r.compared; {
+func sharedFilesWarning(files []string) string {
+	const named = 5
+	list := strings.Join(files[:min(named, len(files))], ", ")
+	if len(files) > named {
+		list += " and others"
+	}
+	return fmt.Sprintf("both versions were built with the present %s, which the commit does not have, so no change there can show; "+
+		"use --against RECORD to cover it", list)
+}
+
+// explainNoOldResult is for a row that passed, and has no good result in the commit. It is in doubt if it should
+// have had one, as the gate then has a hole.
+func (p *Plan) explainNoOldResult(t *task, r *row) {
+	c, options, was := r.compared, p.gateOptions(t.Case), p.baseline.was[t.Case]
+	mayBeOld := was != nil || p.baseline.commit.suiteUnreadable || p.baseline.commit.err != nil
+	c.Verdict, c.Fails, c.InDoubt = record.ChangeNew, false, false
+	c.Exempt = c.Exempt || !mayBeOld
+	switch {
 	case t.request.Job.Source == nil:
 		c.Verdict, c.Reason = record.ChangeSkipped, t.noOld
+		c.Exempt = true
+	case t.noOld != "" && mayBeOld:
+		options.Doubt(c, t.noOld)
 	case r.old == nil:
 		c.Reason = cmp.Or(t.noOld, "the old case has no such kernel or setting")
 	case r.old.Wrong():
 		c.Reason = "the old version is wrong, so its time does not count: " + r.old.Reason
-	case p.baseline.was[t.Case] == nil:
+	case !mayBeOld:
 		c.Reason = "the case is new, and the old sources cannot run it: " + r.old.Reason
-	default: // it should have had one, so the gate has a hole
-		p.gateOptions(t.Case).Doubt(c, "the old version cannot run: "+r.old.Reason)
+	default:
+		options.Doubt(c, "the old version cannot run: "+r.old.Reason)
+		if was != nil && builtDifferently(was, t.Case) { // the change may be what mends it
+			c.InDoubt = false
+		}
 	}
+}
+
+// builtDifferently reports whether two entries of the suite file differ in more than their sizes and checks.
+func builtDifferently(a, b *Case) bool {
+	x, y := a.Parts[0].Job.Source, b.Parts[0].Job.Source
+	names := func(args []string) (all []string) {
+		for _, arg := range args {
+			name, _, _ := strings.Cut(arg, "=")
+			all = append(all, name)
+		}
+		return slices.Sorted(slices.Values(all))
+	}
+	return x == nil || !reflect.DeepEqual(x.Build, y.Build) || !slices.Equal(names(x.Args), names(y.Args)) ||
+		!reflect.DeepEqual([][]string{x.Setups, x.Blocks, x.Grids, x.Shareds}, [][]string{y.Setups, y.Blocks, y.Grids, y.Shareds})
 }
 
 // ownsRemovedCases is true of one run in a set of shards. A case that is gone is in no shard, and has no name
@@ -100,7 +141,8 @@ func (p *Plan) removedCases(g *compare.Gate) (missing []record.ComparedCase) {
 	for _, old := range p.baseline.removed {
 		r := (&task{Case: old, request: old.Parts[0].request()}).unplanned()
 		c := g.Judge(compare.Pair{Old: &r}, p.Gate)
-		c.Reason, c.Fails = "the case was removed from the suite file", p.Gate.Strict
+		c.Reason = "the case was removed from the suite file"
+		c.Fails, c.Exempt = p.Gate.Strict, true
 		missing = append(missing, c)
 	}
 	return missing

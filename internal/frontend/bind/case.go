@@ -27,8 +27,8 @@ func (b *binding) newCase() *workload.Case {
 	if b.err == nil {
 		c.Buffers, c.Steps = b.buffers(), b.steps(b.step())
 		c.Bytes, c.Flops = b.bytes, b.flops
-		c.Notes = b.notes
 		user.FloatArgs = b.floatArgs()
+		c.Notes = slices.Concat(b.Entry.Notes, b.notes)
 	}
 	return c
 }

@@ -32,6 +32,8 @@ type Entry struct {
 	// Variant is the file, and the macros that set this build apart from others of it.
 	Variant string
 	Macros  []string
+	// Notes are for each of its cases.
+	Notes record.Notes
 	// Err is why it did not compile. Only the fields above, and Kernel, are then set.
 	Err error
 

@@ -32,6 +32,8 @@ type Unit struct {
 	defines          []string // with those that only stand in a template's arguments
 	// beside are the kernels and calls of a file that is compiled for its reference alone.
 	beside []string
+	// notes are for each of its cases.
+	notes record.Notes
 }
 
 // Compile builds a request's files and nothing else, for a command that only looks at the code.

@@ -66,7 +66,7 @@ func (f *Frontend) entriesOf(u Unit, units []Unit) (kernels, calls []*bind.Entry
 }
 
 func (u Unit) entry(name string) *bind.Entry {
-	return &bind.Entry{File: u.Request.Path, Name: name, Variant: u.Label, Macros: u.defines, Err: u.Err}
+	return &bind.Entry{File: u.Request.Path, Name: name, Variant: u.Label, Macros: u.defines, Notes: u.notes, Err: u.Err}
 }
 
 // builtEntry has what kernels and functions have in common.

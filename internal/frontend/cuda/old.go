@@ -65,6 +65,11 @@ func (b builder) compileOld(r frontend.Request) (v version, err error) {
 		return nil
 	})
 	v.units = slices.Concat(built...)
+	for i := range v.units {
+		if u := &v.units[i]; u.Err == nil {
+			u.notes, u.Err = r.Old.SharedFiles(u.Files)
+		}
+	}
 	return v, err
 }
 
@@ -108,5 +113,12 @@ func inSnapshot(r nvcc.Request, v *frontend.Version) nvcc.Request {
 	r.Path = v.Path(r.Path)
 	r.Includes, r.With = each(r.Includes), each(r.With)
 	r.Flags = nvcc.MoveFlagPaths(r.Flags, v.Path)
+	r.Env = v.Env
+	r.Link = slices.Clone(r.Link)
+	for i, library := range r.Link {
+		if info, err := os.Stat(v.Path(library)); err == nil && !info.IsDir() && strings.ContainsAny(library, "./") { // and not a name, such as cublas
+			r.Link[i] = v.Path(library)
+		}
+	}
 	return r
 }

@@ -1,8 +1,15 @@
 package frontend
 
 import (
+	"bytes"
+	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
+	"slices"
+
+	"cudakit/internal/base/snapshot"
+	"cudakit/internal/result/record"
 )
 
 // Version says how a job's code was built and launched at an earlier commit. The inputs and the

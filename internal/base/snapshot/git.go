@@ -1,14 +1,12 @@
 package snapshot
 
 import (
-	"bytes"
+	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"os"
-	"os/exec"
-	"slices"
 	"strings"
+
+	"cudakit/internal/base/tool"
 )
 
 // repository says where git runs.

@@ -44,9 +44,9 @@ func Open(ctx context.Context, folder, ref, cache string) (*Snapshot, error) {
 		return nil, err
 	}
 	s := &Snapshot{
-Root: root, files: map[string]*file{}, folders: map[string]bool{".": true},
-moves: map[string]string{}, renames: map[string][]string{},
-}
+		Root: root, files: map[string]*file{}, folders: map[string]bool{".": true},
+		moves: map[string]string{}, renames: map[string][]string{},
+	}
 	repo := repository{folder: root}
 	if s.Commit, err = commitOf(ctx, repo, ref); err != nil {
 		return nil, err

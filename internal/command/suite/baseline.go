@@ -6,16 +6,12 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
-	"path/filepath"
 	"reflect"
 	"slices"
 	"strings"
 
-	"cudakit/internal/base/snapshot"
-	"cudakit/internal/frontend"
 	"cudakit/internal/result/record"
 	"cudakit/internal/run/job"
-	"cudakit/internal/toolkit/nvcc"
 )
 
 // baseline is what --against names: a commit or a record, and the cases that it had.

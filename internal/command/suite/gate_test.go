@@ -5,7 +5,6 @@ import (
 	"testing"
 
 	"cudakit/internal/base/failure"
-	"cudakit/internal/base/snapshot"
 	"cudakit/internal/result/compare"
 	"cudakit/internal/result/record"
 	"cudakit/internal/run/runner"

@@ -3,7 +3,9 @@ package suite
 import (
 	"cmp"
 	"fmt"
+	"reflect"
 	"slices"
+	"strings"
 
 	"cudakit/internal/base/failure"
 	"cudakit/internal/result/compare"

@@ -12,6 +12,7 @@ import (
 	"cudakit/internal/engine/peaks"
 	"cudakit/internal/engine/workload"
 	"cudakit/internal/launch"
+	"cudakit/internal/result/record"
 )
 
 // Program is what a frontend has built for a Sweep.

@@ -12,6 +12,7 @@ import (
 	"cudakit/internal/frontend"
 	"cudakit/internal/frontend/bind"
 	"cudakit/internal/launch"
+	"cudakit/internal/result/record"
 	"cudakit/internal/toolkit/nvcc"
 )
 

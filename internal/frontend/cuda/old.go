@@ -3,7 +3,9 @@ package cuda
 import (
 	"cmp"
 	"context"
+	"os"
 	"slices"
+	"strings"
 
 	"cudakit/internal/frontend"
 	"cudakit/internal/frontend/bind"

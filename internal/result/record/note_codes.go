@@ -22,7 +22,7 @@ const (
 	CodeNearPole       Code = "near-pole"
 	CodeNotCompared    Code = "not-compared"
 	CodeOldDiffers     Code = "old-differs"
-	CodeSharedFile Code = "shared-file"
+	CodeSharedFile     Code = "shared-file"
 	CodeSanitizerClean Code = "sanitizer-clean"
 )
 

@@ -5,6 +5,7 @@ import (
 	"io/fs"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"cudakit/internal/base/failure"
 )
@@ -66,6 +67,10 @@ func (j *job) module(built *result, cached bool) (*Module, error) {
 		NVCC: built.NVCC, SourceSHA256: built.SourceSHA256, Variables: built.Variables, AllKernels: built.Kernels,
 	}
 	for _, path := range built.Files {
+		// Abs would fold a ".." that follows a link.
+		if resolved, err := filepath.EvalSymlinks(path); err == nil && strings.Contains(path, "../") {
+			path = resolved
+		}
 		full, err := filepath.Abs(path)
 		if err != nil {
 			return nil, err

@@ -149,13 +149,13 @@ func prefixed(prefix string, items []string) (all []string) {
 	return all
 }
 
-// MoveFlagPaths changes the headers and the folders of headers that nvcc's flags name.
+// MoveFlagPaths changes the headers, and the folders of headers and libraries, that nvcc's flags name.
 func MoveFlagPaths(args []string, move func(string) string) (moved []string) {
 	escape := strings.NewReplacer(`\`, `\\`, `,`, `\,`, `"`, `\"`)
 	for _, f := range parseFlags(args) {
 		items := f.list()
 		switch f.name {
-		case "-I", "--include-path", "-isystem", "--system-include", "-include", "--pre-include":
+		case "-I", "--include-path", "-isystem", "--system-include", "-include", "--pre-include", "-L", "--library-path":
 			for i, path := range items {
 				items[i] = escape.Replace(move(path))
 			}

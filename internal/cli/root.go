@@ -20,8 +20,8 @@ func (a *app) rootCommand() *cobra.Command {
 Every result is checked before it is timed. With no GPU it runs its own kernels on the CPU.
 
 Exit codes: 0 success, 1 wrong result or kernel fault, 2 bad flag or file, 3 trouble with
-the machine, 4 regression or missed threshold, 5 timed out, 70 internal error, 130 interrupted,
-141 the output's reader went away.`,
+the machine, 4 regression or missed threshold, 5 timed out, 6 inconclusive, 70 internal error,
+130 interrupted, 141 the output's reader went away.`,
 		Example: `  cudakit run mat-gen --rows 4 --cols 8 --print
   cudakit bench grid-stride`,
 		Version:       buildVersion(),

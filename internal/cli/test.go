@@ -30,6 +30,7 @@ looked for here and in the folders above, and like a Makefile it is code that wi
 
 With --against a git ref, each case is also built as it was at that commit, and the two versions
 take turns on the same inputs. A slowdown past --max-slowdown is measured again before it fails.
+The exit code is 6 if a case could not be judged, or if nothing was compared.
 Start a file with ` + "`cudakit bench ... --add NAME`" + `. docs/suites.md has the rest.`,
 		Example: `  cudakit test --file examples/cudakit.toml add
   cudakit test --against origin/main --junit kernels.xml  # needs a GPU
@@ -42,7 +43,8 @@ Start a file with ` + "`cudakit bench ... --add NAME`" + `. docs/suites.md has t
 	flags.Var(textFlag(&f.file, "file"), "file", "the suite file (default: the nearest "+suite.FileName+")")
 	flags.Var(textFlag(&f.Against, "ref"), "against", "compare with this git commit, or with a saved record")
 	flags.Var(parsed(&f.Gate.MaxSlowdown, "5%", "share", suite.ParseSlowdown), "max-slowdown", "the slowdown that still passes; given, it replaces those in the file")
-	flags.BoolVar(&f.Gate.Strict, "strict", false, "also fail cases that are inconclusive, were removed, or went from ok to skipped")
+	flags.BoolVar(&f.Gate.Strict, "strict", false, "also fail any assumption, and cases that are inconclusive, were removed, or went from ok to skipped")
+	flags.BoolVar(&f.Gate.AllowInconclusive, "allow-inconclusive", false, "pass what could not be judged, in place of exit code 6")
 	flags.BoolVar(&f.Gate.AllowChangedOutput, "allow-changed-output", false, "only warn when an output that has no reference changed")
 	flags.BoolVar(&f.Gate.AllowDifferentDevices, "allow-different-devices", false, "compare with a record from another backend or GPU model")
 	flags.Var(parsed(&f.Shard, "", "i/n", sweep.ParseShard), "shard", "run only this part of the cases, such as 2/8; report merges their records")
@@ -69,7 +71,7 @@ func (f *testFlags) completeNames(*cobra.Command, []string, string) (names []cob
 }
 
 func (a *app) test(cmd *cobra.Command, f *testFlags, names []string) error {
-	for _, flag := range []string{"max-slowdown", "strict", "allow-changed-output", "allow-different-devices"} {
+	for _, flag := range []string{"max-slowdown", "allow-changed-output", "allow-different-devices"} {
 		if cmd.Flags().Changed(flag) && f.Against == "" {
 			return fmt.Errorf("--%s is for a comparison; add --against with a git ref or a record", flag)
 		}

@@ -35,6 +35,9 @@ func (p *Plan) gate(
 ) (*record.Comparison, error) {
 	lostGPU := fellBack && p.baseline.record != nil && p.baseline.record.Backend == record.BackendCUDA
 	options := p.Gate
+	if len(p.tasks) > 0 { // as by the suite file's [defaults]
+		options.Strict = !slices.ContainsFunc(p.tasks, func(t *task) bool { return !t.request.Job.Strict })
+	}
 	options.AllowDifferentDevices = options.AllowDifferentDevices || lostGPU
 	g, err := compare.New(p.baseline.record, rec, options)
 	if err != nil {
@@ -86,7 +89,7 @@ func (p *Plan) judge(g *compare.Gate, t *task, rows []*row) {
 		if r.Role == record.RoleReference { // its time is not the user's doing
 			continue
 		}
-		options := p.gateOptions(t.Case)
+		options := p.gateOptions(t)
 		options.NoOutputWarnings = r.history.whyNotCompared != ""
 		r.compared = new(g.Judge(compare.Pair{Old: r.old, New: &r.Result}, options))
 		r.history.measurements++
@@ -109,7 +112,7 @@ func (p *Plan) retries(t *task) (requests []runner.Request) {
 	// These are sets of groups. One that is apart is checked without its old output.
 	retried, apart := map[int]bool{}, map[int]bool{}
 	for _, r := range t.rows {
-		if p.excuseDifference(r) || r.needsRetry(p.gateOptions(t.Case).MaxSlowdown) {
+		if p.excuseDifference(r) || r.needsRetry(p.gateOptions(t).MaxSlowdown) {
 			retried[r.Group] = true
 		}
 		if r.history.whyNotCompared != "" {

@@ -112,17 +112,18 @@ func (p *Plan) newTask(ctx context.Context, c *Case, part int) *task {
 	}
 	t.request.Old, t.noOld = p.baseline.oldVersion(ctx, c, part)
 	// A median must be known to well within the limit that it is held to.
-	if precision := max(0.001, p.gateOptions(c).MaxSlowdown/4); options.Precision == "" && precision < measure.DefaultOptions().Precision {
+	if precision := max(0.001, p.gateOptions(t).MaxSlowdown/4); options.Precision == "" && precision < measure.DefaultOptions().Precision {
 		options.Precision = fmt.Sprintf("%.3g%%", 100*precision)
 	}
 	return t
 }
 
 // gateOptions are the command's, with what the case sets for itself.
-func (p *Plan) gateOptions(c *Case) compare.Options {
+func (p *Plan) gateOptions(t *task) compare.Options {
 	options := p.Gate
-	if !p.OwnLimit && c.MaxSlowdown != nil {
-		options.MaxSlowdown = *c.MaxSlowdown
+	options.Strict, options.AllowInconclusive = t.request.Job.Strict, t.request.Job.AllowInconclusive // the flags are among these
+	if !p.OwnLimit && t.MaxSlowdown != nil {
+		options.MaxSlowdown = *t.MaxSlowdown
 	}
 	return options
 }

@@ -36,7 +36,7 @@ func (p *Plan) verdicts(g *compare.Gate) (cases []record.ComparedCase) {
 
 // explain adds what the gate cannot see in one pair of results: the earlier measurements, and the commit.
 func (p *Plan) explain(g *compare.Gate, t *task, r *row) {
-	c, h, options := r.compared, r.history, p.gateOptions(t.Case)
+	c, h, options := r.compared, r.history, p.gateOptions(t)
 	limit := fmt.Sprintf("the limit of %.4g%%", 100*options.MaxSlowdown)
 	if h.measurements > 1 {
 		c.Measurements = h.measurements
@@ -56,10 +56,13 @@ func (p *Plan) explain(g *compare.Gate, t *task, r *row) {
 		c.Reason = fmt.Sprintf("%.1f%% slower, and past %s in %d of %d measurements; %s", 100*(*c.Ratio-1), limit, h.slow, h.measurements, g.SlowdownRemedy())
 	case r.pastLimit():
 		options.Doubt(c, fmt.Sprintf("past %s in only 1 of %d measurements; measure again on an idle GPU", limit, h.measurements))
-	case h.slow > 0:
+	case h.slow > 0 && !c.Wrong:
 		c.Warnings = append(c.Warnings, fmt.Sprintf("1 of %d measurements was past %s, and the last was not", h.measurements, limit))
 	case p.baseline.commit != nil && (r.old == nil || r.old.Status != record.OK):
 		p.explainNoOldResult(t, r)
+	case c.Verdict == record.ChangeNew && p.Shard.Count > 0 && p.baseline.was[t.Case] == nil:
+		// The record's cases may all belong to other shards.
+		c.Exempt = c.Exempt || slices.ContainsFunc(p.chosen, func(other *Case) bool { return p.baseline.was[other] != nil })
 	}
 	if t.request.Old == nil || r.old == nil || r.old.Status != record.OK || r.Status != record.OK {
 		return
@@ -92,7 +95,7 @@ func sharedFilesWarning(files []string) string {
 // explainNoOldResult is for a row that passed, and has no good result in the commit. It is in doubt if it should
 // have had one, as the gate then has a hole.
 func (p *Plan) explainNoOldResult(t *task, r *row) {
-	c, options, was := r.compared, p.gateOptions(t.Case), p.baseline.was[t.Case]
+	c, options, was := r.compared, p.gateOptions(t), p.baseline.was[t.Case]
 	mayBeOld := was != nil || p.baseline.commit.suiteUnreadable || p.baseline.commit.err != nil
 	c.Verdict, c.Fails, c.InDoubt = record.ChangeNew, false, false
 	c.Exempt = c.Exempt || !mayBeOld

@@ -91,7 +91,7 @@ func (g *Gate) Conclude(cases []record.ComparedCase, warnings []string) (*record
 }
 
 func isJudged(c record.ComparedCase) bool {
-	return c.Verdict == record.ChangeFaster || c.Verdict == record.ChangeSlower || c.Verdict == record.ChangeSame || c.Wrong && c.OutputChanged
+	return c.Verdict == record.ChangeFaster || c.Verdict == record.ChangeSlower || c.Verdict == record.ChangeSame || c.Wrong && (c.OutputChanged || c.Ratio != nil)
 }
 
 // failure names the first case with a wrong result, or else the first that fails.

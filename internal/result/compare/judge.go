@@ -45,6 +45,7 @@ func (g *Gate) Judge(p Pair, o Options) record.ComparedCase {
 	default:
 		g.judgeTimes(&c, p, o)
 		g.judgeOutputs(&c, p, o)
+		judgeAssumptions(&c, p, o)
 	}
 	if p.Old != nil && p.New != nil && p.Old.Source != nil && p.New.Source != nil {
 		g.noteChange("the compiler, nvcc,", &p.Old.Source.NVCC, &p.New.Source.NVCC)
@@ -117,11 +118,16 @@ func (g *Gate) methodChange(p Pair) string {
 	if g.interleaved || g.before.Backend != g.after.Backend || before == nil || after == nil {
 		return ""
 	}
-	if before.Timer != after.Timer {
+	// From version 2 on, a function has one or the other by whether it waits, which is the code's own doing.
+	traced := []string{"activity", "held-activity"}
+	byWaiting := slices.Contains(traced, before.Timer) && slices.Contains(traced, after.Timer) && !isVersion1(g.before) && !isVersion1(g.after)
+	if before.Timer != after.Timer && !byWaiting {
 		return fmt.Sprintf("it was timed by another method, %s and not %s", after.Timer, before.Timer)
 	}
 	return ""
 }
+
+func isVersion1(r *record.Record) bool { return r.Method == nil || r.Method.Version < 2 }
 
 // ratioOf returns the new time over the old, and whether chance is unlikely to explain the difference.
 func (g *Gate) ratioOf(before, after []float64) (ratio record.Ratio, significant bool) {

@@ -59,7 +59,7 @@ func (g *Gate) judgeOutputs(c *record.ComparedCase, p Pair, o Options) {
 		warnings = append(warnings, what+"; --allow-changed-output lets it pass")
 	} else if c.OutputChanged {
 		c.Verdict, c.Reason = record.ChangeFailed, what+"; "+changedOutputRemedy
-		c.Fails, c.Wrong = true, true
+		c.Fails, c.Wrong, c.InDoubt = true, true, false
 	}
 	if !o.NoOutputWarnings {
 		c.Warnings = append(c.Warnings, warnings...)
@@ -98,4 +98,26 @@ func pairFingerprints(before, after []record.Fingerprint) []pair[record.Fingerpr
 		pairs = append(pairs, p)
 	}
 	return pairs
+}
+
+// judgeAssumptions fails a case that has come to assume something. That changes its output for some arguments,
+// so it can be allowed in the same way.
+func judgeAssumptions(c *record.ComparedCase, p Pair, o Options) {
+	known := p.Old.AssumedKinds()
+	for _, a := range p.New.Assumes {
+		if slices.Contains(known, string(a.Kind)) {
+			continue
+		}
+		known = append(known, string(a.Kind))
+		what := fmt.Sprintf("it assumes %s, which the old version did not (%s)", a.Kind, a.Detail)
+		switch {
+		case p.Old.Assumes == nil:
+			c.Warnings = append(c.Warnings, fmt.Sprintf("whether it has always assumed %s is unknown, as the old version was not tried for that", a.Kind))
+		case o.AllowChangedOutput:
+			c.Warnings = append(c.Warnings, what+"; --allow-changed-output lets it pass")
+		case !c.Wrong:
+			c.Verdict, c.Reason = record.ChangeFailed, what+"; "+changedOutputRemedy
+			c.Fails, c.Wrong, c.InDoubt = true, true, false
+		}
+	}
 }

@@ -127,3 +127,23 @@ func TestRecordsOfCheckAreJudgedByTheirOutputs(t *testing.T) {
 		t.Errorf("got %v and %q", c.err, c.Warnings)
 	}
 }
+
+func TestOnlyANewKindOfAssumptionFails(t *testing.T) {
+	assuming := func(kinds ...record.AssumptionKind) *record.Record {
+		r := recordOf(steady(100))
+		r.Results[0].Assumes = []record.Assumption{}
+		for _, kind := range kinds {
+			r.Results[0].Assumes = append(r.Results[0].Assumes, record.Assumption{Kind: kind, Detail: "with n=7"})
+		}
+		return r
+	}
+	size, both := assuming(record.AssumesSize), assuming(record.AssumesSize, record.AssumesAlignment)
+	wantError(t, compared(t, assuming(), size, false).err, failure.Wrong, "it assumes size, which the old version did not (with n=7)")
+	wantError(t, compared(t, size, both, false).err, failure.Wrong, "it assumes alignment")
+	wantError(t, compared(t, both, size, false).err, failure.None)
+	_, err := Records(size, both, Options{AllowChangedOutput: true})
+	wantError(t, err, failure.None)
+	if c := compared(t, recordOf(steady(100)), size, false); c.err != nil || !strings.Contains(c.Cases[0].Warnings[0], "always assumed size is unknown") {
+		t.Errorf("against a record that tried no variations: %+v", c.Cases)
+	}
+}

@@ -233,6 +233,8 @@ func (d *document) suiteOutcome(r *record.Record, rows []suiteRow) {
 		d.add(findingBlock, bad, "INCONCLUSIVE: "+tally+"; "+r.Comparison.Reason)
 	case r.Comparison != nil && !r.Comparison.Passed:
 		d.add(findingBlock, bad, "FAILED: "+tally+"; "+r.Comparison.Reason)
+	case slices.ContainsFunc(rows, func(row suiteRow) bool { return row.Inconclusive }):
+		d.add(findingBlock, caution, "INCONCLUSIVE, as a reference proved nothing: "+tally)
 	case len(gaps) > 0:
 		d.add(findingBlock, caution, "PASSED, but with "+strings.Join(gaps, " and ")+": "+tally)
 	default:

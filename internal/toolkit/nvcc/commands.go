@@ -23,7 +23,9 @@ type commands struct {
 
 var (
 	assignment = regexp.MustCompile(`^\w+=`)
-	shellWord  = regexp.MustCompile(`(?:"(?:\\.|[^"\\])*"|[^\s"])+`)
+	// threadOutput is how nvcc --threads collects a command's output, in files with random names.
+	threadOutput = regexp.MustCompile(` > \S+_stdout 2>\S+_stderr$`)
+	shellWord    = regexp.MustCompile(`(?:"(?:\\.|[^"\\])*"|[^\s"])+`)
 )
 
 // runStep runs nvcc, and meanwhile records under a name which commands that takes.
@@ -59,7 +61,7 @@ func (b *builder) dryRun(ctx context.Context, name string, args []string) (comma
 		case assignment.MatchString(text):
 			c.env = append(c.env, text)
 		default:
-			c.lines = append(c.lines, text)
+			c.lines = append(c.lines, threadOutput.ReplaceAllString(text, ""))
 		}
 	}
 	c.digest = b.digestOf(c)
@@ -73,7 +75,7 @@ func (b *builder) digestOf(c commands) string {
 	var files inputs
 	files.add(b.nvcc, filepath.Join(getenv("NVVMIR_LIBRARY_DIR"), "libdevice.10.bc")) // cicc reads it unasked
 	var text []string
-	for _, line := range c.lines {
+	for _, line := range slices.Sorted(slices.Values(c.lines)) { // --threads may reorder them
 		line = os.Expand(line, getenv)
 		words := shellWords(line)
 		if len(words) > 0 {

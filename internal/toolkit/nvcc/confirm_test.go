@@ -135,6 +135,7 @@ func TestALibraryIsConfirmedInEveryPart(t *testing.T) {
 		{"the host's pass", func() { write(t, "h1", "") }},
 		{"C++ beside it", func() { write(t, "h2", "") }},
 		{"C beside it", func() { write(t, "h3", "") }},
+		{"a flag that redirects each command", func() { t.Setenv("NVCC_APPEND_FLAGS", "--threads 4 -DA") }},
 		{"the archive", archive("second", "2")},
 		{"an archive that hides it", archive("first", "3")},
 	} {

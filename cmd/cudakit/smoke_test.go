@@ -69,6 +69,9 @@ func checkLines(r *record.Record) string {
 func TestSmokeJudgesNVML(t *testing.T) {
 	skipInGPUSuite(t)
 	gpu := func(g nvmltest.GPU) nvmltest.Config { return nvmltest.Config{GPUs: []nvmltest.GPU{g}} }
+	garbled := func(symbol string, fill byte) nvmltest.Config {
+		return nvmltest.Config{Garble: map[string]byte{symbol: fill}}
+	}
 	const eccSymbol = "nvmlDeviceGetTotalEccErrors"
 	for name, test := range map[string]struct {
 		nvml  nvmltest.Config
@@ -76,28 +79,32 @@ func TestSmokeJudgesNVML(t *testing.T) {
 		exit  int
 		want  string
 	}{
-		"healthy":           {gpu(nvmltest.GPU{ECCCorrected: 3, Throttle: nvmltest.PowerCap, PCIeGeneration: 1, NVLinks: 2}), "--strict", 0, `^(pass .*\n){22}$`},
-		"uncorrected":       {gpu(nvmltest.GPU{ECCUncorrected: 2}), "", 3, `fail ecc: .*: 2; drain`},
-		"remap pending":     {gpu(nvmltest.GPU{RemapPending: true}), "", 3, `fail row-remap: .*waiting.*; .*reset`},
-		"remap failed":      {gpu(nvmltest.GPU{RemapFailed: true}), "", 3, `fail row-remap: .*; .*replaced`},
-		"hot":               {gpu(nvmltest.GPU{Throttle: nvmltest.HardwareThermal}), "", 3, `fail slowdown: slowed by heat`},
-		"hot under load":    {gpu(nvmltest.GPU{Throttle: nvmltest.Thermal}), "--duration 200ms", 3, `fail load: .*45 to 45 °C.*slowed by heat`},
-		"power brake":       {gpu(nvmltest.GPU{Throttle: nvmltest.PowerBrake}), "", 3, `fail slowdown: .*power brake; .*supplies`},
-		"narrow link":       {gpu(nvmltest.GPU{PCIeWidth: 8}), "", 0, `warn pcie: the link is x8 of x16 under load; .*--skip pcie`},
-		"narrow by design":  {gpu(nvmltest.GPU{PCIeWidth: 8}), "--strict --skip pcie,ecc", 0, `skip ecc: left out by --skip(.*\n)+skip pcie: left out by --skip`},
-		"narrow when idle":  {gpu(nvmltest.GPU{IdleReadings: 3}), "--strict", 0, `pass pcie: .*x16, under load`},
-		"a page pending":    {gpu(nvmltest.GPU{RetiresPages: true, RetirementPending: true}), "", 3, `fail row-remap: .*page is waiting.*; .*reset`},
-		"many pages":        {gpu(nvmltest.GPU{RetiresPages: true, RetiredPages: [2]int{58, 2}}), "", 0, `warn row-remap: 60 memory pages.*; .*replaced`},
-		"a desktop":         {gpu(nvmltest.GPU{GraphicsPID: 9}), "", 0, `warn processes: .*Xorg \(pid 9\)`},
-		"shared":            {gpu(nvmltest.GPU{Others: []nvmltest.Process{{PID: 7}}}), "", 0, `warn processes: .*python3 \(pid 7\)`},
-		"hidden processes":  {gpu(nvmltest.GPU{HideCaller: true}), "--strict", 0, `skip processes: NVML lists no process`},
-		"lost":              {gpu(nvmltest.GPU{LostAfter: 2}), "", 3, `fail nvml: the GPU is lost`},
-		"error 18":          {nvmltest.Config{InitError: nvmltest.VersionMismatch}, "", 3, `fail nvml: driver/library .*error 18\); reboot`},
-		"no NVML":           {nvmltest.Config{Missing: []string{"nvml*"}}, "", 0, `warn nvml: .*\nskip ecc: NVML gave no readings`},
-		"no NVML, strictly": {nvmltest.Config{Missing: []string{"nvml*"}}, "--strict", 3, `fail nvml: .*lacks nvmlInit`},
-		"missing symbols":   {nvmltest.Config{Missing: []string{eccSymbol, "*Remapped*", "*Pcie*", "*Reasons"}}, "", 0, `(warn .*NVML lacks .*; update.*\n){4}`},
-		"not supported":     {nvmltest.Config{Refuse: map[string]int{eccSymbol: nvmltest.NotSupported}}, "--strict", 0, `skip ecc: not supported`},
-		"hung":              {nvmltest.Config{Hang: eccSymbol}, "--timeout 3s", 5, `pass host-link: .*\nfail nvml: no answer in 3s`},
+		"healthy":            {gpu(nvmltest.GPU{ECCCorrected: 3, Throttle: nvmltest.PowerCap, PCIeGeneration: 1, NVLinks: 2}), "--strict", 0, `^(pass .*\n){22}$`},
+		"uncorrected":        {gpu(nvmltest.GPU{ECCUncorrected: 2}), "", 3, `fail ecc: .*: 2; drain`},
+		"remap pending":      {gpu(nvmltest.GPU{RemapPending: true}), "", 3, `fail row-remap: .*waiting.*; .*reset`},
+		"remap failed":       {gpu(nvmltest.GPU{RemapFailed: true}), "", 3, `fail row-remap: .*; .*replaced`},
+		"hot":                {gpu(nvmltest.GPU{Throttle: nvmltest.HardwareThermal}), "", 3, `fail slowdown: slowed by heat`},
+		"hot under load":     {gpu(nvmltest.GPU{Throttle: nvmltest.Thermal}), "--duration 200ms", 3, `fail load: .*45 to 45 °C.*slowed by heat`},
+		"power brake":        {gpu(nvmltest.GPU{Throttle: nvmltest.PowerBrake}), "", 3, `fail slowdown: .*power brake; .*supplies`},
+		"narrow link":        {gpu(nvmltest.GPU{PCIeWidth: 8}), "", 0, `warn pcie: the link is x8 of x16 under load; .*--skip pcie`},
+		"narrow by design":   {gpu(nvmltest.GPU{PCIeWidth: 8}), "--strict --skip pcie,ecc", 0, `skip ecc: left out by --skip(.*\n)+skip pcie: left out by --skip`},
+		"narrow when idle":   {gpu(nvmltest.GPU{IdleReadings: 3}), "--strict", 0, `pass pcie: .*x16, under load`},
+		"a page pending":     {gpu(nvmltest.GPU{RetiresPages: true, RetirementPending: true}), "", 3, `fail row-remap: .*page is waiting.*; .*reset`},
+		"many pages":         {gpu(nvmltest.GPU{RetiresPages: true, RetiredPages: [2]int{58, 2}}), "", 0, `warn row-remap: 60 memory pages.*; .*replaced`},
+		"a desktop":          {gpu(nvmltest.GPU{GraphicsPID: 9}), "", 0, `warn processes: .*Xorg \(pid 9\)`},
+		"shared":             {gpu(nvmltest.GPU{Others: []nvmltest.Process{{PID: 7}}}), "", 0, `warn processes: .*python3 \(pid 7\)`},
+		"hidden processes":   {gpu(nvmltest.GPU{HideCaller: true}), "--strict", 0, `skip processes: NVML lists no process`},
+		"lost":               {gpu(nvmltest.GPU{LostAfter: 2}), "", 3, `fail nvml: the GPU is lost`},
+		"error 18":           {nvmltest.Config{InitError: nvmltest.VersionMismatch}, "", 3, `fail nvml: driver/library .*error 18\); reboot`},
+		"no NVML":            {nvmltest.Config{Missing: []string{"nvml*"}}, "", 0, `warn nvml: .*\nskip ecc: NVML gave no readings`},
+		"no NVML, strictly":  {nvmltest.Config{Missing: []string{"nvml*"}}, "--strict", 3, `fail nvml: .*lacks nvmlInit`},
+		"missing symbols":    {nvmltest.Config{Missing: []string{eccSymbol, "*Remapped*", "*Pcie*", "*Reasons"}}, "", 0, `(warn .*NVML lacks .*; update.*\n){4}`},
+		"not supported":      {nvmltest.Config{Refuse: map[string]int{eccSymbol: nvmltest.NotSupported}}, "--strict", 0, `skip ecc: not supported`},
+		"impossible heat":    {garbled("nvmlDeviceGetTemperature", 0xff), "", 3, `fail nvml: temperature_c: .*impossible value, 4294967295; .*reset`},
+		"impossible errors":  {garbled(eccSymbol, 0xff), "", 3, `fail nvml: ecc_corrected: .*\nwarn ecc: unknown`},
+		"impossible replays": {garbled("nvmlDeviceGetPcieReplayCounter", 0xff), "", 3, `fail pcie-replays: .*impossible`},
+		"a link of no lanes": {garbled("nvmlDeviceGetMaxPcieLinkWidth", 0), "", 0, `warn pcie: unknown: NVML gave 0`},
+		"hung":               {nvmltest.Config{Hang: eccSymbol}, "--timeout 3s", 5, `pass host-link: .*\nfail nvml: no answer in 3s`},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

@@ -3,6 +3,8 @@ package smoke
 import (
 	"cmp"
 	"errors"
+	"fmt"
+	"maps"
 	"slices"
 
 	"cudakit/internal/base/failure"
@@ -12,7 +14,8 @@ import (
 
 // This file judges NVML's readings.
 
-// readNVML only warns where NVML is absent or closed to us, and fails where it tells of damage.
+// readNVML only warns if NVML is absent or closed to us. It fails if NVML tells of damage, or gives a
+// value that no working GPU has.
 func (s *session) readNVML() verdict {
 	sensors := s.machine.Monitor().Device(s.properties.UUID)
 	described := s.machine.Identify(s.properties)
@@ -28,6 +31,11 @@ func (s *session) readNVML() verdict {
 		return warn("%s", cause).remedy(remedy)
 	}
 	s.readings = &readings
+	for _, key := range slices.Sorted(maps.Keys(readings.Errors)) {
+		if err := readings.Errors[key]; errors.Is(err, telemetry.ErrImpossible) {
+			return failedWith(fmt.Errorf("%s: %w", key, err))
+		}
+	}
 	if described.Driver == nil {
 		return pass("NVML answers")
 	}

@@ -78,22 +78,27 @@ func (s *session) pcieReplays() verdict {
 
 // nvlink warns only of recoveries. A sound link has a CRC error now and then, and sends the packet again.
 func (s *session) nvlink() verdict {
-	n, err := s.machine.Monitor().Device(s.properties.UUID).NVLinkErrors()
+	n, err := s.machine.Monitor().Device(s.properties.UUID).NVLinkErrors(s.properties.Major)
 	if err != nil {
 		return uncounted(err)
 	}
-	if n.Links == 0 {
+	if n.Links == 0 && n.Recoveries == 0 {
 		return skip("no NVLink is active")
 	}
-	text := fmt.Sprintf("active links: %d, with %d CRC errors, %d replays and %d recoveries", n.Links, n.CRC, n.Replays, n.Recoveries)
-	v := pass("%s", text)
+	metrics := map[string]float64{"nvlink_links": float64(n.Links), "nvlink_recoveries": float64(n.Recoveries)}
+	var corrected string
+	if n.Replays != nil {
+		corrected = fmt.Sprintf("%d CRC errors, %d replays", n.Damaged, *n.Replays)
+		metrics["nvlink_crc_errors"], metrics["nvlink_replays"] = float64(n.Damaged), float64(*n.Replays)
+	} else {
+		corrected = fmt.Sprintf("%d damaged packets", n.Damaged)
+		metrics["nvlink_receive_errors"] = float64(n.Damaged)
+	}
+	v := pass("active links: %d, with %s and %d recoveries", n.Links, corrected, n.Recoveries)
 	if n.Recoveries > 0 {
-		v = warn("%s", text).remedy("find the link with `nvidia-smi nvlink -e`, and look for Xid 74 in `dmesg`")
+		v = warn("%s", v.Detail).remedy("find the link with `nvidia-smi nvlink -e`, and look for Xid 74 in `dmesg`")
 	}
-	v.Metrics = map[string]float64{
-		"nvlink_links": float64(n.Links), "nvlink_crc_errors": float64(n.CRC),
-		"nvlink_replays": float64(n.Replays), "nvlink_recoveries": float64(n.Recoveries),
-	}
+	v.Metrics = metrics
 	return v
 }
 

@@ -62,7 +62,7 @@ func Cards() map[string]Card {
 			NoECC: true, GraphicsPID: 900, Throttle: nvmltest.Reliability,
 		}),
 		"B200": model{"NVIDIA B200", 100, 148, 2048, 179, 126, 227, 7700, 1965, 75, 2250}.with(nvmltest.GPU{
-			PowerLimitW: 1000, MemoryClockMHz: 3996, NVLinks: 18,
+			PowerLimitW: 1000, MemoryClockMHz: 3996, NVLinks: 18, NVLink5: true,
 		}),
 		// 14 of an A100's 108 SMs, and an eighth of its memory and of its L2.
 		"MIG": model{"NVIDIA A100-SXM4-40GB MIG 1g.5gb", 80, 14, 2048, 5, 5, 163, 1555.0 / 8, 1410, 19.5 * 14 / 108, 312.0 * 14 / 108}.

@@ -53,7 +53,9 @@ type Config struct {
 	Missing   []string       // symbols that the library lacks; * is a wildcard
 	Refuse    map[string]int // what a function returns, by symbol, or the field NVML_FI_DEV_POWER_INSTANT
 	Hang      string         // a symbol that never returns
-	GPUs      []GPU          // in NVML's order
+	// Garble is what a function writes, as a byte that fills its answer, while it reports success.
+	Garble map[string]byte
+	GPUs   []GPU // in NVML's order
 }
 
 // GPU scripts one device. What is left zero is that of a healthy card: 45 °C, 88 W of 700 (61 W on
@@ -69,11 +71,14 @@ type GPU struct {
 	// recoveries and CRC errors.
 	PCIeReplays, NewReplays, NVLinks int
 	NVLinkErrors                     [3]int
-	Others                           []Process
-	CallerPID                        int  // the PID under which the caller is listed, as in a container
-	HideCaller                       bool // the caller is not listed: it has no context, or NVML hides it
-	LostAfter                        int  // if not zero, the GPU falls off the bus after so many readings
-	GraphicsPID                      int  // of a process named "Xorg", if not zero
+	// NVLink5 has Blackwell's counters in place of the older ones. The last DownLinks failed to recover.
+	NVLink5     bool
+	DownLinks   int
+	Others      []Process
+	CallerPID   int  // the PID under which the caller is listed, as in a container
+	HideCaller  bool // the caller is not listed: it has no context, or NVML hides it
+	LostAfter   int  // if not zero, the GPU falls off the bus after so many readings
+	GraphicsPID int  // of a process named "Xorg", if not zero
 
 	// What differs between models.
 	PowerLimitW, MaxSMClockMHz, MemoryClockMHz, PCIeMaxGeneration int
@@ -130,6 +135,10 @@ func (c Config) script() string {
 	for symbol, code := range c.Refuse {
 		fmt.Fprintf(&text, "{%q, %d},\n", symbol, code)
 	}
+	text.WriteString("{0}};\nstatic const Refusal garbled[] = {\n")
+	for symbol, fill := range c.Garble {
+		fmt.Fprintf(&text, "{%q, %d},\n", symbol, fill)
+	}
 	text.WriteString("{0}};\nstatic Gpu gpus[] = {\n")
 	if len(c.GPUs) == 0 {
 		c.GPUs = []GPU{{}}
@@ -141,6 +150,7 @@ func (c Config) script() string {
 			g.RemapPending, g.RemapFailed, cmp.Or(g.PCIeWidth, 16), cmp.Or(g.PCIeGeneration, g.PCIeMaxGeneration, 5))
 		fmt.Fprintf(&text, " .replays = %d, .new_replays = %d, .nvlinks = %d, .nvlink_errors = {%d, %d, %d},\n",
 			g.PCIeReplays, g.NewReplays, g.NVLinks, g.NVLinkErrors[0], g.NVLinkErrors[1], g.NVLinkErrors[2])
+		fmt.Fprintf(&text, " .nvlink5 = %t, .down_links = %d,\n", g.NVLink5, g.DownLinks)
 		fmt.Fprintf(&text, " .power_limit = %d, .max_sm_clock = %d, .memory_clock = %d, .max_generation = %d, .idle_readings = %d,\n",
 			cmp.Or(g.PowerLimitW, 700), cmp.Or(g.MaxSMClockMHz, 1980), cmp.Or(g.MemoryClockMHz, 2619), cmp.Or(g.PCIeMaxGeneration, 5), g.IdleReadings)
 		fmt.Fprintf(&text, " .no_ecc = %t, .retires = %t, .retirement_pending = %t, .retired = {%d, %d}, .graphics_pid = %d,\n",

@@ -1,6 +1,8 @@
 package telemetry
 
 import (
+	"cmp"
+	"encoding/binary"
 	"fmt"
 	"strings"
 	"sync/atomic"
@@ -66,7 +68,7 @@ func (d *Device) Err() error {
 
 // EnergyJ returns the joules used since the driver was loaded. It moves about ten times a second.
 func (d *Device) EnergyJ() (float64, error) {
-	millijoules, err := ask(d, d.board, nvml.Device.GetTotalEnergyConsumption, "nvmlDeviceGetTotalEnergyConsumption")
+	millijoules, err := askWithin(d, counter64, nvml.Device.GetTotalEnergyConsumption, "nvmlDeviceGetTotalEnergyConsumption")
 	if err != nil {
 		return 0, fmt.Errorf("the energy counter cannot be read: %w", err)
 	}
@@ -84,4 +86,26 @@ func ask[T any](d *Device, handle nvml.Device, get func(nvml.Device) (T, nvml.Re
 		d.fault.CompareAndSwap(nil, &err)
 	}
 	return value, err
+}
+
+// askWithin asks the board for a number, and refuses one that is out of bounds.
+func askWithin[T int | uint32 | uint64](d *Device, b bounds, get func(nvml.Device) (T, nvml.Return), symbol string) (T, error) {
+	value, err := ask(d, d.board, get, symbol)
+	return within(b, value, err)
+}
+
+// field reads one of NVML's numbered fields. The scope of an NVLink counter is its link.
+func (d *Device) field(b bounds, id uint32, scope int) (uint64, error) {
+	return askWithin(d, b, func(handle nvml.Device) (uint64, nvml.Return) {
+		fields := []nvml.FieldValue{{FieldId: id, ScopeId: uint32(scope)}}
+		code := handle.GetFieldValues(fields)
+		code = cmp.Or(code, nvml.Return(fields[0].NvmlReturn))
+		switch nvml.ValueType(fields[0].ValueType) {
+		case nvml.VALUE_TYPE_UNSIGNED_INT:
+			return uint64(binary.NativeEndian.Uint32(fields[0].Value[:])), code
+		case nvml.VALUE_TYPE_UNSIGNED_LONG, nvml.VALUE_TYPE_UNSIGNED_LONG_LONG:
+			return binary.NativeEndian.Uint64(fields[0].Value[:]), code
+		}
+		return 0, cmp.Or(code, nvml.ERROR_NOT_SUPPORTED)
+	}, "nvmlDeviceGetFieldValues")
 }

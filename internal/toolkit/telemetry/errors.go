@@ -16,7 +16,7 @@ var ErrNotSupported error = refusal(nvml.ERROR_NOT_SUPPORTED)
 // MeansTrouble reports whether an error means that the GPU or its driver is broken. It is false if
 // NVML is only absent, too old or closed to this process.
 func MeansTrouble(err error) bool {
-	return refusedWith(err, nvml.ERROR_INSUFFICIENT_POWER, nvml.ERROR_TIMEOUT, nvml.ERROR_IRQ_ISSUE, nvml.ERROR_CORRUPTED_INFOROM,
+	return errors.Is(err, ErrImpossible) || refusedWith(err, nvml.ERROR_INSUFFICIENT_POWER, nvml.ERROR_TIMEOUT, nvml.ERROR_IRQ_ISSUE, nvml.ERROR_CORRUPTED_INFOROM,
 		nvml.ERROR_GPU_IS_LOST, nvml.ERROR_RESET_REQUIRED, nvml.ERROR_LIB_RM_VERSION_MISMATCH)
 }
 

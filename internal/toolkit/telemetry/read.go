@@ -1,9 +1,6 @@
 package telemetry
 
 import (
-	"cmp"
-	"encoding/binary"
-
 	"github.com/NVIDIA/go-nvml/pkg/nvml"
 
 	"cudakit/internal/result/record"
@@ -49,15 +46,15 @@ func (r reader) known(err error, keys ...string) bool {
 }
 
 // measure reads one sensor, and divides by the number of NVML's units in one of ours.
-func (r reader) measure(key, symbol string, get func(nvml.Device) (uint32, nvml.Return), divisor float64) *float64 {
-	if value, err := ask(r.Device, r.board, get, symbol); r.known(err, key) {
+func (r reader) measure(key string, b bounds, symbol string, get func(nvml.Device) (uint32, nvml.Return), divisor float64) *float64 {
+	if value, err := askWithin(r.Device, b, get, symbol); r.known(err, key) {
 		return new(float64(value) / divisor)
 	}
 	return nil
 }
 
-func count[T int | uint64](r reader, key, symbol string, get func(nvml.Device) (T, nvml.Return)) *int64 {
-	if value, err := ask(r.Device, r.board, get, symbol); r.known(err, key) {
+func count[T int | uint64](r reader, key string, b bounds, symbol string, get func(nvml.Device) (T, nvml.Return)) *int64 {
+	if value, err := askWithin(r.Device, b, get, symbol); r.known(err, key) {
 		return new(int64(value))
 	}
 	return nil
@@ -71,10 +68,10 @@ func with[A any](get func(nvml.Device, A) (uint32, nvml.Return), argument A) fun
 func (r reader) conditions() record.Conditions {
 	const clock = "nvmlDeviceGetClockInfo"
 	return record.Conditions{
-		TemperatureC:    r.measure("temperature_c", "nvmlDeviceGetTemperature", with(nvml.Device.GetTemperature, nvml.TEMPERATURE_GPU), 1),
+		TemperatureC:    r.measure("temperature_c", degrees, "nvmlDeviceGetTemperature", with(nvml.Device.GetTemperature, nvml.TEMPERATURE_GPU), 1),
 		PowerW:          r.power(),
-		SMClockMHz:      r.measure("sm_clock_mhz", clock, with(nvml.Device.GetClockInfo, nvml.CLOCK_SM), 1),
-		MemoryClockMHz:  r.measure("memory_clock_mhz", clock, with(nvml.Device.GetClockInfo, nvml.CLOCK_MEM), 1),
+		SMClockMHz:      r.measure("sm_clock_mhz", megahertz, clock, with(nvml.Device.GetClockInfo, nvml.CLOCK_SM), 1),
+		MemoryClockMHz:  r.measure("memory_clock_mhz", megahertz, clock, with(nvml.Device.GetClockInfo, nvml.CLOCK_MEM), 1),
 		ThrottleReasons: r.throttleReasons(),
 	}
 }
@@ -82,15 +79,10 @@ func (r reader) conditions() record.Conditions {
 // power prefers the field for this instant. On most cards from Ampere on the older call averages the
 // last second, in which a short run hardly shows.
 func (r reader) power() *float64 {
-	field, err := ask(r.Device, r.board, func(handle nvml.Device) (nvml.FieldValue, nvml.Return) {
-		fields := []nvml.FieldValue{{FieldId: nvml.FI_DEV_POWER_INSTANT}}
-		code := handle.GetFieldValues(fields)
-		return fields[0], cmp.Or(code, nvml.Return(fields[0].NvmlReturn))
-	}, "nvmlDeviceGetFieldValues")
-	if err == nil && nvml.ValueType(field.ValueType) == nvml.VALUE_TYPE_UNSIGNED_INT {
-		return new(float64(binary.NativeEndian.Uint32(field.Value[:])) / 1000)
+	if value, err := r.field(milliwatts, nvml.FI_DEV_POWER_INSTANT, 0); err == nil {
+		return new(float64(value) / 1000)
 	}
-	return r.measure("power_w", "nvmlDeviceGetPowerUsage", nvml.Device.GetPowerUsage, 1000)
+	return r.measure("power_w", milliwatts, "nvmlDeviceGetPowerUsage", nvml.Device.GetPowerUsage, 1000)
 }
 
 func (r reader) throttleReasons() []string {
@@ -101,6 +93,7 @@ func (r reader) throttleReasons() []string {
 			mask, err = older, nil
 		}
 	}
+	mask, err = within(reasonBits, mask, err)
 	if !r.known(err, "throttle_reasons") {
 		return nil
 	}
@@ -130,22 +123,30 @@ func (r reader) throttleReasons() []string {
 
 func (r reader) load(out *record.NVML) {
 	busy, err := ask(r.Device, r.own, nvml.Device.GetUtilizationRates, "nvmlDeviceGetUtilizationRates")
+	_, err = within(percentage, max(busy.Gpu, busy.Memory), err)
 	if r.known(err, "utilization_percent", "memory_utilization_percent") {
 		out.UtilizationPercent, out.MemoryUtilizationPercent = new(float64(busy.Gpu)), new(float64(busy.Memory))
 	}
-	// The first version counts the driver's own reservation as used, which nvidia-smi does not.
-	if memory, err := ask(r.Device, r.own, nvml.Device.GetMemoryInfo_v2, "nvmlDeviceGetMemoryInfo_v2"); err == nil {
-		out.MemoryUsedBytes = new(int64(memory.Used))
-	} else if memory, err := ask(r.Device, r.own, nvml.Device.GetMemoryInfo, "nvmlDeviceGetMemoryInfo"); r.known(err, "memory_used_bytes") {
-		out.MemoryUsedBytes = new(int64(memory.Used))
+	if used, err := r.memoryUsed(); r.known(err, "memory_used_bytes") {
+		out.MemoryUsedBytes = new(int64(used))
 	}
+}
+
+// memoryUsed prefers the second version. The first counts the driver's own reservation as used, which
+// nvidia-smi does not.
+func (r reader) memoryUsed() (uint64, error) {
+	if memory, err := ask(r.Device, r.own, nvml.Device.GetMemoryInfo_v2, "nvmlDeviceGetMemoryInfo_v2"); err == nil {
+		return within(memoryBytes, memory.Used, nil)
+	}
+	memory, err := ask(r.Device, r.own, nvml.Device.GetMemoryInfo, "nvmlDeviceGetMemoryInfo")
+	return within(memoryBytes, memory.Used, err)
 }
 
 func (r reader) limits(out *record.NVML) {
 	const clock = "nvmlDeviceGetMaxClockInfo"
-	out.PowerLimitW = r.measure("power_limit_w", "nvmlDeviceGetEnforcedPowerLimit", nvml.Device.GetEnforcedPowerLimit, 1000)
-	out.MaxSMClockMHz = r.measure("max_sm_clock_mhz", clock, with(nvml.Device.GetMaxClockInfo, nvml.CLOCK_SM), 1)
-	out.MaxMemoryClockMHz = r.measure("max_memory_clock_mhz", clock, with(nvml.Device.GetMaxClockInfo, nvml.CLOCK_MEM), 1)
+	out.PowerLimitW = r.measure("power_limit_w", powerLimit, "nvmlDeviceGetEnforcedPowerLimit", nvml.Device.GetEnforcedPowerLimit, 1000)
+	out.MaxSMClockMHz = r.measure("max_sm_clock_mhz", megahertz, clock, with(nvml.Device.GetMaxClockInfo, nvml.CLOCK_SM), 1)
+	out.MaxMemoryClockMHz = r.measure("max_memory_clock_mhz", megahertz, clock, with(nvml.Device.GetMaxClockInfo, nvml.CLOCK_MEM), 1)
 }
 
 func (r reader) memoryHealth(out *record.NVML) {
@@ -158,7 +159,7 @@ func (r reader) memoryHealth(out *record.NVML) {
 	}
 
 	eccErrors := func(key string, kind nvml.MemoryErrorType) *int64 {
-		return count(r, key, "nvmlDeviceGetTotalEccErrors", func(handle nvml.Device) (uint64, nvml.Return) {
+		return count(r, key, counter64, "nvmlDeviceGetTotalEccErrors", func(handle nvml.Device) (uint64, nvml.Return) {
 			return handle.GetTotalEccErrors(kind, nvml.VOLATILE_ECC)
 		})
 	}
@@ -177,7 +178,7 @@ func (r reader) memoryHealth(out *record.NVML) {
 }
 
 func (r reader) retiredPages(out *record.NVML) {
-	out.RetiredPages = count(r, "retired_pages", "nvmlDeviceGetRetiredPages", func(handle nvml.Device) (int, nvml.Return) {
+	out.RetiredPages = count(r, "retired_pages", counter32, "nvmlDeviceGetRetiredPages", func(handle nvml.Device) (int, nvml.Return) {
 		worn, code := handle.GetRetiredPages(nvml.PAGE_RETIREMENT_CAUSE_MULTIPLE_SINGLE_BIT_ECC_ERRORS)
 		if code != nvml.SUCCESS {
 			return 0, code
@@ -192,14 +193,14 @@ func (r reader) retiredPages(out *record.NVML) {
 }
 
 func (r reader) link(out *record.NVML) {
-	out.PCIeGeneration = count(r, "pcie_generation", "nvmlDeviceGetCurrPcieLinkGeneration", nvml.Device.GetCurrPcieLinkGeneration)
-	out.PCIeMaxGeneration = count(r, "pcie_max_generation", "nvmlDeviceGetMaxPcieLinkGeneration", nvml.Device.GetMaxPcieLinkGeneration)
-	out.PCIeWidth = count(r, "pcie_width", "nvmlDeviceGetCurrPcieLinkWidth", nvml.Device.GetCurrPcieLinkWidth)
-	out.PCIeMaxWidth = count(r, "pcie_max_width", "nvmlDeviceGetMaxPcieLinkWidth", nvml.Device.GetMaxPcieLinkWidth)
+	out.PCIeGeneration = count(r, "pcie_generation", generation, "nvmlDeviceGetCurrPcieLinkGeneration", nvml.Device.GetCurrPcieLinkGeneration)
+	out.PCIeMaxGeneration = count(r, "pcie_max_generation", generation, "nvmlDeviceGetMaxPcieLinkGeneration", nvml.Device.GetMaxPcieLinkGeneration)
+	out.PCIeWidth = count(r, "pcie_width", lanes, "nvmlDeviceGetCurrPcieLinkWidth", nvml.Device.GetCurrPcieLinkWidth)
+	out.PCIeMaxWidth = count(r, "pcie_max_width", lanes, "nvmlDeviceGetMaxPcieLinkWidth", nvml.Device.GetMaxPcieLinkWidth)
 }
 
 // PCIeWidth returns the lanes that the link has at this moment. An idle link may have fewer.
 func (d *Device) PCIeWidth() (int64, error) {
-	lanes, err := ask(d, d.board, nvml.Device.GetCurrPcieLinkWidth, "nvmlDeviceGetCurrPcieLinkWidth")
-	return int64(lanes), err
+	width, err := askWithin(d, lanes, nvml.Device.GetCurrPcieLinkWidth, "nvmlDeviceGetCurrPcieLinkWidth")
+	return int64(width), err
 }

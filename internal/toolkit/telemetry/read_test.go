@@ -1,6 +1,7 @@
 package telemetry
 
 import (
+	"errors"
 	"maps"
 	"slices"
 	"testing"
@@ -131,4 +132,30 @@ func TestGraphicsProcesses(t *testing.T) {
 			wantJSON(t, []any{len(readings.OtherProcesses), readings.GraphicsProcesses}, c.want)
 		})
 	}
+}
+
+func TestAnImpossibleReadingIsUnknown(t *testing.T) {
+	config := oneGPU(nvmltest.GPU{NVLinks: 1})
+	config.Garble = map[string]byte{}
+	for _, symbol := range nvmltest.Symbols() {
+		config.Garble[symbol] = 0xff
+	}
+	delete(config.Garble, "nvmlDeviceGetNvLinkState")
+	withFake(t, "all ones", config, func(t *testing.T, m *Monitor) {
+		d := m.Device(someUUID)
+		r := d.Read(true)
+		const flagsAndLists = 5 // ECC's mode, two flags of remapping, and two lists of processes
+		if known := countKnown(t, r); known != flagsAndLists || !errors.Is(r.Errors["temperature_c"], ErrImpossible) {
+			t.Errorf("%d readings are known: %s", known, asJSON(t, r.NVML))
+		}
+		_, energy := d.EnergyJ()
+		_, replays := d.PCIeReplays()
+		_, width := d.PCIeWidth()
+		_, links := d.NVLinkErrors(9)
+		for i, err := range []error{energy, replays, width, links} {
+			if !errors.Is(err, ErrImpossible) {
+				t.Errorf("reading %d gave %v", i, err)
+			}
+		}
+	})
 }

@@ -8,7 +8,8 @@
 #include <unistd.h>
 
 enum { kNotSupported = 3, kNotFound = 6, kInsufficientSize = 7, kGpuLost = 15 };
-enum { kSmClock = 1, kPowerInstant = 186, kUnsignedInt = 1, kMiB = 1 << 20 };
+enum { kSmClock = 1, kUnsignedInt = 1, kUnsignedLongLong = 3, kMiB = 1 << 20 };
+enum { kPowerInstant = 186, kReceiveErrors = 208, kRecoveryEvents = 215 };
 
 typedef struct {
   const char* symbol;
@@ -30,7 +31,8 @@ typedef struct {
   bool retires, retirement_pending, no_ecc;
   const Process* others;
   _Atomic unsigned width_readings;
-  unsigned replays, new_replays, nvlinks, nvlink_errors[3];
+  unsigned replays, new_replays, nvlinks, nvlink_errors[3], down_links;
+  bool nvlink5;
   _Atomic unsigned readings;
   _Atomic uint64_t millijoules;
 } Gpu;
@@ -77,6 +79,15 @@ static int enter_board(const char* symbol, Gpu* gpu) {
 #define SENSE_IF(has, ...) \
   return enter_board(__func__, gpu) ?: !(has) ? kNotSupported : ((__VA_ARGS__), 0)
 
+// Runs its assignments like SENSE, and then fills *out with the scripted byte, if there is one.
+#define MEASURE(...) SENSE(__VA_ARGS__, garble(__func__, out, sizeof *out))
+
+static void garble(const char* symbol, void* answer, size_t size) {
+  for (const Refusal* r = garbled; r->symbol; r++) {
+    if (strcmp(r->symbol, symbol) == 0) memset(answer, r->code, size);
+  }
+}
+
 static int init(void) { return INIT_ERROR ?: (sessions++, 0); }
 int nvmlInit(void) { return init(); }
 int nvmlInit_v2(void) { return init(); }
@@ -97,40 +108,58 @@ int nvmlDeviceGetHandleByUUID(const char* uuid, Gpu** out) {
 }
 int nvmlDeviceGetDeviceHandleFromMigDeviceHandle(Gpu* gpu, Gpu** out) { ANSWER(gpu, *out = gpus); }
 
-int nvmlDeviceGetTemperature(Gpu* gpu, int kind, unsigned* out) { SENSE(*out = gpu->temperature); }
-int nvmlDeviceGetPowerUsage(Gpu* gpu, unsigned* out) { SENSE(*out = 61000); }
+static bool is_up(const Gpu* gpu, unsigned link) { return link < gpu->nvlinks - gpu->down_links; }
+static unsigned recoveries(const Gpu* gpu, unsigned link) {
+  return gpu->nvlink_errors[1] + !is_up(gpu, link);
+}
+
+int nvmlDeviceGetTemperature(Gpu* gpu, int kind, unsigned* out) {
+  MEASURE(*out = gpu->temperature);
+}
+int nvmlDeviceGetPowerUsage(Gpu* gpu, unsigned* out) { MEASURE(*out = 61000); }
 int nvmlDeviceGetFieldValues(Gpu* gpu, int count, Field* out) {
+  if (gpu->nvlink5 && (out->id == kReceiveErrors || out->id == kRecoveryEvents)) {
+    SENSE(out->code = out->scope < gpu->nvlinks ? 0 : kNotSupported, out->type = kUnsignedLongLong,
+          out->value =
+              out->id == kRecoveryEvents ? recoveries(gpu, out->scope) : gpu->nvlink_errors[2]);
+  }
   int code = enter("NVML_FI_DEV_POWER_INSTANT", NULL)
                  ?: out->id == kPowerInstant ? 0
                                              : kNotSupported;
-  SENSE(out->code = code, out->type = kUnsignedInt, out->value = code ? 0 : 88000);
+  SENSE(out->code = code, out->type = kUnsignedInt, out->value = code ? 0 : 88000,
+        garble(__func__, &out->value, sizeof out->value));
 }
 int nvmlDeviceGetEnforcedPowerLimit(Gpu* gpu, unsigned* out) {
-  SENSE(*out = gpu->power_limit * 1000);
+  MEASURE(*out = gpu->power_limit * 1000);
 }
 int nvmlDeviceGetTotalEnergyConsumption(Gpu* gpu, uint64_t* out) {
-  SENSE(*out = gpu->millijoules += 1500);
+  MEASURE(*out = gpu->millijoules += 1500);
 }
 int nvmlDeviceGetClockInfo(Gpu* gpu, int clock, unsigned* out) {
-  SENSE(*out = clock == kSmClock ? gpu->sm_clock : gpu->memory_clock);
+  MEASURE(*out = clock == kSmClock ? gpu->sm_clock : gpu->memory_clock);
 }
 int nvmlDeviceGetMaxClockInfo(Gpu* gpu, int clock, unsigned* out) {
-  SENSE(*out = clock == kSmClock ? gpu->max_sm_clock : gpu->memory_clock + 1);
+  MEASURE(*out = clock == kSmClock ? gpu->max_sm_clock : gpu->memory_clock + 1);
 }
-int nvmlDeviceGetCurrentClocksEventReasons(Gpu* gpu, uint64_t* out) { SENSE(*out = gpu->throttle); }
+int nvmlDeviceGetCurrentClocksEventReasons(Gpu* gpu, uint64_t* out) {
+  MEASURE(*out = gpu->throttle);
+}
 int nvmlDeviceGetCurrentClocksThrottleReasons(Gpu* gpu, uint64_t* out) {
-  SENSE(*out = gpu->throttle);
+  MEASURE(*out = gpu->throttle);
 }
-int nvmlDeviceGetUtilizationRates(Gpu* gpu, unsigned* out) { SENSE(out[0] = 7, out[1] = 3); }
+int nvmlDeviceGetUtilizationRates(Gpu* gpu, unsigned* out) { MEASURE(out[0] = 7, out[1] = 3); }
 
 int nvmlDeviceGetMemoryInfo(Gpu* gpu, uint64_t* out) { ANSWER(gpu, out[2] = 1024 * kMiB); }
-int nvmlDeviceGetMemoryInfo_v2(Gpu* gpu, MemoryV2* out) { ANSWER(gpu, out->used = 512 * kMiB); }
+int nvmlDeviceGetMemoryInfo_v2(Gpu* gpu, MemoryV2* out) {
+  ANSWER(gpu, out->used = 512 * kMiB, garble(__func__, &out->used, sizeof out->used));
+}
 
 int nvmlDeviceGetEccMode(Gpu* gpu, int* now, int* pending) {
   SENSE_IF(!gpu->no_ecc, *now = 1, *pending = 0);
 }
 int nvmlDeviceGetTotalEccErrors(Gpu* gpu, int kind, int for_life, uint64_t* out) {
-  SENSE_IF(!gpu->no_ecc, *out = gpu->ecc[kind] + 1000 * for_life);
+  SENSE_IF(!gpu->no_ecc, *out = gpu->ecc[kind] + 1000 * for_life,
+           garble(__func__, out, sizeof *out));
 }
 int nvmlDeviceGetRemappedRows(Gpu* gpu, int* corrected, int* uncorrected, int* pending,
                               int* failed) {
@@ -149,14 +178,16 @@ int nvmlDeviceGetRetiredPagesPendingStatus(Gpu* gpu, int* pending) {
   SENSE_IF(gpu->retires, *pending = gpu->retirement_pending);
 }
 
-int nvmlDeviceGetCurrPcieLinkGeneration(Gpu* gpu, unsigned* out) { SENSE(*out = gpu->generation); }
+int nvmlDeviceGetCurrPcieLinkGeneration(Gpu* gpu, unsigned* out) {
+  MEASURE(*out = gpu->generation);
+}
 int nvmlDeviceGetMaxPcieLinkGeneration(Gpu* gpu, unsigned* out) {
-  SENSE(*out = gpu->max_generation);
+  MEASURE(*out = gpu->max_generation);
 }
 int nvmlDeviceGetCurrPcieLinkWidth(Gpu* gpu, unsigned* out) {
-  SENSE(*out = gpu->width_readings++ < gpu->idle_readings ? 2 : gpu->width);
+  MEASURE(*out = gpu->width_readings++ < gpu->idle_readings ? 2 : gpu->width);
 }
-int nvmlDeviceGetMaxPcieLinkWidth(Gpu* gpu, unsigned* out) { SENSE(*out = 16); }
+int nvmlDeviceGetMaxPcieLinkWidth(Gpu* gpu, unsigned* out) { MEASURE(*out = 16); }
 
 // Later versions of an entry add eight bytes of MIG identifiers after the Process.
 static int list(const char* symbol, Gpu* gpu, unsigned* count, char* out, size_t added) {
@@ -180,14 +211,15 @@ int nvmlDeviceGetComputeRunningProcesses_v3(Gpu* gpu, unsigned* count, char* out
 }
 
 int nvmlDeviceGetPcieReplayCounter(Gpu* gpu, unsigned* out) {
-  SENSE(*out = gpu->replays += gpu->new_replays);
+  MEASURE(*out = gpu->replays += gpu->new_replays);
 }
 int nvmlDeviceGetNvLinkState(Gpu* gpu, unsigned link, int* out) {
   if (!gpu->nvlinks) return enter(__func__, gpu) ?: kNotSupported;
-  SENSE(*out = link < gpu->nvlinks);
+  MEASURE(*out = is_up(gpu, link));
 }
 int nvmlDeviceGetNvLinkErrorCounter(Gpu* gpu, unsigned link, int kind, uint64_t* out) {
-  SENSE(*out = gpu->nvlink_errors[kind]);
+  if (gpu->nvlink5 || link >= gpu->nvlinks) return enter(__func__, gpu) ?: kNotSupported;
+  MEASURE(*out = kind == 1 ? recoveries(gpu, link) : gpu->nvlink_errors[kind]);
 }
 
 static int list_graphics(const char* symbol, Gpu* gpu, unsigned* count, Process* out) {

@@ -1,5 +1,4 @@
 // Products by cuBLAS, whose kernels come with no PTX that could be rewritten.
-// needs: cublas
 #include <cublas_v2.h>
 
 #include "common.cuh"

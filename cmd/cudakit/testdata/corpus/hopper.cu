@@ -1,5 +1,5 @@
 // Hopper's ways to share work: mbarrier, bulk copies, clusters, dependent launches and wgmma.
-// needs: sm_90
+// needs: hopper
 #include <cooperative_groups.h>
 
 #include <cstdint>

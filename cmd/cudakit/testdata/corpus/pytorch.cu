@@ -1,5 +1,5 @@
 // PyTorch's 16-bit types, which are structs around an unsigned short.
-// needs: pytorch
+// needs: torch
 #include <c10/util/BFloat16.h>
 #include <c10/util/Half.h>
 

@@ -16,6 +16,12 @@ type Address uint64
 // Offset returns the address that many bytes further on.
 func (a Address) Offset(bytes int64) Address { return Address(int64(a) + bytes) }
 
+// Range is a stretch of memory.
+type Range struct {
+	Address Address
+	Bytes   int64
+}
+
 // Memory is a kind of allocation.
 type Memory int
 

@@ -138,7 +138,7 @@ func (k *candidate) referencesTake(ctx context.Context, set inputSet) (bool, err
 		case !set.integers && !set.is(fresh) && r.failsNearerThan(set):
 			k.dropped[set.name] = r.label + " fails on values nearer to the given ones"
 			return false, nil
-		case set.look != precise && r.outputs[set.name] == nil && !r.hasTimeFor(1):
+		case set.look != precise && !k.isAtHand(r, set) && !r.hasTimeFor(1):
 			k.leftOut = appendNew(k.leftOut, set.kind)
 			return false, nil
 		}
@@ -150,6 +150,11 @@ func (k *candidate) referencesTake(ctx context.Context, set inputSet) (bool, err
 		}
 	}
 	return true, nil
+}
+
+// isAtHand reports whether a reference's outputs on a set would take no new call.
+func (k *candidate) isAtHand(r *reference, set inputSet) bool {
+	return r.outputs[set.name] != nil || r.started[set.name] != nil || r == k.function && k.isSaved(set)
 }
 
 // referencesStayInside is referencesTake, but also asks for the same outputs with other guard bands.

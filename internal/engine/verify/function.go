@@ -58,17 +58,21 @@ func (k *candidate) callFunction(ctx context.Context, set inputSet) (arrays, err
 	if saved, err := k.loadSaved(ctx, set); saved != nil || err != nil {
 		return saved, err
 	}
+	start := time.Now()
+	if k.function.started[set.name] != nil && set.delta == 0 && !set.otherGuards {
+		all, err := k.finishCall(ctx, set, variationTime)
+		k.save(ctx, set, all, time.Since(start))
+		return all, err
+	}
 	inputs, err := k.inputsOn(ctx, set)
 	if err != nil {
 		return nil, err
 	}
-	all, start := arrays{}, time.Now()
+	all := arrays{}
 	err = k.w.Do(k.c, activity, func() error { return k.Function.Call(ctx, inputs, k.keepIn(ctx, all)) })
 	if err == nil {
 		k.function.took = time.Since(start)
-		if k.function.isSlow() {
-			k.save(ctx, set, all)
-		}
+		k.save(ctx, set, all, k.function.took)
 		return all, nil
 	}
 	all.release(k.w)

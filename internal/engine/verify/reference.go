@@ -28,6 +28,10 @@ type reference struct {
 	took, spent time.Duration
 	err         error // of a function on the given inputs
 
+	// started has a function's calls that run in other processes (spread.go), by input set.
+	started      map[string]Started
+	cannotSpread bool
+
 	// These are by the name of the input set.
 	outputs map[string]arrays
 	dropped map[string]string // why, or empty for a set that it took
@@ -42,7 +46,7 @@ func newReference(w *workload.Workspace, label string, run func(context.Context,
 	return &reference{
 		w: w, label: label, run: run,
 		outputs: map[string]arrays{}, dropped: map[string]string{}, refused: map[string]bool{}, inside: map[string]bool{},
-		sensitivities: map[sensitivityKey]arrays{}, draws: map[sensitivityKey]uint64{},
+		started: map[string]Started{}, sensitivities: map[sensitivityKey]arrays{}, draws: map[sensitivityKey]uint64{},
 	}
 }
 

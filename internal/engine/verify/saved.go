@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
+	"path/filepath"
 	"time"
 
 	"github.com/google/renameio/v2"
@@ -24,18 +25,28 @@ type savedArray struct {
 
 // savedCall is a reference's saved outputs on one input set.
 type savedCall struct {
-	Took   time.Duration
-	Arrays []savedArray
+	// Took is the time of a call, and Waited is how long this one held up the check.
+	Took, Waited time.Duration
+	Arrays       []savedArray
 }
 
 func (g *Group) savedList(set inputSet) string {
 	return fmt.Sprintf("%s-%x", g.SavedAs, sha256.Sum224(fmt.Append(nil, set.name, set.draw, set.delta, set.otherGuards)))
 }
 
-// save gives up at any error, as the function can always be called again. The list comes last, so
+func (g *Group) isSaved(set inputSet) bool {
+	_, err := os.Stat(g.savedList(set))
+	return g.SavedAs != "" && err == nil
+}
+
+// save keeps a slow function's outputs. It gives up at any error, as the function can always be called again. The list comes last, so
 // that it names only whole files.
-func (g *Group) save(ctx context.Context, set inputSet, all arrays) {
-	if g.SavedAs == "" {
+func (g *Group) save(ctx context.Context, set inputSet, all arrays, waited time.Duration) {
+	if g.SavedAs == "" || all == nil || !g.function.isSlow() {
+		return
+	}
+	const notWorthTheDisk = 256 << 20
+	if !set.is(given) && !set.is(signed) && all.bytes() > notWorthTheDisk || os.MkdirAll(filepath.Dir(g.SavedAs), 0o700) != nil {
 		return
 	}
 	var list []savedArray
@@ -52,7 +63,7 @@ func (g *Group) save(ctx context.Context, set inputSet, all arrays) {
 		}
 		list = append(list, saved)
 	}
-	text, _ := json.Marshal(savedCall{g.function.took, list})
+	text, _ := json.Marshal(savedCall{g.function.took, waited, list})
 	_ = renameio.WriteFile(g.savedList(set), text, 0o600)
 }
 
@@ -68,7 +79,7 @@ func (g *Group) loadSaved(ctx context.Context, set inputSet) (arrays, error) {
 	all := arrays{}
 	g.function.took = call.Took
 	if set.look != precise {
-		g.function.spent += call.Took // by an earlier worker
+		g.function.spent += call.Waited // by an earlier worker
 	}
 	for _, saved := range call.Arrays {
 		file, err := npy.OpenRaw(saved.Path, saved.Type)

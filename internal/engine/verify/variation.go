@@ -56,6 +56,10 @@ func (k *candidate) tryVariations(ctx context.Context) error {
 		return nil
 	}
 	k.found.Assumes = []record.Assumption{}
+	defer k.function.endCalls()
+	if err := k.spread(ctx); err != nil {
+		return err
+	}
 	for _, v := range variations {
 		if err := k.tryVariation(ctx, v); err != nil {
 			return err

@@ -84,7 +84,7 @@ func (p *plan) group(inputs problem, first *binding) (group, error) {
 	if err != nil {
 		return g, fmt.Errorf("--reference: %w", err)
 	}
-	g.Reference = hostReference{reference}
+	g.Reference = &hostReference{binding: reference}
 	if renamed := p.reference.renamed; len(renamed) > 0 {
 		g.Cases[0].Notes.Add(record.CodeMatchedByPosition.Notef("the reference's parameters are matched by position: %s", strings.Join(renamed, ", ")))
 	}

@@ -8,6 +8,8 @@
 package bind
 
 import (
+	"io"
+
 	"cudakit/internal/base/abi"
 	"cudakit/internal/engine/peaks"
 	"cudakit/internal/engine/workload"
@@ -71,6 +73,10 @@ type Loaded struct {
 	launch.Module
 	// Function returns an entry that is a function. It is nil if there is no host code. A reference is called onCPU.
 	Function func(e *Entry, onCPU bool) launch.Function
+
+	// Fork, if not nil, calls a reference in a copy of the process. The reader has what some ranges of memory
+	// then hold, and ends early if the call fails. Closing it ends the copy.
+	Fork func(e *Entry, args [][]byte, results []launch.Range) (io.ReadCloser, error)
 
 	// setUpFor is the workspace in which its --setup function last ran, or nil.
 	setUpFor *workload.Workspace

@@ -2,6 +2,7 @@ package cuda
 
 import (
 	"errors"
+	"io"
 
 	"cudakit/internal/base/failure"
 	"cudakit/internal/engine/workload"
@@ -25,7 +26,7 @@ func (f *Frontend) load(w *workload.Workspace, module *nvcc.Module, built *nvcc.
 		opened, err := hostcall.Open(built.Path)
 		if err == nil {
 			l := &library{opened, f.host.Ordinal()}
-			f.libraries[built.Path] = &bind.Loaded{Module: l, Function: l.function}
+			f.libraries[built.Path] = &bind.Loaded{Module: l, Function: l.function, Fork: l.fork}
 		}
 		return err
 	})
@@ -62,6 +63,14 @@ func (l *library) function(e *bind.Entry, onCPU bool) launch.Function {
 		}
 		return microseconds, err
 	}
+}
+
+func (l *library) fork(e *bind.Entry, args [][]byte, results []launch.Range) (io.ReadCloser, error) {
+	var ranges []hostcall.Range
+	for _, r := range results {
+		ranges = append(ranges, hostcall.Range{Address: uint64(r.Address), Bytes: uint64(r.Bytes)})
+	}
+	return l.Fork(e.Symbol, args, ranges)
 }
 
 // callError is a host function's failure. It wraps the CUDA error, which may have killed the context.

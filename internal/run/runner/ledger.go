@@ -2,8 +2,11 @@ package runner
 
 import (
 	"context"
+	"crypto/rand"
 	"fmt"
 	"maps"
+	"os"
+	"path/filepath"
 
 	"cudakit/internal/base/failure"
 	"cudakit/internal/engine/measure"
@@ -39,8 +42,12 @@ func (l *ledger) options() options {
 
 // work gives the request to one worker after another, until every case is settled or none can be.
 func (l *ledger) work(ctx context.Context) error {
+	folder := filepath.Join(os.TempDir(), "cudakit-reference-"+rand.Text())
+	defer os.RemoveAll(folder)
 	for {
-		err := l.send(ctx, l.order(), l.options().Timeout, l.receive)
+		o := l.order()
+		o.Folder = folder
+		err := l.send(ctx, o, l.options().Timeout, l.receive)
 		if err == nil {
 			return l.refusal
 		}

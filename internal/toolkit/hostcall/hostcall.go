@@ -10,19 +10,7 @@ package hostcall
 #cgo LDFLAGS: -ldl
 #include <stdlib.h>
 
-// As in internal/toolkit/nvcc/cxx/runtime.cpp.
-typedef struct {
-  double microseconds;
-  unsigned long long value;
-  int code;
-  char message[2048];
-} outcome;
-
-static void run(void* entry, void* thunk, int device, int count, void* const* values,
-                const unsigned long* sizes, outcome* result) {
-  ((void (*)(void*, int, int, void* const*, const unsigned long*, outcome*))entry)(
-      thunk, device, count, values, sizes, result);
-}
+#include "run.h"
 
 static void find(void* entry, const char* symbol, int device, outcome* result) {
   ((void (*)(const char*, int, outcome*))entry)(symbol, device, result);
@@ -75,20 +63,28 @@ func (l *Library) TimedCall(symbol string, device int, args [][]byte) (hostMicro
 	if err != nil {
 		return 0, err
 	}
-	// One spare element gives each slice an address.
-	values, sizes := make([]unsafe.Pointer, len(args)+1), make([]C.ulong, len(args)+1)
-	defer func() {
-		for _, value := range values {
-			C.free(value)
-		}
-	}()
-	for i, arg := range args {
-		values[i], sizes[i] = C.aligned_alloc(argumentAlignment, C.size_t(len(arg)/argumentAlignment+1)*argumentAlignment), C.ulong(len(arg))
-		copy(unsafe.Slice((*byte)(values[i]), len(arg)), arg)
-	}
+	values, sizes := copyToC(args)
+	defer free(values)
 	var result C.outcome
 	C.run(l.run, thunk, C.int(device), C.int(len(args)), &values[0], &sizes[0], &result)
 	return float64(result.microseconds), errorIn(&result)
+}
+
+// copyToC adds a spare element to each slice, which gives it an address.
+func copyToC(args [][]byte) (values []unsafe.Pointer, sizes []C.ulong) {
+	values, sizes = make([]unsafe.Pointer, len(args)+1), make([]C.ulong, len(args)+1)
+	for i, arg := range args {
+		values[i] = C.aligned_alloc(argumentAlignment, C.size_t(len(arg)/argumentAlignment+1)*argumentAlignment)
+		sizes[i] = C.ulong(len(arg))
+		copy(unsafe.Slice((*byte)(values[i]), len(arg)), arg)
+	}
+	return values, sizes
+}
+
+func free(values []unsafe.Pointer) {
+	for _, value := range values {
+		C.free(value)
+	}
 }
 
 // Kernel returns the cudaKernel_t of one of the library's Kernels, which any runtime can launch. It

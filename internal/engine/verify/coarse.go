@@ -80,11 +80,10 @@ func (k *candidate) coarseRule(set inputSet, t dtype.Type, e, usual *expected) (
 		tol.Relative = max(tol.Relative, k.driftOfSum(e))
 	}
 	tol.Absolute = max(tol.Absolute, rtol*max(scale, usualScale)/floorShare+underflow(t))
-	r := rule{tolerance: tol, equalNaN: true, largestExpected: min(t.Max(), k.largestSafeValue())}
-	size, err := e.typicalSize()
-	// A right kernel may take log p - log q for log(p/q), or keep the parts of a large sum in halves.
-	r.excuseNonFinite = k.domains[set.name].undefined && !set.masked || size > r.largestExpected/4 && t.Size() > 1
-	return r, err
+	r := rule{tolerance: tol, equalNaN: true, largestExpected: k.largestSafeValue(t)}
+	// Outside the reference's domain, a right kernel may have taken log p - log q for log(p/q).
+	r.excuseNonFinite = k.domains[set.name].undefined && !set.masked
+	return r, nil
 }
 
 // driftOfSum is the error of adding up, in order and in floats, as many equal terms as there are inputs
@@ -98,18 +97,17 @@ func (k *candidate) driftOfSum(e *expected) float64 {
 	return min(max(least, float64(terms)*dtype.F32.ULP(1)), coarsest)
 }
 
-// largestSafeValue is the greatest result that cannot overflow on its way, in the kernel's narrowest type.
-func (k *candidate) largestSafeValue() float64 {
-	largest := math.Sqrt(dtype.F64.Max())
-	for _, b := range k.usedBuffers() {
-		switch b.Type {
-		case dtype.F16:
-			largest = min(largest, b.Type.Max()/4)
-		case dtype.F32, dtype.BF16:
-			largest = min(largest, math.Sqrt(b.Type.Max()))
-		}
+// largestSafeValue is the greatest result of a type that should not overflow on its way. Sums are expected
+// to be kept in floats at least.
+func (k *candidate) largestSafeValue(t dtype.Type) float64 {
+	arithmetic := dtype.F32
+	if k.narrowestRTol() == defaultRTol(dtype.F64) {
+		arithmetic = dtype.F64
 	}
-	return largest
+	if t == dtype.F16 {
+		return t.Max() / 4
+	}
+	return min(t.Max(), math.Sqrt(arithmetic.Max()))
 }
 
 // measureCoarsely also allows each element a few times the change that slightly other inputs make to it.

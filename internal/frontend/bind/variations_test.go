@@ -220,6 +220,18 @@ func TestTheVariationsOfValues(t *testing.T) {
 			return h
 		})
 	}
+	products := func(round func(float64) float64) rowFunction {
+		return func(x []float64) []float64 {
+			sum := 0.0
+			for i, v := range x {
+				sum += v * x[(i+1)%cols]
+				if i%16 == 15 {
+					sum = round(sum)
+				}
+			}
+			return []float64{sum}
+		}
+	}
 	unit := func(epsilon float64) rowFunction {
 		return func(x []float64) []float64 {
 			length := math.Sqrt(total(all(func(v float64) float64 { return v * v })(x), exactly))
@@ -265,6 +277,8 @@ func TestTheVariationsOfValues(t *testing.T) {
 		{"the same in halves", "half", "", norm(twoPass(exactly), false), norm(twoPass(single), true), "failed", "on tiny inputs"},
 		{"an epsilon that costs 2%", "float", "", unit(0), unit(2e-4), "failed", "on tiny inputs"},
 		{"a sum in order", "float", "y=out:n/256", sum(exactly), sum(single), "full", ""},
+		{"products summed in tiles of floats", "half float", "y=out:n/256", products(exactly), products(single), "full", ""},
+		{"products summed in tiles of halves", "half float", "y=out:n/256", products(exactly), products(dtype.F16.Round), "failed", "on wide inputs"},
 		{"a sum in 16 bits", "bf16", "y=out:n/256", sum(exactly), sum(dtype.BF16.Round), "failed", ""},
 
 		{"running product", "float", "n:2048", runningProduct(cols, exactly), runningProduct(cols, single), "full", ""},

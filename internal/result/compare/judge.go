@@ -82,6 +82,7 @@ func (g *Gate) judgeTimes(c *record.ComparedCase, p Pair, o Options) {
 	// "Same" claims that no change worth failing hides in the noise.
 	hidden := least + max(least, o.MaxSlowdown)
 	same := small && ratio.Interval != nil && within(ratio.Interval.Low, hidden) && within(ratio.Interval.High, hidden)
+	same = same || ratio.Interval != nil && slices.Equal(before, after) // one measurement, however noisy, as when a record is compared with itself
 	switch shared := g.sharedGPUReason(p); {
 	case same && !mostlyShared(p.Old): // a baseline that was slowed can hide a slowdown
 		c.Verdict = record.ChangeSame

@@ -122,7 +122,7 @@ func (d *document) gateOutcome(c *record.Comparison) {
 	suspects := filtered(c.Cases, func(one record.ComparedCase) bool { return one.MayBeSlower(c.MaxSlowdown) })
 	switch {
 	case c.Inconclusive():
-		d.add(findingBlock, bad, "INCONCLUSIVE: "+tally+"; "+c.Reason)
+		d.add(findingBlock, bad, inconclusiveText(c, tally))
 	case !c.Passed:
 		d.add(findingBlock, bad, "FAILED: "+tally)
 	case !c.Judged:
@@ -134,6 +134,14 @@ func (d *document) gateOutcome(c *record.Comparison) {
 	default:
 		d.add(findingBlock, good, "PASSED: "+tally)
 	}
+}
+
+// inconclusiveText leaves the reason of a case in doubt to its footnote.
+func inconclusiveText(c *record.Comparison, tally string) string {
+	if count := len(filtered(c.Cases, func(one record.ComparedCase) bool { return one.InDoubt })); count > 0 {
+		return "INCONCLUSIVE, as " + counted(count, "result") + " could not be judged: " + tally
+	}
+	return "INCONCLUSIVE: " + tally + "; " + c.Reason
 }
 
 func comparisonCSV(c *record.Comparison) table {

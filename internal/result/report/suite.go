@@ -230,7 +230,7 @@ func (d *document) suiteOutcome(r *record.Record, rows []suiteRow) {
 	case r.Suite.Against != "" && r.Comparison == nil:
 		d.add(findingBlock, bad, "NOT COMPARED: "+tally)
 	case r.Comparison != nil && r.Comparison.Inconclusive():
-		d.add(findingBlock, bad, "INCONCLUSIVE: "+tally+"; "+r.Comparison.Reason)
+		d.add(findingBlock, bad, inconclusiveText(r.Comparison, tally))
 	case r.Comparison != nil && !r.Comparison.Passed:
 		d.add(findingBlock, bad, "FAILED: "+tally+"; "+r.Comparison.Reason)
 	case slices.ContainsFunc(rows, func(row suiteRow) bool { return row.Inconclusive }):

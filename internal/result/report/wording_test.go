@@ -24,12 +24,12 @@ func TestAnInconclusiveComparisonSaysSo(t *testing.T) {
 	before.Results[0].RoundsUS, after.Results[0].RoundsUS = []float64{1, 3}, []float64{4, 36}
 	for _, format := range []Format{Table, Markdown, CSV, JSON} {
 		wantText(t, renderComparison(t, format, before, after),
-			"!PASSED", "could not be judged: too few rounds; measure with --rounds 6", "past the slowdown limit of 5%")
+			"!PASSED", "too few rounds; measure with --rounds 6", "past the slowdown limit of 5%")
 		wantText(t, renderComparison(t, format, after, before), "!past the slowdown limit")
 	}
 	steady := timed("scale", "tuned", nil, 8, 5)
 	before.Results, after.Results = append(before.Results, steady), append(after.Results, steady)
-	wantText(t, renderComparison(t, Table, before, after), "INCONCLUSIVE: 1 inconclusive, 1 same", "!PASSED")
+	wantText(t, renderComparison(t, Table, before, after), "INCONCLUSIVE, as 1 result could not be judged: 1 inconclusive, 1 same", "!PASSED")
 }
 
 func TestEveryFormatNamesUnreadableFiles(t *testing.T) {

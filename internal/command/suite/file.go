@@ -3,7 +3,7 @@
 //
 //  1. Load reads cudakit.toml into cases, each with its jobs (file.go, case.go).
 //  2. For --against, each case is matched with what it was in a commit or a record (baseline.go, commit.go).
-//  3. Run gives all the jobs to one worker, and gathers their results in one record (run.go).
+//  3. Run gives all the jobs to one worker, and gathers their results in one record (run.go, rows.go).
 //  4. Each result is judged against its old one. A suspected regression is measured again (gate.go).
 //
 // Add appends a job to the file (add.go).

@@ -62,6 +62,10 @@ func MergeShards(shards []*Record) (*Record, error) {
 	if err != nil {
 		merged.Warnings.Add(CodeMissingShard.Notef("%v", err))
 	}
+	// A shard that was killed has saved some of its cases, and must not pass for one that is all there.
+	if i := slices.IndexFunc(shards, func(r *Record) bool { return r.Unfinished && r.Tuning == nil }); i >= 0 && err == nil {
+		err = fmt.Errorf("shard %v did not finish; run it again, and give that record", shards[i].Shard)
+	}
 	return &merged, err
 }
 

@@ -48,6 +48,10 @@ func TestMergeShardsNamesWhatIsWrong(t *testing.T) {
 	if merged, err := MergeShards([]*Record{s[0], s[2]}); err == nil || !strings.Contains(err.Error(), "shard 2/3 is missing") || len(merged.Results) != 3 {
 		t.Errorf("got %v", err)
 	}
+	s[1].Unfinished = true
+	if merged, err := MergeShards(s); err == nil || !strings.Contains(err.Error(), "shard 2/3 did not finish") || merged.Finished() {
+		t.Errorf("got %v", err)
+	}
 	for want, spoil := range map[string]func(*Record){
 		"given twice":      func(r *Record) { r.Shard.Index = 1 },
 		"number of shards": func(r *Record) { r.Shard.Count = 4 },

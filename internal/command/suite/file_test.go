@@ -161,6 +161,7 @@ func TestSyntaxErrorsNameTheirCause(t *testing.T) {
 		"file = k.cu":                    "k.cu is no number; put it in quotes",
 		"call = transpose":               "transpose is no number; put it in quotes",
 		"block = [32, 16x16]":            "16x16 is no number; put it in quotes",
+		"n = [\n2^20\n]":                 "2^20 is no number; put it in quotes",
 		"n = [\n2^20,\n]":                "2^20 is no number; put it in quotes",
 		"arg = { a = 'x=1', b = w * h }": "w * h is no number; put it in quotes",
 		"arg = { x = random(1,2) }":      "random(1,2) is no number; put it in quotes",
@@ -176,6 +177,7 @@ func TestSyntaxErrorsNameTheirCause(t *testing.T) {
 		`file = "src\k.cu"`:              "put the text in 'single quotes'",
 		// These need no quotes, and are not told to add any.
 		"n = 1\nn = 2":          "",
+		"```toml":               "",
 		"[[case]":               "",
 		"[my case]":             "",
 		"n = [1, 2":             "",

@@ -57,6 +57,8 @@ func remedyForCharacter(c rune) string {
 // bareValue matches a string or a comment, so as to pass over it, or else a value that has no quotes.
 var bareValue = regexp.MustCompile(`"(?:[^"\\]|\\.)*"?|'[^']*'?|#.*|(?:^|[=\[,])\s*((?:\([^)]*\)|[^"'#=,\[\]{}])+)`)
 
+var oneNumberLike = regexp.MustCompile(`^\d\S*$`)
+
 // unquotedValueAt returns the text around a place in a line, if that is a value such as 2^20 or k.cu,
 // which TOML takes only in quotes.
 func unquotedValueAt(line string, at int) string {
@@ -66,9 +68,10 @@ func unquotedValueAt(line string, at int) string {
 			continue
 		}
 		word := strings.TrimSpace(line[start:end])
-		isKey := !strings.Contains(line, "=") && strings.Contains(word, " ") // one that lacks its =
+		// A line with no = is stray text, unless it looks like a line of an array.
+		isStray := !strings.ContainsAny(line, "=,") && !oneNumberLike.MatchString(word)
 		// Values that lack only their commas need no quotes.
-		if list := "key = [" + strings.Join(strings.Fields(word), ",") + "]"; !isKey && toml.Unmarshal([]byte(list), new(map[string]any)) != nil {
+		if list := "key = [" + strings.Join(strings.Fields(word), ",") + "]"; !isStray && toml.Unmarshal([]byte(list), new(map[string]any)) != nil {
 			return word
 		}
 	}

@@ -100,7 +100,8 @@ def own_imports(path: str) -> list[str]:
     """Lists the modules that came from the file's folder, but not from a Python installed there."""
     folder = os.path.join(os.path.dirname(path), "")
     library = os.path.join(os.path.dirname(os.__file__), "")
-    files = [getattr(module, "__dict__", {}).get("__file__") for module in list(sys.modules.values())]
+    modules = list(sys.modules.values())
+    files = [getattr(module, "__dict__", {}).get("__file__") for module in modules]
     return [
         file
         for file in files

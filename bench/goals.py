@@ -15,7 +15,8 @@ from pathlib import Path
 from goal_parts.edit_loop import edit_loop, extension
 from goal_parts.gates import gate, small_suite, suites
 from goal_parts.harness import CommandError, Cudakit, Outcome, Run
-from goal_parts.user_code import explaining, functions, long_sweep, tuning
+from goal_parts.true_times import functions, left_behind, pytorch_baseline, unseen_work
+from goal_parts.user_code import explaining, long_sweep, tuning
 
 CUBLAS_PRODUCT = """
 #include <cublas_v2.h>
@@ -107,7 +108,8 @@ def commands(cudakit: Cudakit) -> Iterator[Outcome]:
 
 PARTS = (
     *(timer, sweeps, gate, suites, small_suite, ceilings, commands),
-    *(functions, edit_loop, extension, tuning, explaining, long_sweep),
+    *(functions, unseen_work, left_behind, pytorch_baseline),
+    *(edit_loop, extension, tuning, explaining, long_sweep),
 )
 
 

@@ -79,7 +79,8 @@ typedef enum {
   CK_PREFETCH_TO_DEVICE,
   CK_PREFETCH_TO_HOST,
   CK_HOST_COPY, /* the CPU copies, at once, whatever the streams are doing */
-  CK_CALL       /* kernel is a ck_library_call */
+  CK_CALL,      /* kernel is a ck_library_call */
+  CK_UNPIN_L2   /* persisting lines of L2 become ordinary ones, at once */
 } ck_step_kind;
 
 /* A host function that queues work on a stream, as a library does. It returns a cudaError_t. */
@@ -125,6 +126,11 @@ ck_status ck_get_properties(ck_executor* executor, int device, ck_properties* pr
 /* Creates the device's context. The calls below need one. */
 ck_status ck_open(ck_executor* executor, int device);
 ck_status ck_free_bytes(ck_executor* executor, int device, int64_t* bytes);
+/* The heap from which kernels malloc. Asking fixes its size, as any kernel's malloc does. */
+ck_status ck_heap_bytes(ck_executor* executor, int device, int64_t* available, int64_t* size);
+/* The bytes of L2 that persisting lines may take; 0 on a device that has none. */
+int64_t ck_l2_set_aside(ck_executor* executor, int device);
+ck_status ck_set_l2_set_aside(ck_executor* executor, int device, int64_t bytes);
 /* Lets the device's copies go straight to another open device. direct is 0 if they cannot. */
 ck_status ck_enable_peer(ck_executor* executor, int device, int peer, int* direct);
 
@@ -152,6 +158,12 @@ void ck_steps_add(ck_steps* steps, const ck_step* step, const void* args, const 
 void ck_steps_free(ck_steps* steps);
 /* Queues the steps and waits for them. */
 ck_status ck_run(ck_executor* executor, int device, const ck_steps* steps);
+
+/* Launches a kernel that keeps other kernels from starting, until ck_release or a time limit. */
+ck_status ck_hold(ck_executor* executor, int device);
+/* Queues a marker kernel, ends the hold and waits. broken is 1 if the limit had ended it already.
+ */
+ck_status ck_release(ck_executor* executor, int device, int* broken);
 
 ck_status ck_sampler_new(ck_executor* executor, int device, const ck_steps* setup,
                          const ck_steps* timed, ck_timer timer, ck_sampler** sampler);

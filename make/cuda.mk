@@ -81,7 +81,7 @@ NVCC_FLAGS := -std=c++17 -O3 $(GENCODE) -Xcompiler -Wall,-Wextra,-fPIC $(NVCC_EX
 # Objects live under a hash of what they were compiled with, so a change of flags cannot mix them.
 OBJECT_DIR := build/cuda-$(firstword $(shell (echo $(NVCC) $(NVCC_FLAGS); \
 	$(if $(NVCC_INSTALL),:,$(NVCC) --version)) 2>&1 | cksum))
-CUDA_SOURCES := $(wildcard csrc/table/*.cu) csrc/executor/cuda.cu
+CUDA_SOURCES := $(wildcard csrc/table/*.cu) $(wildcard csrc/executor/*.cu)
 CUDA_OBJECTS := $(CUDA_SOURCES:csrc/%.cu=$(OBJECT_DIR)/%.o)
 
 $(TOOLCHAIN)/installed:

@@ -1,4 +1,4 @@
-"""The goals for a user's file: the timer of host functions, `tune`, `explain` and long sweeps."""
+"""The goals for a user's file: `tune`, `explain` and long sweeps."""
 
 import os
 import shutil
@@ -10,39 +10,10 @@ from .harness import Cudakit, Outcome
 
 EXAMPLES = Path("examples").resolve()
 
-SPINS = """
-__global__ void spin(int* done) {
-  long long start, now;
-  asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(start));
-  do asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(now));
-  while (now - start < 10000);
-  if (done) *done = 1;
-}
-void plain() { spin<<<1, 1>>>(nullptr); }
-void waits() {
-  plain();
-  cudaDeviceSynchronize();
-}
-void allocates() {
-  void* scratch;
-  cudaMalloc(&scratch, 1 << 20);
-  plain();
-  cudaFree(scratch);
-}
-"""
-
 PRODUCTS = (
     "matmul.cu -D BX=16,32 -D BY=1..32 -D TX=1..8 -D TY=1..8 --where 'BX == BY*TY' "
     "--block 'BX x BY' --grid '4096/BX/TX x 4096/BY/TY' --n 2^24"
 )
-
-
-def functions(cudakit: Cudakit) -> Iterator[Outcome]:
-    Path("spins.cu").write_text(SPINS)
-    for result in cudakit("bench spins.cu --call plain,waits,allocates").results():
-        name, read = result["kernel"], result["time_us"]
-        measured = f"a 10 µs spin in the function `{name}` reads {read:.2f} µs"
-        yield measured, "within 0.7 µs", abs(read - 10) <= 0.7
 
 
 def tuning(cudakit: Cudakit) -> Iterator[Outcome]:

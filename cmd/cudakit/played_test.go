@@ -50,6 +50,32 @@ func playedKernels() fakegpu.Kernels {
 		"ones": func(l *fakegpu.Launch) {
 			l.Write(1, dtype.F32, 0, slices.Repeat([]float64{1}, int(l.Number(2, dtype.I32)))...)
 		},
+		// A copy that has nothing left to do, and so is quick, unless it is the first to draw from its ticket.
+		"ticketed": func(l *fakegpu.Launch) {
+			ticket := l.Variable("ticket", dtype.I32)
+			l.SetVariable("ticket", dtype.I32, ticket+1)
+			if ticket > 0 {
+				l.Microseconds = 10
+				return
+			}
+			playCopy(l)
+		},
+		// A copy that counts its launches, of which every 20th takes longer by fake_surcharge times its time.
+		"amortised": func(l *fakegpu.Launch) {
+			launches := l.Variable("launches", dtype.I32) + 1
+			l.SetVariable("launches", dtype.I32, launches)
+			if int(launches)%20 == 0 {
+				l.Microseconds *= 1 + l.Variable("fake_surcharge", dtype.F32)
+			}
+			playCopy(l)
+		},
+		// A copy that needs 1 MiB of the heap, and never gives back fake_lost bytes of it.
+		"borrowing": func(l *fakegpu.Launch) {
+			if l.Malloc(1 << 20) {
+				playCopy(l)
+				l.Free(1<<20 - int64(l.Variable("fake_lost", dtype.I32)))
+			}
+		},
 		// A copy that faults with a block of 64, hangs with one of 128, and asserts that x is not below 0.2.
 		"moody": func(l *fakegpu.Launch) {
 			x := l.Read(0, dtype.F32, int(l.Number(2, dtype.I32)))
@@ -65,4 +91,9 @@ func playedKernels() fakegpu.Kernels {
 			}
 		},
 	}
+}
+
+// playCopy plays k(const float* x, float* y, int n), which copies x to y.
+func playCopy(l *fakegpu.Launch) {
+	l.Write(1, dtype.F32, 0, l.Read(0, dtype.F32, int(l.Number(2, dtype.I32)))...)
 }

@@ -119,6 +119,7 @@ class Executor final : public ck_executor {
 
   ck_status open(int) override { return kSuccess; }
   ck_status free_bytes(int, int64_t*) override { return kNotSupported; }
+  ck_status heap_bytes(int, int64_t*, int64_t*) override { return kNotSupported; }
 
   ck_status alloc(int, ck_memory, size_t bytes, void** address) override {
     constexpr size_t kAlignment = 256;  // as cudaMalloc
@@ -148,6 +149,8 @@ class Executor final : public ck_executor {
   }
 
   ck_status run(int, const ck_steps& steps) override { return run_steps(steps); }
+  ck_status start_hold(int) override { return kNotSupported; }
+  ck_status end_hold(int, int*) override { return kNotSupported; }
 
   ck_status new_sampler(int, const ck_steps& setup, const ck_steps& timed, ck_timer,
                         ck_sampler** sampler) override {

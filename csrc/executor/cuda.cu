@@ -9,11 +9,14 @@
 #include "cuda_sampler.cuh"
 
 namespace cudakit::gpu {
+
+ck_status measure_heap(int64_t* available, int64_t* size);  // in cuda_heap.cu
+
 namespace {
 
 struct Context {
   Queue queue;
-  Latch* latch = nullptr;
+  Hold hold;
   cudaDeviceProp properties;
 };
 
@@ -71,10 +74,7 @@ class Executor final : public ck_executor {
     CK_TRY(cudaSetDevice(device));
     CK_TRY(cudaGetDeviceProperties(&context.properties, device));
     CK_TRY(context.queue.open(device));
-    // This loads a kernel, so a binary with no code for the device is found out here.
-    cudaFuncAttributes attributes;
-    CK_TRY(cudaFuncGetAttributes(&attributes, hold));
-    CK_TRY(cudaHostAlloc(&context.latch, sizeof(Latch), cudaHostAllocMapped));
+    CK_TRY(context.hold.open(context.properties));
     contexts_.emplace(device, context);
     return kSuccess;
   }
@@ -85,6 +85,24 @@ class Executor final : public ck_executor {
     CK_TRY(cudaMemGetInfo(&available, &total));
     *bytes = static_cast<int64_t>(available);
     return kSuccess;
+  }
+
+  ck_status heap_bytes(int device, int64_t* available, int64_t* size) override {
+    CK_TRY(cudaSetDevice(device));
+    return measure_heap(available, size);
+  }
+
+  int64_t l2_set_aside(int device) override {
+    size_t bytes = 0;
+    status_of(cudaSetDevice(device));
+    status_of(cudaDeviceGetLimit(&bytes, cudaLimitPersistingL2CacheSize));
+    return static_cast<int64_t>(bytes);
+  }
+
+  ck_status set_l2_set_aside(int device, int64_t bytes) override {
+    CK_TRY(cudaSetDevice(device));
+    return status_of(
+        cudaDeviceSetLimit(cudaLimitPersistingL2CacheSize, static_cast<size_t>(bytes)));
   }
 
   ck_status enable_peer(int device, int peer, int* direct) override {
@@ -191,11 +209,27 @@ class Executor final : public ck_executor {
     return queued;
   }
 
+  ck_status start_hold(int device) override {
+    CK_TRY(cudaSetDevice(device));
+    return context(device).hold.hold_device();
+  }
+
+  ck_status end_hold(int device, int* broken) override {
+    Hold& hold = context(device).hold;
+    ck_status marked = status_of(cudaSetDevice(device));
+    if (marked.code == 0) marked = Hold::mark();
+    hold.release();  // on every path
+    CK_TRY(Queue::finish());
+    CK_TRY(marked);
+    *broken = hold.expired();
+    return kSuccess;
+  }
+
   ck_status new_sampler(int device, const ck_steps& setup, const ck_steps& timed, ck_timer timer,
                         ck_sampler** out) override {
     CK_TRY(cudaSetDevice(device));
     Context& own = context(device);
-    auto sampler = std::make_unique<Sampler>(own.queue, *own.latch, setup, timed, timer);
+    auto sampler = std::make_unique<Sampler>(own.queue, own.hold, setup, timed, timer);
     CK_TRY(sampler->prepare());
     *out = sampler.release();
     return kSuccess;

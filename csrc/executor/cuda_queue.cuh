@@ -84,6 +84,10 @@ class Queue {
         return {
             reinterpret_cast<ck_library_call>(step.kernel)(step.arguments->pointers.data(), stream),
             CK_AT_LAUNCH};
+      case CK_UNPIN_L2:
+        // A card with no persisting lines refuses this. A fault shows at the next step.
+        status_of(cudaCtxResetPersistingL2Cache());
+        return kSuccess;
     }
     return status_of(cudaErrorInvalidValue);
   }

@@ -1,36 +1,15 @@
 // Takes one timing of a list of steps, by any of the timers in cudakit.h.
 #pragma once
 
-#include "../kernels/clock.cuh"
+#include "cuda_hold.cuh"
 #include "cuda_queue.cuh"
 
 namespace cudakit::gpu {
 
-// Host memory that the device can read, through which the host ends a hold.
-struct Latch {
-  volatile int released, expired;
-};
-
-// A profiler or CUDA_LAUNCH_BLOCKING=1 makes the host wait for the holding kernel while that kernel
-// waits for the host. The limit breaks the deadlock.
-inline constexpr std::uint64_t kHoldLimitNs = 100'000'000;
-
-// Keeps the stream busy until everything to be timed is queued behind it, so that no time spent on
-// the host falls between the events.
-static __global__ void hold(Latch* latch) {
-  const std::uint64_t start = now_ns();
-  while (!latch->released) {
-    if (now_ns() - start > kHoldLimitNs) {
-      latch->expired = 1;
-      return;
-    }
-  }
-}
-
 class Sampler final : public ck_sampler {
  public:
-  Sampler(Queue& queue, Latch& latch, const ck_steps& setup, const ck_steps& timed, ck_timer timer)
-      : queue_(queue), latch_(latch), setup_(setup), timed_(timed), timer_(timer) {}
+  Sampler(Queue& queue, Hold& hold, const ck_steps& setup, const ck_steps& timed, ck_timer timer)
+      : queue_(queue), hold_(hold), setup_(setup), timed_(timed), timer_(timer) {}
 
   ~Sampler() override {
     // After a fault these fail too, and there is no one left to tell.
@@ -78,26 +57,20 @@ class Sampler final : public ck_sampler {
 
   ck_status enqueue_between_events() {
     const cudaStream_t stream = queue_.main_stream();
-    if (timer_ == CK_HELD_GRAPH) {
-      Latch* latch = &latch_;
-      void* arguments[] = {&latch};
-      CK_TRY(status_of(cudaLaunchKernel(hold, 1, 1, arguments, 0, stream), CK_AT_LAUNCH));
-    }
+    if (timer_ == CK_HELD_GRAPH) CK_TRY(hold_.hold_stream(stream));
     CK_TRY(cudaEventRecord(start_, stream));
     CK_TRY(enqueue_timed());
     return status_of(cudaEventRecord(stop_, stream));
   }
 
   ck_status time_on_device(ck_timing* timing) {
-    latch_.released = 0;
-    latch_.expired = 0;
     const ck_status queued = enqueue_between_events();
-    latch_.released = 1;  // on every path
+    hold_.release();  // on every path
     CK_TRY(Queue::finish());
     CK_TRY(queued);
     float milliseconds;
     CK_TRY(cudaEventElapsedTime(&milliseconds, start_, stop_));
-    *timing = {milliseconds * 1e3, latch_.expired};
+    *timing = {milliseconds * 1e3, timer_ == CK_HELD_GRAPH && hold_.expired()};
     return kSuccess;
   }
 
@@ -112,7 +85,7 @@ class Sampler final : public ck_sampler {
   }
 
   Queue& queue_;
-  Latch& latch_;
+  Hold& hold_;
   const ck_steps setup_, timed_;
   const ck_timer timer_;
   cudaEvent_t start_ = nullptr, stop_ = nullptr;

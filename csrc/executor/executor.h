@@ -57,6 +57,9 @@ struct ck_executor {
   virtual ck_status properties(int device, ck_properties* properties) = 0;
   virtual ck_status open(int device) = 0;
   virtual ck_status free_bytes(int device, int64_t* bytes) = 0;
+  virtual ck_status heap_bytes(int device, int64_t* available, int64_t* size) = 0;
+  virtual int64_t l2_set_aside(int /*device*/) { return 0; }
+  virtual ck_status set_l2_set_aside(int /*device*/, int64_t /*bytes*/) { return {}; }
   virtual ck_status enable_peer(int /*device*/, int /*peer*/, int* direct) {
     *direct = 0;
     return {};
@@ -76,6 +79,8 @@ struct ck_executor {
                               ck_resources* resources) = 0;
 
   virtual ck_status run(int device, const ck_steps& steps) = 0;
+  virtual ck_status start_hold(int device) = 0;
+  virtual ck_status end_hold(int device, int* broken) = 0;
   virtual ck_status new_sampler(int device, const ck_steps& setup, const ck_steps& timed,
                                 ck_timer timer, ck_sampler** sampler) = 0;
 };

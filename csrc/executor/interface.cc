@@ -29,6 +29,18 @@ ck_status ck_free_bytes(ck_executor* executor, int device, int64_t* bytes) {
   return executor->free_bytes(device, bytes);
 }
 
+ck_status ck_heap_bytes(ck_executor* executor, int device, int64_t* available, int64_t* size) {
+  return executor->heap_bytes(device, available, size);
+}
+
+int64_t ck_l2_set_aside(ck_executor* executor, int device) {
+  return executor->l2_set_aside(device);
+}
+
+ck_status ck_set_l2_set_aside(ck_executor* executor, int device, int64_t bytes) {
+  return executor->set_l2_set_aside(device, bytes);
+}
+
 ck_status ck_enable_peer(ck_executor* executor, int device, int peer, int* direct) {
   return executor->enable_peer(device, peer, direct);
 }
@@ -103,6 +115,12 @@ void ck_steps_free(ck_steps* steps) { delete steps; }
 
 ck_status ck_run(ck_executor* executor, int device, const ck_steps* steps) {
   return executor->run(device, *steps);
+}
+
+ck_status ck_hold(ck_executor* executor, int device) { return executor->start_hold(device); }
+
+ck_status ck_release(ck_executor* executor, int device, int* broken) {
+  return executor->end_hold(device, broken);
 }
 
 ck_status ck_sampler_new(ck_executor* executor, int device, const ck_steps* setup,

@@ -88,10 +88,9 @@ type Group struct {
 
 // Baseline is a Reference that runs on the GPU, so that its time is worth showing beside the cases'.
 type Baseline interface {
-	// TimeNextCall has the function timed over so many calls, after it next gives its outputs.
-	TimeNextCall(calls int, cold bool)
-	// Timed returns those calls, if they were made, and a case that names the function.
-	Timed() (*workload.Case, []launch.Timing, error)
+	// AfterNextCall has time called once, when the function next has given its outputs. time gets a case
+	// that names the function, and the means to call it again on the same inputs.
+	AfterNextCall(time func(*workload.Case, launch.BatchTimer))
 }
 
 // Target is what a compiler must know of a device.

@@ -38,6 +38,11 @@ type Device interface {
 	Properties() Properties
 	Table() Table
 	FreeBytes() (int64, error)
+	// HeapBytes describes the heap from which kernels malloc. Its size cannot be changed afterwards.
+	HeapBytes() (free, size int64, err error)
+	// L2SetAside is the part of L2 that persisting lines may take. It is 0 where there are none.
+	L2SetAside() int64
+	SetL2SetAside(bytes int64) error
 	// EnablePeer lets copies go straight to another open device. If they cannot, they pass through the host.
 	EnablePeer(peer Properties) (direct bool, err error)
 	Alloc(memory Memory, bytes int64) (Address, error)
@@ -49,6 +54,9 @@ type Device interface {
 	Resources(kernel *Kernel, geometry Geometry) (Resources, error)
 	// Run queues the steps and waits for them, checking for errors at both points.
 	Run(steps ...Step) error
+	// Hold keeps kernels from starting on any stream while queue runs, and then waits for the device. The
+	// hold breaks by itself after 25 ms, as it must if queue waits for the device.
+	Hold(queue func() error) (broken bool, err error)
 	NewSampler(setup, timed []Step, timer Timer) (Sampler, error)
 }
 

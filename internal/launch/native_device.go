@@ -34,6 +34,18 @@ func (d *nativeDevice) FreeBytes() (int64, error) {
 	return int64(bytes), err
 }
 
+func (d *nativeDevice) HeapBytes() (free, size int64, err error) {
+	var available, whole C.int64_t
+	err = d.check(C.ck_heap_bytes(d.executor, d.index, &available, &whole), "measuring the device heap")
+	return int64(available), int64(whole), err
+}
+
+func (d *nativeDevice) L2SetAside() int64 { return int64(C.ck_l2_set_aside(d.executor, d.index)) }
+
+func (d *nativeDevice) SetL2SetAside(bytes int64) error {
+	return d.check(C.ck_set_l2_set_aside(d.executor, d.index, C.int64_t(bytes)), "setting part of L2 aside")
+}
+
 func (d *nativeDevice) EnablePeer(peer Properties) (bool, error) {
 	var direct C.int
 	err := d.check(C.ck_enable_peer(d.executor, d.index, C.int(peer.Index), &direct), "opening a path to another GPU")

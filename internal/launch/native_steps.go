@@ -7,6 +7,7 @@ import "C"
 
 import (
 	"bytes"
+	"cmp"
 	"slices"
 	"unsafe"
 )
@@ -69,6 +70,16 @@ func (d *nativeDevice) Run(steps ...Step) error {
 	}
 	defer C.ck_steps_free(list)
 	return d.check(C.ck_run(d.executor, d.index, list), describe(steps))
+}
+
+func (d *nativeDevice) Hold(queue func() error) (broken bool, err error) {
+	if err := d.check(C.ck_hold(d.executor, d.index), "holding the GPU"); err != nil {
+		return false, err
+	}
+	queueErr := queue()
+	var expired C.int
+	err = d.check(C.ck_release(d.executor, d.index, &expired), "running the work that was queued")
+	return expired != 0, cmp.Or(err, queueErr)
 }
 
 type nativeSampler struct {

@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"fmt"
 	"slices"
+	"time"
 
 	"cudakit/internal/base/failure"
 )
@@ -23,8 +24,10 @@ const (
 	PrefetchToHost
 	HostCopy // the CPU copies, at once, whatever the streams are doing
 	CallLibrary
+	// UnpinL2 makes persisting lines of L2 ordinary ones, which other data can evict. It acts at once.
+	UnpinL2
 	// CallFunction calls Step.Function once the steps before it have finished. It never reaches C, so
-	// only the Activity timer can time it.
+	// only package activity can time it.
 	CallFunction
 )
 
@@ -42,6 +45,8 @@ type Step struct {
 	Bytes    int64
 	FillByte byte
 	Function Function
+	// Queue is Function without the wait for the device. It may be nil.
+	Queue Function
 }
 
 // Function is a user's host function. It returns when its work on the device is done, with the
@@ -114,13 +119,14 @@ const (
 	Host                     // the host's clock, until the steps have finished
 	HostEnqueue              // the host's clock, until the steps are queued
 	HostGraph                // the host's clock, until a graph of the steps has finished
-	// Activity is CUPTI's records, from the first start to the last end. It is no ck_timer: a device has
-	// it only when hosttimer wraps it.
-	Activity
+	// The rest are no ck_timer: a device has them only when package activity wraps it.
+
+	Activity     // CUPTI's records, from the first start to the last end
+	HeldActivity // the same, with a function's work queued behind a kernel that waits for the host
 )
 
 func (t Timer) String() string {
-	return [...]string{"held-graph", "events", "host", "host-enqueue", "host-graph", "activity"}[t]
+	return [...]string{"held-graph", "events", "host", "host-enqueue", "host-graph", "activity", "held-activity"}[t]
 }
 
 // Timing is one sample.
@@ -128,9 +134,8 @@ type Timing struct {
 	Microseconds float64
 	// HoldBroken means that the holding kernel gave up, so the time may include the host's.
 	HoldBroken bool
-	// Only the Activity timer gives these, and only for a host function.
-	HostMicroseconds float64
-	Spans            []Span
+	// Spans come only from the activity timers.
+	Spans []Span
 }
 
 // Span is some kernels, copies or fills of one name within a Timing.
@@ -140,6 +145,18 @@ type Span struct {
 	Name         string
 	Microseconds float64
 }
+
+// Batch is a run of consecutive calls, for a timer that is too slow to start for each.
+type Batch struct {
+	Calls int
+	// Limit, if not 0, ends the run early, after at least one call.
+	Limit time.Duration
+	Timer Timer // Host, Activity or HeldActivity
+	Cold  bool  // L2 is overwritten before each call
+}
+
+// BatchTimer returns a Timing for each call of a batch.
+type BatchTimer func(Batch) ([]Timing, error)
 
 // Sampler times one list of steps again and again, running its set-up steps before each.
 type Sampler interface {

@@ -28,6 +28,8 @@ type Kernel struct {
 	Handle         Handle
 	// Cooperative means that the kernel synchronises its whole grid.
 	Cooperative bool
+	// StartsWork means that a function's kernels may launch others or steer a graph, which CUPTI may not record.
+	StartsWork bool
 }
 
 // Handle is what an executor knows a kernel by: on a GPU, a cudaKernel_t or a __global__ function.

@@ -17,22 +17,17 @@ const shortRoundMicroseconds = 100
 // conclude turns a member's rounds into its result.
 func (g *groupRun) conclude(m *member, conditions func(from, to time.Time) record.Conditions) {
 	r, s, properties := &m.result, &m.series, g.target.Device.Properties()
-	median, interval := record.Median(s.rounds)
 	m.finish(record.OK, "")
-	r.TimeUS, r.IntervalUS, r.RoundsUS = &median, interval, s.rounds
-	SetBreakdown(r, s.timings)
-	if m.Bytes > 0 {
-		r.GBPerS = record.Finite(float64(m.Bytes) / median / 1e3)
-	}
-	if m.Flops > 0 {
-		r.GFLOPPerS = record.Finite(float64(m.Flops) / median / 1e3)
+	setTime(r, s.rounds, m.Case)
+	if m.isFunction() {
+		setBreakdown(r, s.timings, g.timer(m))
 	}
 	crossesBus := slices.ContainsFunc(m.Buffers, func(b workload.Buffer) bool { return b.Memory != launch.DeviceMemory })
 	if r.GBPerS != nil && properties.PeakGBPerS > 0 && !crossesBus && !m.OnChip {
 		r.PercentOfPeak = new(100 * *r.GBPerS / properties.PeakGBPerS)
 	}
 	r.Sampling = &record.Sampling{
-		Timer: g.target.timer(m.Timer).String(), LaunchesPerRound: m.layout.launches, BufferSets: m.layout.sets,
+		Timer: g.timer(m).String(), LaunchesPerRound: m.layout.launches * max(m.period, 1), Period: m.period, BufferSets: m.layout.sets,
 		Evicts: m.layout.evicts, WarmupRounds: len(s.warmups), StoppedBy: s.stoppedBy,
 	}
 	if m.layout.short {
@@ -57,6 +52,18 @@ func (g *groupRun) conclude(m *member, conditions func(from, to time.Time) recor
 		unit = peaks.UnitOfCall(r.Launches, m.User.Units)
 	}
 	peaks.Judge(r, properties, unit)
+}
+
+// setTime gives a result the median of its rounds, and the rates that follow from it.
+func setTime(r *record.Result, rounds []float64, c *workload.Case) {
+	median, interval := record.Median(rounds)
+	r.TimeUS, r.IntervalUS, r.RoundsUS = &median, interval, rounds
+	if c.Bytes > 0 {
+		r.GBPerS = record.Finite(float64(c.Bytes) / median / 1e3)
+	}
+	if c.Flops > 0 {
+		r.GFLOPPerS = record.Finite(float64(c.Flops) / median / 1e3)
+	}
 }
 
 // leastPowerSpan is two updates of the power sensor, which moves about ten times a second.
@@ -96,7 +103,7 @@ func (g *groupRun) warnOfSampling(m *member) {
 		m.warn(record.CodeHostStalled, "the host stalled while queueing %d of the rounds, so their times may include its own; quieten the machine", m.series.unheld)
 	}
 	if (m.layout.drifts || m.fresh) && m.Timer == launch.HeldGraph && float64(m.layout.launches)**r.TimeUS < shortRoundMicroseconds {
-		m.warn(record.CodeShortRounds, "restoring its buffers limits the launches in a round to %d, which must absorb the 3 µs of two events; use a larger size or --cache cold",
+		m.warn(record.CodeShortRounds, "restoring its buffers or variables limits the launches in a round to %d, which must absorb the 3 µs of two events; use a larger size or --cache cold",
 			m.layout.launches)
 	}
 	if r.Sampling.ThrottledRounds > 0 {
@@ -122,47 +129,4 @@ func (g *groupRun) warnOfCache(m *member) {
 			r.GBPerS, r.PercentOfPeak = nil, nil
 		}
 	}
-}
-
-// SetBreakdown gives a timed result the parts of its time, if it is a host function's.
-func SetBreakdown(r *record.Result, calls []launch.Timing) {
-	const mostlyBusy = 0.75
-	r.Launches, r.HostUS = breakdown(calls)
-	busy := 0.0
-	for _, l := range r.Launches {
-		busy += l.TimeUS
-	}
-	if busy > 0 && busy < mostlyBusy**r.TimeUS {
-		r.Warnings.Add(record.CodeHostGaps.Notef("its launches take %.4g µs, and the rest of its time is gaps in which the GPU waits for the host, "+
-			"which tracing slows; use a larger size to compare the kernels themselves", busy))
-	}
-}
-
-// breakdown gives the medians of a host function's calls: each kernel's time, and the host's.
-func breakdown(calls []launch.Timing) (launches []record.Launch, hostUS *float64) {
-	if len(calls) == 0 || calls[0].HostMicroseconds == 0 {
-		return nil, nil
-	}
-	host := make([]float64, len(calls))
-	var times [][]float64 // of each launch, in each call
-	for i, call := range calls {
-		host[i] = call.HostMicroseconds
-		counts := map[int]int{}
-		for _, span := range call.Spans {
-			j := slices.IndexFunc(launches, func(l record.Launch) bool { return l.Name == span.Name && l.Transfer == span.Transfer })
-			if j < 0 {
-				j = len(launches)
-				launches = append(launches, record.Launch{Name: span.Name, Transfer: span.Transfer})
-				times = append(times, make([]float64, len(calls)))
-			}
-			times[j][i] += span.Microseconds
-			counts[j] += span.Count
-			launches[j].Count = max(launches[j].Count, counts[j])
-		}
-	}
-	for j := range launches {
-		launches[j].TimeUS, _ = record.Median(times[j])
-	}
-	median, _ := record.Median(host)
-	return launches, &median
 }

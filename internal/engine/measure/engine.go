@@ -39,7 +39,7 @@ type Engine struct {
 	Warnings record.Notes
 
 	groups int
-	// halted is why nothing more can run: an interrupt or a dead context.
+	// halted is why nothing more can run: an interrupt, a dead context or ErrSpent.
 	halted error
 }
 
@@ -50,12 +50,14 @@ func (e *Engine) Halted() error { return e.halted }
 // them. Once the engine has halted, cases are marked as not run.
 func (e *Engine) Run(ctx context.Context, group Group) ([]record.Result, error) {
 	g := e.newGroupRun(group)
+	g.isSingleCase = len(group.Cases) == 1
 	for _, c := range group.Cases {
 		g.add(ctx, c)
 	}
 	if len(g.pending()) > 0 {
 		g.measure(ctx)
 	}
+	g.reportLeaks()
 	releaseErr := g.release()
 	results, err := g.results()
 	return results, failure.Worst(err, releaseErr)

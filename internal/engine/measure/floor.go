@@ -50,12 +50,8 @@ func (t *Target) timer(wanted launch.Timer) launch.Timer {
 	return wanted
 }
 
-// sampleBriefly times steps a few times, or once if they are slow.
-func (t *Target) sampleBriefly(setup, steps []launch.Step, timer launch.Timer) (samples []float64, err error) {
-	sampler, err := t.Device.NewSampler(setup, steps, timer)
-	if err != nil {
-		return nil, err
-	}
+// sampleBriefly takes a few samples, or one if it is slow, and closes the sampler.
+func sampleBriefly(sampler launch.Sampler) (samples []float64, err error) {
 	defer sampler.Close()
 	for total := 0.0; len(samples) < 5 && total < roundMicroseconds; {
 		timing, err := sampler.Sample()
@@ -87,7 +83,11 @@ func (g *groupRun) launchFloor(m *member) (*float64, error) {
 	if err != nil {
 		return nil, err
 	}
-	samples, err := t.sampleBriefly(nil, steps, key.timer)
+	sampler, err := t.Device.NewSampler(nil, steps, key.timer)
+	if err != nil {
+		return nil, err
+	}
+	samples, err := sampleBriefly(sampler)
 	if err != nil {
 		return nil, err
 	}

@@ -18,7 +18,7 @@ import (
 // kernel fresh ones for every launch.
 func (g *groupRun) retimeOnFreshBuffers(ctx context.Context) {
 	g.forEachPending(ctx, func(ctx context.Context, m *member) error {
-		if m.User == nil {
+		if m.User == nil || m.leak.isLarge() {
 			return nil
 		}
 		ratio, err := g.freshOverUsed(ctx, m)
@@ -53,7 +53,7 @@ func (g *groupRun) freshOverUsed(ctx context.Context, m *member) (ratio float64,
 		return 0, err
 	}
 	at := g.workspace.Addresses(m.Buffers, 0)
-	sampler, err := g.target.Device.NewSampler(append(m.SetupSteps(at), eviction), m.Steps(at), g.target.timer(m.Timer))
+	sampler, err := g.target.Device.NewSampler(append(m.SetupSteps(at), launch.Step{Kind: launch.UnpinL2}, eviction), m.Steps(at), g.timer(m))
 	if err != nil {
 		return 0, err
 	}
@@ -68,6 +68,11 @@ func (g *groupRun) freshOverUsed(ctx context.Context, m *member) (ratio float64,
 		_, onGiven, err := g.firstAndLater(ctx, m, sampler, workload.Draw{})
 		if err != nil {
 			return 0, err
+		}
+		if m.period > 0 && try%2 == 1 { // or else a slow call could fall on the fresh buffers in every try
+			if _, err := sampler.Sample(); err != nil {
+				return 0, err
+			}
 		}
 		first, later, err := g.firstAndLater(ctx, m, sampler, g.nextDraw())
 		if err != nil {
@@ -124,7 +129,8 @@ func (g *groupRun) refresh(ctx context.Context, m *member, sets int, draw worklo
 		draw.Set = uint64(set)
 		for _, b := range m.Buffers {
 			content := b.Redrawn(draw)
-			if b.Role == workload.Written && b.Type.IsFloat() {
+			isShared := slices.ContainsFunc(m.Buffers, func(other workload.Buffer) bool { return other.Name != b.Name && b.Overlaps(other) })
+			if b.Role == workload.Written && b.Type.IsFloat() && !isShared {
 				content = workload.Poison
 			}
 			if err := g.workspace.Refill(ctx, b, content, set); err != nil {

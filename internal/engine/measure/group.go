@@ -22,6 +22,11 @@ type member struct {
 	done    bool // nothing more is to be done for it
 	// fresh means that each timed launch gets new inputs and poisoned outputs.
 	fresh bool
+	// studyCalls finds whether it waits for the GPU, and after how many calls its slow ones recur, if they do.
+	studied, waits bool
+	period         int
+	leak           *leakMeter // nil for a kernel
+	heapLosses     int
 
 	layout  layout
 	sampler launch.Sampler
@@ -38,6 +43,10 @@ type groupRun struct {
 	members   []*member
 	// verifiers are by the cases' Family.
 	verifiers map[int]*verify.Group
+
+	isSingleCase bool
+	// hopelessUS, if not 0, is a time above which a search has no use for a setting.
+	hopelessUS float64
 
 	evictionBuffer launch.Address
 	draws          uint64 // of random inputs so far
@@ -95,9 +104,11 @@ func (g *groupRun) check(ctx context.Context, m *member) {
 		err = g.load(ctx, m)
 	}
 	if err == nil {
-		var outcome verify.Outcome
-		outcome, err = g.verify(g.verifierOf(m), ctx, m.Case)
-		m.setOutcome(outcome)
+		err = g.isolated(m, func() error {
+			outcome, err := g.verify(g.verifierOf(m), ctx, m.Case)
+			m.setOutcome(outcome)
+			return err
+		})
 	}
 	if err == nil && g.export != nil {
 		err = g.export(ctx, g.workspace, m.Case)
@@ -114,11 +125,18 @@ func (g *groupRun) check(ctx context.Context, m *member) {
 
 func (g *groupRun) load(ctx context.Context, m *member) (err error) {
 	if m.User != nil {
-		loaded, err := m.Load(ctx, g.workspace)
+		var loaded *workload.Case
+		err := g.target.withSetAside(codeKey{path: m.User.Code.Path}, func() (err error) {
+			loaded, err = m.Load(ctx, g.workspace)
+			return err
+		})
 		if err != nil {
 			return err
 		}
 		m.Case = loaded
+		if m.isFunction() && g.target.Device.Table().OnGPU() {
+			m.Case, m.leak = meterLeaks(m.Case, g.target.Device)
+		}
 	}
 	if m.result.Resources, err = g.resources(m.Case); err != nil {
 		return err
@@ -151,9 +169,11 @@ func (g *groupRun) verifyAgain(ctx context.Context) {
 	for _, m := range timed {
 		if g.halted == nil {
 			g.workspace.Watcher.Begin(m.Case, workload.Activity{Kind: workload.Preparing})
-			outcome, err := g.verifierOf(m).Recheck(ctx, m.outcome)
-			m.setOutcome(outcome)
-			g.failOn(m, err)
+			g.failOn(m, g.isolated(m, func() error {
+				outcome, err := g.verifierOf(m).Recheck(ctx, m.outcome)
+				m.setOutcome(outcome)
+				return err
+			}))
 		}
 	}
 	if len(g.pending()) < len(timed) {
@@ -202,6 +222,9 @@ func (g *groupRun) results() (results []record.Result, worst error) {
 		}
 		results = append(results, m.result)
 		worst = failure.Worst(worst, m.err)
+	}
+	if errors.Is(g.halted, ErrSpent) {
+		return results, worst
 	}
 	return results, failure.Worst(worst, g.halted)
 }

@@ -22,7 +22,7 @@ type layout struct {
 	sets     int // launch i uses set i % sets
 	evicts   bool
 	// short means that memory did not allow the sets that were wanted, and drifts that the round was
-	// cut to keep in-place values in range.
+	// cut so that its buffers or variables can be restored.
 	short, drifts bool
 	// warmsCode means an untimed call on a second set, which brings the code back into L2 after an eviction.
 	warmsCode bool
@@ -36,9 +36,10 @@ type layoutInput struct {
 	touched      int64   // bytes of one set that a launch brings into L2
 	l2           int64
 	hot          bool
-	repeats      int // fixed by the case, or 0
-	maxUses      int // of one set in a round, before values drift; 0 is any number
-	sets         int // available
+	repeats      int  // fixed by the case, or 0
+	maxUses      int  // of one set in a round, before values drift; 0 is any number
+	sets         int  // available
+	single       bool // a round can have only one launch
 }
 
 // streams reports whether one launch is enough to flush L2.
@@ -65,7 +66,7 @@ func (d layoutInput) setsToCycle() int64 {
 // setsWanted is how many sets to allocate. A launch that fills a round by itself gets one, and L2 is
 // overwritten before it, which beside so long a launch costs nothing.
 func (d layoutInput) setsWanted() int {
-	if d.microseconds >= roundMicroseconds && d.repeats == 0 {
+	if d.single || d.microseconds >= roundMicroseconds && d.repeats == 0 {
 		return 1
 	}
 	return int(min(d.setsToCycle(), maxLaunches))
@@ -73,6 +74,9 @@ func (d layoutInput) setsWanted() int {
 
 // launchesForTime is a power of two, so that a rough time gives the same count in every process.
 func (d layoutInput) launchesForTime() int {
+	if d.single {
+		return 1
+	}
 	if d.repeats != 0 {
 		return d.repeats
 	}

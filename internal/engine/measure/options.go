@@ -18,7 +18,7 @@ import (
 )
 
 // methodVersion changes when the engine would read the same kernel differently.
-const methodVersion = 1
+const methodVersion = 2
 
 // MaxRounds bounds a record's size.
 const MaxRounds = 1000

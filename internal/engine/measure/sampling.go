@@ -28,6 +28,7 @@ const (
 	stoppedByPrecision = "precision"
 	stoppedByMaxTime   = "max-time"
 	stoppedByRounds    = "rounds"
+	stoppedByLeak      = "leak"
 	stoppedByScreening = "screening"
 )
 
@@ -35,6 +36,7 @@ const (
 type series struct {
 	take     func() (launch.Timing, error)
 	launches int
+	leak     *leakMeter // nil for a kernel
 
 	warmups, rounds []float64 // microseconds per launch
 	spans           [][2]time.Time
@@ -93,7 +95,7 @@ func (o Options) policy(now func() time.Time) policy {
 // falls on all alike.
 func (p policy) sample(all []*series) {
 	start := p.now()
-	mayWarm := func(s *series) bool { return s.spent < p.budget/4 }
+	mayWarm := func(s *series) bool { return s.spent < p.budget/4 && !s.leak.isLarge() }
 	isCold := func(s *series) bool {
 		return len(s.warmups) == 0 || !p.isWarm && !settled(s.warmups) || p.now().Sub(start) < minWarmup
 	}
@@ -107,6 +109,8 @@ func (p policy) sample(all []*series) {
 		switch {
 		case p.precise(s.rounds):
 			s.stoppedBy = stoppedByPrecision
+		case s.leak.isLarge():
+			s.stoppedBy = stoppedByLeak
 		case p.rounds != 0 || len(s.rounds) >= mostRounds:
 			s.stoppedBy = stoppedByRounds
 		default:
@@ -150,6 +154,9 @@ func settled(times []float64) bool {
 }
 
 func (p policy) mayContinue(s *series) bool {
+	if s.leak.isLarge() {
+		return len(s.rounds) == 0
+	}
 	if p.rounds != 0 {
 		return len(s.rounds) < p.rounds
 	}

@@ -35,6 +35,7 @@ func (s *Screening) Close() error { return s.run.release() }
 func (s *Screening) Run(ctx context.Context, c *workload.Case, bestUS float64) record.Result {
 	g := s.run
 	g.members = nil
+	g.hopelessUS = farBehind * bestUS
 	m := g.add(ctx, c)
 	defer m.closeSampler()
 	g.prepareRounds(ctx, false)
@@ -42,6 +43,7 @@ func (s *Screening) Run(ctx context.Context, c *workload.Case, bestUS float64) r
 		g.conclude(m, func(time.Time, time.Time) record.Conditions { return record.Conditions{} })
 		m.result.Conditions = nil
 	}
+	g.reportLeaks()
 	m.result.Notes, m.result.Warnings = nil, nil // the leaders get theirs when they are timed again
 	return m.result
 }
@@ -77,10 +79,13 @@ func (s *Screening) sample(ctx context.Context, m *member, bestUS float64) bool 
 	return true
 }
 
+// A setting that takes this many times as long as the best cannot win.
+const farBehind = 1.3
+
 // roundsFor returns how many rounds a setting deserves, given its time divided by the best so far.
 func roundsFor(slowdown float64) int {
 	switch {
-	case slowdown > 1.3:
+	case slowdown > farBehind:
 		return 1
 	case slowdown > 1.1:
 		return 2

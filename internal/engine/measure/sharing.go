@@ -73,6 +73,12 @@ func (g *groupRun) probeAfterRound(m *member, timing launch.Timing) {
 	g.probeIfDue(m, after)
 }
 
+func (g *groupRun) isSharedNow(m *member) bool {
+	g.probeIfDue(m, 0)
+	probes := g.target.sharing.probes
+	return len(probes) > 0 && probes[len(probes)-1].shared
+}
+
 func (g *groupRun) wasShared() bool {
 	return slices.ContainsFunc(g.pending(), func(m *member) bool { return g.target.sharing.count(m.series.spans) > 0 })
 }

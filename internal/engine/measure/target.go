@@ -29,6 +29,9 @@ type Target struct {
 	holdChecked, cannotHold bool
 	floors                  map[floorKey]float64
 	sharing                 sharing
+	// What users' code has not given back, of the device's memory and of its heap.
+	leakedBytes, heapUsedBytes int64
+	setAsides                  map[codeKey]int64
 }
 
 // Machine is a backend with the NVML readings of its GPUs.

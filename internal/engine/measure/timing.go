@@ -1,6 +1,7 @@
 package measure
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -24,6 +25,7 @@ func (g *groupRun) measure(ctx context.Context) {
 	g.time(ctx, slices.ContainsFunc(g.members, func(m *member) bool { return m.err != nil }))
 	if slices.ContainsFunc(g.members, func(m *member) bool { return m.User != nil }) {
 		g.retimeOnFreshBuffers(ctx)
+		g.forEachPending(ctx, g.timeOnHost)
 		g.verifyAgain(ctx)
 	}
 	if g.Options.Energy {
@@ -63,7 +65,7 @@ func (g *groupRun) prepareRounds(ctx context.Context, reset bool) {
 	g.agreeOnEviction()
 	g.forEachPending(ctx, func(ctx context.Context, m *member) (err error) {
 		m.closeSampler()
-		m.sampler, err = g.newSampler(ctx, m)
+		m.sampler, err = g.newSampler(ctx, m, g.timer(m))
 		return err
 	})
 }
@@ -84,23 +86,18 @@ func (g *groupRun) sample(ctx context.Context) {
 }
 
 func (g *groupRun) newSeries(ctx context.Context, m *member) series {
-	return series{launches: m.layout.launches, take: func() (launch.Timing, error) { return g.takeRound(ctx, m) }}
+	take := func() (launch.Timing, error) { return g.takeRound(ctx, m) }
+	return series{launches: m.layout.launches, take: take, leak: m.leak}
 }
 
 func (g *groupRun) takeRound(ctx context.Context, m *member) (timing launch.Timing, err error) {
 	if g.halted != nil {
 		return timing, g.halted
 	}
-	err = ctx.Err()
-	if err == nil && m.fresh {
-		err = g.refresh(ctx, m, m.layout.sets, g.nextDraw())
-	}
-	if err == nil {
-		err = g.workspace.Do(m.Case, workload.Activity{Spent: m.series.spent}, func() (err error) {
-			timing, err = m.sampler.Sample()
-			return err
-		})
-	}
+	err = g.isolated(m, func() (err error) {
+		timing, err = g.samplePeriod(ctx, m, m.sampler)
+		return err
+	})
 	g.failOn(m, err)
 	if err == nil {
 		g.probeAfterRound(m, timing)
@@ -108,11 +105,43 @@ func (g *groupRun) takeRound(ctx context.Context, m *member) (timing launch.Timi
 	return timing, err
 }
 
+// samplePeriod takes one sample or, if slow calls recur, the mean of a period's.
+func (g *groupRun) samplePeriod(ctx context.Context, m *member, sampler launch.Sampler) (launch.Timing, error) {
+	samples := make([]launch.Timing, max(m.period, 1))
+	for i := range samples {
+		var err error
+		if m.fresh {
+			err = g.refresh(ctx, m, m.layout.sets, g.nextDraw())
+		}
+		if err == nil {
+			samples[i], err = g.sampleOnce(ctx, m, sampler)
+		}
+		if err != nil {
+			return launch.Timing{}, err
+		}
+	}
+	return meanCall(samples), nil
+}
+
+func (g *groupRun) sampleOnce(ctx context.Context, m *member, sampler launch.Sampler) (timing launch.Timing, err error) {
+	if err := ctx.Err(); err != nil {
+		return timing, err
+	}
+	err = g.workspace.Do(m.Case, workload.Activity{Spent: m.series.spent}, func() (err error) {
+		timing, err = sampler.Sample()
+		return err
+	})
+	return timing, err
+}
+
 // forEachPending does work that launches a member, for each one that is still to be timed.
 func (g *groupRun) forEachPending(ctx context.Context, work func(context.Context, *member) error) {
 	for _, m := range g.pending() {
 		if g.halted == nil {
-			g.failOn(m, cmp.Or(ctx.Err(), g.workspace.Do(m.Case, workload.Activity{}, func() error { return work(ctx, m) })))
+			err := g.workspace.Do(m.Case, workload.Activity{}, func() error {
+				return g.isolated(m, func() error { return work(ctx, m) })
+			})
+			g.failOn(m, cmp.Or(ctx.Err(), err))
 		}
 	}
 }
@@ -137,33 +166,37 @@ func (g *groupRun) layoutInput(m *member) layoutInput {
 
 // plan times one launch roughly, allocates the buffer sets, and chooses the member's layout.
 func (g *groupRun) plan(ctx context.Context, m *member) (l layout, err error) {
-	d := g.layoutInput(m)
-	if m.Timer == launch.Activity { // a host function may wait, so its calls cannot follow each other closely
-		// A --setup function knows only the first set.
-		isFixed := slices.ContainsFunc(m.Buffers, func(b workload.Buffer) bool { return b.Fixed })
-		l = layout{launches: 1, sets: 1, evicts: !d.hot}
-		l.warmsCode = l.evicts && !isFixed && workload.SetBytes(m.Buffers) <= d.l2/8
-		if l.warmsCode {
-			err = g.workspace.Rotate(m.Buffers, 2)
+	if m.Timer != launch.Activity {
+		if err := g.target.checkHold(); err != nil {
+			return l, err
 		}
+	}
+	if err := g.studyCalls(ctx, m); err != nil {
 		return l, err
 	}
-	if err := g.target.checkHold(); err != nil {
-		return l, err
+	if m.Timer == launch.Activity {
+		return g.callLayout(m)
 	}
+	d := g.layoutInput(m)
 	if g.target.timer(m.Timer) != m.Timer && d.repeats == 0 {
 		d.repeats = 1 // under a profiler every launch is slow, and many gain nothing
 	}
 	if d.microseconds, err = g.roughTime(ctx, m); err != nil {
 		return l, err
 	}
+	if d.single, err = g.changesItsVariables(m); err != nil {
+		return l, err
+	}
+	d.single = d.single || m.period > 0 // a round takes a period of samples, which must each be one launch
 	if !d.plausibleAt(g.target.Device.Properties().PeakGBPerS) {
 		d.touched = 1 // it reads only part of its buffers, and there is no telling how little
 	}
 	if d.sets, err = g.rotate(m, d); err != nil {
 		return l, err
 	}
-	if m.fresh {
+	// Lines that a kernel pins outlast any cycling, and can be unpinned only between rounds.
+	pins := m.User != nil && m.User.PinsL2 && !d.hot
+	if m.fresh || pins {
 		d.maxUses = 1
 	}
 	l = d.layout()
@@ -175,23 +208,53 @@ func (g *groupRun) plan(ctx context.Context, m *member) (l layout, err error) {
 		l = d.layout()
 		l.drifts = l.launches < wanted
 	}
+	l.drifts = l.drifts || d.single
 	// Restoring a set leaves it in L2.
-	l.evicts = l.evicts || (m.restores() || m.fresh) && !d.hot && !d.streams()
-	l.roughUS = d.microseconds
+	l.evicts = l.evicts || pins || (m.restores() || m.fresh) && !d.hot && !d.streams()
+	if m.period == 0 {
+		l.roughUS = d.microseconds
+	}
 	return l, nil
 }
 
-func (g *groupRun) roughTime(ctx context.Context, m *member) (float64, error) {
+// singleLaunchSampler times one launch on the first set, from the state that was verified.
+func (g *groupRun) singleLaunchSampler(ctx context.Context, m *member) (launch.Sampler, error) {
 	at := g.workspace.Addresses(m.Buffers, 0)
 	restore, err := g.workspace.RestoreSteps(ctx, m.Buffers, 1)
 	if err != nil {
+		return nil, err
+	}
+	return g.target.Device.NewSampler(append(restore, m.SetupSteps(at)...), m.Steps(at), g.timer(m))
+}
+
+func (g *groupRun) roughTime(ctx context.Context, m *member) (float64, error) {
+	sampler, err := g.singleLaunchSampler(ctx, m)
+	if err != nil {
 		return 0, err
 	}
-	samples, err := g.target.sampleBriefly(append(restore, m.SetupSteps(at)...), m.Steps(at), g.target.timer(m.Timer))
+	samples, err := sampleBriefly(sampler)
 	if err != nil {
 		return 0, err
 	}
 	return slices.Min(samples), nil
+}
+
+// changesItsVariables reports whether the last launch changed a variable that the case sets before each.
+// Unlike a buffer, a variable has no second copy for the next launch of a round.
+func (g *groupRun) changesItsVariables(m *member) (bool, error) {
+	if m.User == nil || !m.User.WritesVariables {
+		return false, nil
+	}
+	for _, step := range m.SetupSteps(g.workspace.Addresses(m.Buffers, 0)) {
+		given, now := make([]byte, step.Bytes), make([]byte, step.Bytes)
+		if err := cmp.Or(g.target.Device.Download(given, step.Src), g.target.Device.Download(now, step.Dst)); err != nil {
+			return false, err
+		}
+		if !bytes.Equal(given, now) {
+			return true, nil
+		}
+	}
+	return false, nil
 }
 
 // rotate allocates as many of the wanted sets as fit, and returns their number.
@@ -243,12 +306,15 @@ func (g *groupRun) eviction() (launch.Step, error) {
 }
 
 // newSampler builds a member's round.
-func (g *groupRun) newSampler(ctx context.Context, m *member) (_ launch.Sampler, err error) {
+func (g *groupRun) newSampler(ctx context.Context, m *member, timer launch.Timer) (_ launch.Sampler, err error) {
 	var setup []launch.Step
 	if !m.fresh { // takeRound refills all the buffers of a fresh member
 		if setup, err = g.workspace.RestoreSteps(ctx, m.Buffers, m.layout.sets); err != nil {
 			return nil, err
 		}
+	}
+	if m.User != nil && !g.isHot(m) { // any member of the group may have pinned these buffers
+		setup = append(setup, launch.Step{Kind: launch.UnpinL2})
 	}
 	sets := make([][]launch.Step, m.layout.sets)
 	for i := range sets {
@@ -270,11 +336,12 @@ func (g *groupRun) newSampler(ctx context.Context, m *member) (_ launch.Sampler,
 		if m.fresh {
 			restore = nil
 		}
-		setup = slices.Concat(restore, setup, m.Steps(g.workspace.Addresses(m.Buffers, 1)))
+		// The untimed call may change the variables, so they are set again after it.
+		setup = slices.Concat(restore, setup, m.Steps(g.workspace.Addresses(m.Buffers, 1)), m.SetupSteps(g.workspace.Addresses(m.Buffers, 1)))
 	}
 	var timed []launch.Step
 	for i := range m.layout.launches {
 		timed = append(timed, sets[i%len(sets)]...)
 	}
-	return g.target.Device.NewSampler(setup, timed, g.target.timer(m.Timer))
+	return g.target.Device.NewSampler(setup, timed, timer)
 }

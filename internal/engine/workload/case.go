@@ -79,6 +79,8 @@ type UserCode struct {
 	BytesGiven bool
 	// Units has, for a host function, the unit of each kernel in its file, by name.
 	Units map[string]peaks.Unit
+	// These mean that its kernels may store to a __device__ variable, call malloc, and ask L2 to keep lines.
+	WritesVariables, UsesHeap, PinsL2 bool
 	// Code is where its machine code is.
 	Code Code
 	// Load puts the code on the device, and gives c the Steps and the Setup that reach it.

@@ -71,7 +71,7 @@ func (b *binding) floatArgs() (all []workload.FloatArg) {
 
 // step is the launch or the call, still without its arguments and its code.
 func (b *binding) step() launch.Step {
-	kernel := &launch.Kernel{Key: launch.Key{Kernel: b.Name}, Instantiation: b.Name}
+	kernel := &launch.Kernel{Key: launch.Key{Kernel: b.Name}, Instantiation: b.Name, StartsWork: b.StartsWork}
 	if b.isFunction() {
 		return launch.Step{Kind: launch.CallFunction, Kernel: kernel}
 	}

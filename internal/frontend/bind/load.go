@@ -26,6 +26,9 @@ func (b *binding) attach(ctx context.Context, w *workload.Workspace, code *Loade
 	step := b.step()
 	if b.isFunction() {
 		step.Function = code.Function(b.Entry, false)
+		if code.Queue != nil {
+			step.Queue = code.Queue(b.Entry)
+		}
 	} else if step.Kernel.Handle, err = code.Kernel(b.Symbol); err != nil {
 		return err
 	}

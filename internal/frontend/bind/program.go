@@ -47,6 +47,8 @@ type Entry struct {
 	Required int
 	// Kernel is nil for a function.
 	Kernel *Kernel
+	// StartsWork is launch.Kernel's.
+	StartsWork bool
 	// Variables are those of its file, which --arg may set. OnlyReads has the symbols of those that it reads and
 	// never writes. A function has those of any kernel that it might launch.
 	Variables []abi.Variable
@@ -73,6 +75,8 @@ type Loaded struct {
 	launch.Module
 	// Function returns an entry that is a function. It is nil if there is no host code. A reference is called onCPU.
 	Function func(e *Entry, onCPU bool) launch.Function
+	// Queue is Function for the device, without the wait for it. It may be nil.
+	Queue func(e *Entry) launch.Function
 
 	// Fork, if not nil, calls a reference in a copy of the process. The reader has what some ranges of memory
 	// then hold, and ends early if the call fails. Closing it ends the copy.

@@ -94,6 +94,8 @@ func (f *Frontend) kernelEntry(u Unit, k nvcc.Kernel) *bind.Entry {
 	e.Kernel = &bind.Kernel{MaxThreads: k.MaxThreads, Cluster: k.Cluster, UsesDynamicShared: k.UsesDynamicShared, Cooperative: k.Cooperative}
 	e.OnlyReads = onlyRead(k)
 	e.Unit = peaks.UnitOfCode(k.Arithmetic)
+	e.Built.WritesVariables = len(k.Writes) > 0
+	e.Built.UsesHeap, e.Built.PinsL2 = k.Effects.UsesHeap, k.Effects.PinsL2
 	return e
 }
 
@@ -118,6 +120,8 @@ func (f *Frontend) functionEntry(u Unit, index int) *bind.Entry {
 	e.Built.Units = map[string]peaks.Unit{}
 	for _, k := range u.AllKernels {
 		e.Built.Units[k.Name] = cmp.Or(e.Built.Units[k.Name], peaks.UnitOfCode(k.Arithmetic))
+		e.Built.UsesHeap = e.Built.UsesHeap || k.Effects.UsesHeap
+		e.StartsWork = e.StartsWork || k.Effects.StartsWork
 	}
 	e.OnlyReads = onlyRead(u.AllKernels...)
 	return e

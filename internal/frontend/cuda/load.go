@@ -26,7 +26,7 @@ func (f *Frontend) load(w *workload.Workspace, module *nvcc.Module, built *nvcc.
 		opened, err := hostcall.Open(built.Path)
 		if err == nil {
 			l := &library{opened, f.host.Ordinal()}
-			f.libraries[built.Path] = &bind.Loaded{Module: l, Function: l.function, Fork: l.fork}
+			f.libraries[built.Path] = &bind.Loaded{Module: l, Function: l.function, Queue: l.queue, Fork: l.fork}
 		}
 		return err
 	})
@@ -56,8 +56,14 @@ func (l *library) function(e *bind.Entry, onCPU bool) launch.Function {
 	if onCPU {
 		device = -1
 	}
+	return caller(l.TimedCall, e, device)
+}
+
+func (l *library) queue(e *bind.Entry) launch.Function { return caller(l.Queue, e, l.device) }
+
+func caller(call func(symbol string, device int, args [][]byte) (float64, error), e *bind.Entry, device int) launch.Function {
 	return func(args [][]byte) (float64, error) {
-		microseconds, err := l.TimedCall(e.Symbol, device, args)
+		microseconds, err := call(e.Symbol, device, args)
 		if failed, isFailed := errors.AsType[*hostcall.Error](err); isFailed {
 			return 0, callError{e.Name + " " + failed.Message, &launch.Error{Code: failed.Code}}
 		}

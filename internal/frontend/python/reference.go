@@ -13,7 +13,6 @@ import (
 	"cudakit/internal/engine/workload"
 	"cudakit/internal/frontend"
 	"cudakit/internal/kernels"
-	"cudakit/internal/launch"
 	"cudakit/internal/toolkit/pyref"
 )
 
@@ -79,9 +78,6 @@ type call struct {
 	leader *workload.Case
 	// afterCall, if not nil, runs once, when the function next has given its outputs.
 	afterCall func(context.Context)
-
-	timings   []launch.Timing
-	timingErr error
 }
 
 // Name implements verify.Function.

@@ -155,15 +155,17 @@ type Resources struct {
 
 // Sampling is how one result's rounds were taken.
 type Sampling struct {
-	Timer            string `json:"timer"` // "held-graph", "events", "host", "host-enqueue", "host-graph" or "activity"
+	Timer            string `json:"timer"` // "held-graph", "events", "host", "host-enqueue", "host-graph", "activity" or "held-activity"
 	LaunchesPerRound int    `json:"launches_per_round"`
-	BufferSets       int    `json:"buffer_sets"`
-	Evicts           bool   `json:"evicts"` // L2 is overwritten before each round
-	WarmupRounds     int    `json:"warmup_rounds"`
-	ThrottledRounds  int    `json:"throttled_rounds"`
+	// Period, if not 0, is how many consecutive calls make a round, as slow ones recur among them.
+	Period          int  `json:"period,omitempty"`
+	BufferSets      int  `json:"buffer_sets"`
+	Evicts          bool `json:"evicts"` // L2 is overwritten before each round
+	WarmupRounds    int  `json:"warmup_rounds"`
+	ThrottledRounds int  `json:"throttled_rounds"`
 	// SharedRounds is how many of the rounds kept were taken while another program used the GPU.
 	SharedRounds int    `json:"shared_rounds,omitempty"`
-	StoppedBy    string `json:"stopped_by"` // "precision", "max-time", "rounds" or "screening"
+	StoppedBy    string `json:"stopped_by"` // "precision", "max-time", "rounds", "leak" or "screening"
 }
 
 // Mismatch is the first wrong element. The values are text because they may be NaN.

@@ -82,6 +82,7 @@ const (
 	CauseLaunch   Cause = "launch"
 	CauseFault    Cause = "fault"
 	CauseHang     Cause = "hang"
+	CauseLeak     Cause = "leak"
 	CauseWrong    Cause = "wrong"
 	CauseOutvoted Cause = "outvoted" // with no reference, its output is not that of most settings
 	CauseExcluded Cause = "excluded" // by a condition that only the launch could settle
@@ -89,7 +90,7 @@ const (
 
 // Causes lists them in the order in which a setting meets them.
 func Causes() []Cause {
-	return []Cause{CauseExcluded, CauseCompile, CauseLaunch, CauseFault, CauseHang, CauseWrong, CauseOutvoted}
+	return []Cause{CauseExcluded, CauseCompile, CauseLaunch, CauseFault, CauseHang, CauseLeak, CauseWrong, CauseOutvoted}
 }
 
 // validate takes a Tuning that may be nil.

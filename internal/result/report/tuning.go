@@ -154,7 +154,8 @@ func (v tuningView) extentText() string {
 func (d *document) passedOver(v tuningView) {
 	words := map[record.Cause]string{
 		record.CauseExcluded: "left out by --where", record.CauseCompile: "did not compile", record.CauseLaunch: "could not launch",
-		record.CauseFault: "faulted", record.CauseHang: "hung", record.CauseWrong: "wrong", record.CauseOutvoted: "outvoted",
+		record.CauseFault: "faulted", record.CauseHang: "hung", record.CauseLeak: "leaked the device heap",
+		record.CauseWrong: "wrong", record.CauseOutvoted: "outvoted",
 	}
 	for _, cause := range record.Causes() {
 		i := slices.IndexFunc(v.results, func(r record.Result) bool { return r.Trial.Cause == cause })

@@ -5,6 +5,7 @@ import (
 
 	"cudakit/internal/base/failure"
 	"cudakit/internal/base/lossless"
+	"cudakit/internal/engine/measure"
 	"cudakit/internal/engine/verify"
 	"cudakit/internal/engine/workload"
 	"cudakit/internal/frontend"
@@ -85,6 +86,8 @@ func causeOf(err error) record.Cause {
 		return causeReference
 	case frontend.IsBuildError(err):
 		return record.CauseCompile
+	case errors.As(err, &measure.HeapLeak{}):
+		return record.CauseLeak
 	case errors.As(err, new(*workload.WrongResult)):
 		return record.CauseWrong
 	case failure.KindOf(err) == failure.Timeout:

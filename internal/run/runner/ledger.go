@@ -48,6 +48,9 @@ func (l *ledger) work(ctx context.Context) error {
 		o := l.order()
 		o.Folder = folder
 		err := l.send(ctx, o, l.options().Timeout, l.receive)
+		if err == nil && !l.running && l.settled < len(l.plan.Cases) {
+			continue // the worker was spent, by a case that is now settled
+		}
 		if err == nil {
 			return l.refusal
 		}

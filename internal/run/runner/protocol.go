@@ -52,6 +52,8 @@ type message struct {
 	Read []string `json:",omitempty"`
 	// Baseline is the time of a reference, for the front of its group.
 	Baseline *entry `json:",omitempty"`
+	// Spent means that leaks have used the worker up, so that the next order needs another.
+	Spent bool `json:",omitempty"`
 	// Readings replace the Machine's Devices.
 	Readings []record.Device                 `json:",omitempty"`
 	Notice   string                          `json:",omitempty"`

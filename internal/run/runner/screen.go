@@ -9,6 +9,7 @@ import (
 
 	"cudakit/internal/engine/measure"
 	"cudakit/internal/engine/workload"
+	"cudakit/internal/result/record"
 	"cudakit/internal/run/worker"
 )
 
@@ -41,7 +42,7 @@ func (s *server) screen(ctx context.Context, groups []*group) error {
 		}
 		s.limitTimeout(slowest)
 		r := current.Run(ctx, c, best)
-		if engine.Halted() != nil {
+		if r.Status == record.NotRun {
 			return engine.Halted()
 		}
 		if r.TimeUS != nil {
@@ -49,6 +50,9 @@ func (s *server) screen(ctx context.Context, groups []*group) error {
 			slowest = max(slowest, *r.TimeUS)
 		}
 		s.parent.Send(message{Results: []entry{{ID: c.ID, Result: r}}})
+		if engine.Halted() != nil {
+			return engine.Halted()
+		}
 	}
 	return nil
 }

@@ -2,9 +2,11 @@ package runner
 
 import (
 	"context"
+	"errors"
 	"slices"
 
 	"cudakit/internal/base/failure"
+	"cudakit/internal/engine/measure"
 	"cudakit/internal/engine/workload"
 	"cudakit/internal/result/record"
 	"cudakit/internal/run/worker"
@@ -20,7 +22,11 @@ func (s *server) serve(ctx context.Context, o order) error {
 	var err error
 	if o.Request != nil {
 		err = s.serveRequest(ctx)
-		s.parent.Send(message{Warnings: s.engine.Warnings})
+		isSpent := errors.Is(err, measure.ErrSpent)
+		if isSpent {
+			err = nil
+		}
+		s.parent.Send(message{Warnings: s.engine.Warnings, Spent: isSpent})
 		if err == nil { // after a fault the last step must stand, as it says who is to blame
 			s.watcher.reset()
 			s.parent.Begin(worker.DriverStep(s.Timeout))
@@ -94,8 +100,8 @@ func (s *server) runTogether(ctx context.Context, g *group, cases []*workload.Ca
 	results, _ := s.engine.Run(ctx, work) // sendFailure has sent each case's error
 
 	var m message
-	if baseline != nil && s.engine.Halted() == nil {
-		m.Baseline, m.Warnings = s.baselineResult(baseline, g, results)
+	if halted := s.engine.Halted(); halted == nil || errors.Is(halted, measure.ErrSpent) {
+		m.Baseline, m.Warnings = s.compareWith(baseline, results)
 	}
 	for i, r := range results {
 		if r.Status != record.NotRun {

@@ -57,7 +57,8 @@ func (s *session) start() *start {
 	return &start{Backend: s.options.Backend, Device: s.options.Device, Upcoming: s.upcoming, Broken: s.broken, CacheSession: nvcc.Session}
 }
 
-// send gives the worker an order, and receive each message. After an error the worker has ended.
+// send gives the worker an order, and receive each message. After an error the worker has ended, as it has
+// if it was spent.
 func (s *session) send(ctx context.Context, o order, timeout time.Duration, receive func(message)) (err error) {
 	o.Avoid = s.avoid
 	if !s.running {
@@ -69,12 +70,17 @@ func (s *session) send(ctx context.Context, o order, timeout time.Duration, rece
 			task.Files = append(task.Files, export.File)
 		}
 	}
+	isSpent := false
 	s.last, err = s.child.Run(ctx, task, func(m message) {
+		isSpent = isSpent || m.Spent
 		s.receive(m)
 		receive(m)
 		s.offerCheckpoint()
 	})
 	s.running = err == nil
+	if s.running && isSpent {
+		s.close()
+	}
 	return err
 }
 

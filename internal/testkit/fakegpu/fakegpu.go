@@ -52,7 +52,8 @@ type device struct {
 	properties launch.Properties
 	kernels    Kernels
 	// loaded is indexed by a handle less 1. No real kernel has such a handle, as no pointer is so small.
-	loaded []playedKernel
+	loaded   []playedKernel
+	heapUsed int64
 }
 
 type playedKernel struct {
@@ -61,6 +62,13 @@ type playedKernel struct {
 }
 
 func (d *device) Properties() launch.Properties { return d.properties }
+
+// heapBytes is the size of the heap from which played kernels allocate.
+const heapBytes = 8 << 20
+
+func (d *device) HeapBytes() (free, size int64, err error) {
+	return heapBytes - d.heapUsed, heapBytes, nil
+}
 
 func (d *device) isPlayed(step launch.Step) bool {
 	return step.Kernel != nil && step.Kernel.Handle > 0 && step.Kernel.Handle <= launch.Handle(len(d.loaded))
@@ -146,6 +154,19 @@ func (l *Launch) SetVariable(symbol string, t dtype.Type, value float64) {
 		l.store(address, t, value)
 	}
 }
+
+// Malloc takes bytes from the device's heap, and reports whether there was room.
+func (l *Launch) Malloc(bytes int64) bool {
+	d := l.module.device
+	if d.heapUsed+bytes > heapBytes {
+		return false
+	}
+	d.heapUsed += bytes
+	return true
+}
+
+// Free gives back what Malloc took.
+func (l *Launch) Free(bytes int64) { l.module.device.heapUsed -= bytes }
 
 func (l *Launch) keep(err error) {
 	if err != nil {

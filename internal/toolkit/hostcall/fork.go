@@ -41,7 +41,7 @@ static pid_t run_in_child(void* entry, void* thunk, int count, void* const* valu
   dup2(null, STDERR_FILENO);
 
   outcome result = {0};
-  run(entry, thunk, -1, count, values, sizes, &result);
+  run(entry, thunk, -1, count, values, sizes, 0, &result);
   if (result.message[0] != 0) _exit(1);
   for (; results->bytes > 0; ++results) write_all(fd, (const char*)results->address, results->bytes);
   _exit(0);

@@ -59,6 +59,15 @@ func (l *Library) Call(symbol string, device int, args [][]byte) error {
 // TimedCall is Call, and returns the host's time from the call until the device has finished. That of
 // a library's first call includes loading its code, and creating its stream and handle.
 func (l *Library) TimedCall(symbol string, device int, args [][]byte) (hostMicroseconds float64, err error) {
+	return l.call(symbol, device, args, 1)
+}
+
+// Queue is TimedCall without the wait for the device.
+func (l *Library) Queue(symbol string, device int, args [][]byte) (hostMicroseconds float64, err error) {
+	return l.call(symbol, device, args, 0)
+}
+
+func (l *Library) call(symbol string, device int, args [][]byte, waits C.int) (hostMicroseconds float64, err error) {
 	thunk, err := l.lookUp(symbol)
 	if err != nil {
 		return 0, err
@@ -66,7 +75,7 @@ func (l *Library) TimedCall(symbol string, device int, args [][]byte) (hostMicro
 	values, sizes := copyToC(args)
 	defer free(values)
 	var result C.outcome
-	C.run(l.run, thunk, C.int(device), C.int(len(args)), &values[0], &sizes[0], &result)
+	C.run(l.run, thunk, C.int(device), C.int(len(args)), &values[0], &sizes[0], waits, &result)
 	return float64(result.microseconds), errorIn(&result)
 }
 

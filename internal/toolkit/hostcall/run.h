@@ -10,7 +10,7 @@ typedef struct {
 } outcome;
 
 static inline void run(void* entry, void* thunk, int device, int count, void* const* values,
-                const unsigned long* sizes, outcome* result) {
-  ((void (*)(void*, int, int, void* const*, const unsigned long*, outcome*))entry)(
-      thunk, device, count, values, sizes, result);
+                       const unsigned long* sizes, int waits, outcome* result) {
+  ((void (*)(void*, int, int, void* const*, const unsigned long*, int, outcome*))entry)(
+      thunk, device, count, values, sizes, waits, result);
 }

@@ -46,6 +46,7 @@ func (b *builder) describeDeviceCode(ctx context.Context, built *result, own own
 		kernel.UsesDynamicShared = code.usesDynamicShared(symbol)
 		kernel.Cooperative, kernel.Cluster = code.syncsGrid(symbol), code.cluster(symbol)
 		kernel.Reads, kernel.Writes = code.variablesUsed(symbol, built.Variables)
+		kernel.Effects = code.effects(symbol)
 		kernel.Arithmetic = code.arithmetic(symbol)
 		params, found := declared.params[demangled(symbol)]
 		kernel.Params = paramsForSizes(params, mangledTypes(symbol), entry.paramSizes)

@@ -61,6 +61,7 @@ type Kernel struct {
 	// store to. An atomic, or an address that cannot be followed, counts as both, but a __constant__ is
 	// never written.
 	Reads, Writes []string
+	Effects       Effects
 	// Arithmetic weighs its PTX instructions on floats, such as "fma.rn.f32", by how often they seem to run.
 	Arithmetic map[string]float64
 }

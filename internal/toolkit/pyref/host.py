@@ -35,6 +35,9 @@ TYPES = {
 }  # fmt: skip
 SHORT_NAMES = {name: short for short, name in TYPES.items()}
 MAX_OUTPUTS = 256
+# The kernel that holds the GPU is PyTorch's spin kernel, which counts clocks.
+CLOCKS_PER_SECOND = 2e9
+LONGEST_HOLD_SECONDS = 0.025
 OTHER_PYTHON = "or set CUDAKIT_PYTHON to a Python that has it"
 
 
@@ -187,18 +190,18 @@ class Reference:
             for v in self.inputs
         }
 
-    def run(self, arguments: Json) -> tuple[Any, float]:
-        """Returns the result, and the microseconds until all of its work was done."""
+    def start(self, arguments: Json) -> Any:
+        """Calls the function, and does not wait for its work on the GPU."""
         named = dict(arguments)
         positional = [
             named.pop(p.name, p.default) for p in self.params if p.kind is p.POSITIONAL_ONLY
         ]
         with torch.no_grad() if torch else contextlib.nullcontext():
-            start = time.perf_counter()
-            result = self.function(*positional, **named)
-            if self.on_gpu:
-                torch.cuda.synchronize(self.device)
-            return result, 1e6 * (time.perf_counter() - start)
+            return self.function(*positional, **named)
+
+    def finish(self) -> None:
+        if self.on_gpu:
+            torch.cuda.synchronize(self.device)
 
     def changed(self, arguments: Json) -> list[Json]:
         """Returns the inputs whose arrays no longer hold the same bits."""
@@ -215,7 +218,8 @@ class Reference:
 
     def call(self) -> tuple[Json, list[Any]]:
         arguments = self.arguments()
-        result, _ = self.run(arguments)
+        result = self.start(arguments)
+        self.finish()
         if result is None:
             named = [(v["name"], arguments[v["param"]]) for v in self.changed(arguments)]
         elif isinstance(result, dict):
@@ -235,32 +239,76 @@ class Reference:
             data.append(raw)
         return {"outputs": outputs}, data
 
-    def profile(self, cold: bool, calls: int) -> Json:
-        """Records the device's work. A marker kernel runs alone before and after each call."""
-        arguments = self.arguments()
-        originals = {v["param"]: arguments[v["param"]].clone() for v in self.inputs if "raw" in v}
-        l2_bytes = torch.cuda.get_device_properties(self.device).L2_cache_size
-        filler = torch.empty(4 * l2_bytes if cold else 1, dtype=torch.uint8, device=self.device)
-        marker_stream = torch.cuda.Stream(self.device, priority=-1)
 
-        def mark() -> None:
-            torch.cuda.synchronize(self.device)
-            with torch.cuda.stream(marker_stream):
+class Batch:
+    """Times consecutive calls of a PyTorch function. pyref/time.go describes the request."""
+
+    def __init__(self, reference: Reference, request: Json) -> None:
+        self.reference, self.request = reference, request
+        self.arguments = reference.arguments()
+        arrays = [v["param"] for v in reference.inputs if "raw" in v]
+        originals = {name: self.arguments[name].clone() for name in arrays}
+        reference.start(self.arguments)
+        reference.finish()
+        changed = [v["param"] for v in reference.changed(self.arguments)]
+        l2_bytes = torch.cuda.get_device_properties(reference.device).L2_cache_size
+        self.restored = {name: originals[name] for name in changed}
+        filler_bytes = 4 * l2_bytes if request["cold"] else 1
+        self.filler = torch.empty(filler_bytes, dtype=torch.uint8, device=reference.device)
+        self.marker_stream = torch.cuda.Stream(reference.device, priority=-1)
+        self.queueing_seconds = 0.0  # the least that the host has needed for a call
+
+    def mark(self) -> None:
+        """Runs a marker kernel alone, so that the trace can be cut into calls."""
+        self.reference.finish()
+        if self.request["traced"]:
+            with torch.cuda.stream(self.marker_stream):
                 torch.cuda._sleep(1)
-            torch.cuda.synchronize(self.device)
+            self.reference.finish()
 
-        self.run(arguments)
-        originals = {v["param"]: originals[v["param"]] for v in self.changed(arguments)}
-        host = []
+    def one_call(self) -> Json:
+        self.arguments.update({name: array.clone() for name, array in self.restored.items()})
+        self.filler.zero_()
+        self.mark()
+        hold_ended = torch.cuda.Event()
+        if self.request["held"]:
+            seconds = min(0.001 + 4 * self.queueing_seconds, LONGEST_HOLD_SECONDS)
+            torch.cuda._sleep(int(seconds * CLOCKS_PER_SECOND))
+            hold_ended.record()
+        start = time.perf_counter()
+        result = self.reference.start(self.arguments)
+        queueing = time.perf_counter() - start
+        if self.request["held"]:
+            torch.cuda._sleep(1)  # shows when the work has ended, recorded or not
+        broken = self.request["held"] and hold_ended.query()
+        self.reference.finish()
+        microseconds = 1e6 * (time.perf_counter() - start)
+        del result  # only now, as freeing it is no part of the call
+        self.queueing_seconds = min(self.queueing_seconds or queueing, queueing)
+        self.mark()
+        return {"microseconds": microseconds, "broken": broken}
+
+    def calls(self) -> list[Json]:
+        self.one_call()  # warms up the profiler
+        calls: list[Json] = []
+        start = time.perf_counter()
+        while len(calls) < self.request["calls"]:
+            calls.append(self.one_call())
+            # Reading the trace takes several times as long as queueing its operations did.
+            reading = 5 * len(calls) * self.queueing_seconds
+            if 0 < self.request["seconds"] < time.perf_counter() - start + reading:
+                break
+            if self.request["seconds"] and len(calls) == 3 and all(c["broken"] for c in calls):
+                break  # the function waits for the GPU, and will be timed again with no hold
+        return calls
+
+    def run(self) -> Json:
+        if not self.request["traced"]:
+            return {"calls": self.calls()}
         with torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CUDA]) as profiler:
             # The profiler drops what seems, by the GPU's drifting clock, to be outside its window.
             time.sleep(0.05)
-            for _ in range(1 + calls):  # the first warms up the profiler
-                arguments.update({name: array.clone() for name, array in originals.items()})
-                filler.zero_()
-                mark()
-                host.append(self.run(arguments)[1])
-                mark()
+            calls = self.calls()
             time.sleep(0.05)
         events = [
             {
@@ -272,7 +320,7 @@ class Reference:
             for e in profiler.events()
             if e.device_type == torch.autograd.DeviceType.CUDA and not e.is_user_annotation
         ]
-        return {"events": events, "host": host[1:]}
+        return {"events": events, "calls": calls}
 
 
 @contextlib.contextmanager
@@ -350,7 +398,7 @@ def main() -> None:
                 message, data = reference.call()
             else:
                 with silence():
-                    message, data = reference.profile(request["cold"], request["calls"]), []
+                    message, data = Batch(reference, request).run(), []
         except BaseException as error:
             message, data = {"error": explain(error, path)}, []
         if reference.on_gpu:  # cudakit needs the memory next

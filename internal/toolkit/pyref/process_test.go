@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"cudakit/internal/base/failure"
+	"cudakit/internal/launch"
 )
 
 func TestImporting(t *testing.T) {
@@ -37,7 +38,7 @@ if __name__ == "__main__":
 	cancel()
 	must(t, err)
 	wantText(t, called(t, p)+called(t, p), "i64[] [3]i64[] [3]")
-	_, err = p.Time(t.Context(), false, 1)
+	_, err = p.Time(t.Context(), launch.Batch{Calls: 1})
 	wantFailure(t, err, failure.Input, ErrNoDeviceWork.Error())
 	p.Close()
 	wantText(t, log.String(), "imported once\ncalled\ncalled\n")

@@ -10,6 +10,7 @@ import (
 
 	"cudakit/internal/base/dtype"
 	"cudakit/internal/base/failure"
+	"cudakit/internal/launch"
 )
 
 func TestRealPyTorch(t *testing.T) {
@@ -61,39 +62,67 @@ func TestWhichFilesGetTensors(t *testing.T) {
 func TestTime(t *testing.T) {
 	useFakeTorch(t)
 	p := started(t, save(t, `import torch
-def f(x):
+def f(x, waits):
     assert x.device == "cuda:1" and x.array[0] == 1
     x.array[0] = 2
-    before = [r.name for r in torch.records[-2:-1] if r.name.startswith("fill")]
+    before = [r.name for r in torch.records if r.name.startswith("fill")][-1:]
     torch.launch(f"after {before}", 10)
+    if waits:
+        torch.cuda.synchronize()
     torch.cuda._sleep(3)
     torch.cuda._sleep(4)
 `), 1)
-	_, err := p.Time(t.Context(), true, 2)
+	_, err := p.Time(t.Context(), launch.Batch{Calls: 2})
 	wantFailure(t, err, failure.Input, "no call to repeat")
-	wantText(t, called(t, p, vector("x", dtype.F32, 1)), "x f32[1] [2]")
-	for cold, fill := range map[bool]int{true: 40, false: 1} {
-		timings, err := p.Time(t.Context(), cold, 2)
+	for _, test := range []struct {
+		batch         launch.Batch
+		waits, broken bool
+		fill          int
+	}{
+		{batch: launch.Batch{Timer: launch.Activity, Cold: true}, fill: 40},
+		{batch: launch.Batch{Timer: launch.Activity}, waits: true, fill: 1},
+		{batch: launch.Batch{Timer: launch.HeldActivity, Cold: true}, fill: 40},
+		{batch: launch.Batch{Timer: launch.HeldActivity}, waits: true, broken: true, fill: 1},
+	} {
+		wantText(t, called(t, p, vector("x", dtype.F32, 1), Value{Name: "waits", Scalar: test.waits}), "x f32[1] [2]")
+		test.batch.Calls = 2
+		timings, err := p.Time(t.Context(), test.batch)
 		must(t, err)
-		if len(timings) != 2 || timings[1].HostMicroseconds <= 0 {
-			t.Fatalf("got %v", timings)
-		}
-		for _, timing := range timings {
-			wantText(t, fmt.Sprint(timing.Microseconds, timing.Launches), fmt.Sprintf("19 [{after ['fill %d'] 1 10} {at::cuda::spin_kernel(long) 2 7}]", fill))
-		}
+		const spin = "at::cuda::spin_kernel(long)"
+		want := launch.Timing{Microseconds: 19, HoldBroken: test.broken, Spans: []launch.Span{
+			{Name: fmt.Sprintf("after ['fill %d']", test.fill), Count: 1, Microseconds: 10},
+			{Name: spin, Count: 1, Microseconds: 3},
+			{Name: spin, Count: 1, Microseconds: 4},
+		}}
+		wantText(t, fmt.Sprint(timings), fmt.Sprint([]launch.Timing{want, want}))
+	}
+	timings, err := p.Time(t.Context(), launch.Batch{Timer: launch.Host, Calls: 3})
+	if err != nil || len(timings) != 3 || timings[2].Microseconds <= 0 || timings[2].Spans != nil {
+		t.Errorf("on the host: got %v, %v", timings, err)
 	}
 }
 
 func TestSplitCalls(t *testing.T) {
 	mark := func(at float64) event { return event{"spin_kernel", 13, at, at + 1} }
 	events := []event{mark(0), mark(2), mark(4), mark(90), {"long", 8, 10, 60}, {"short", 7, 20, 30}}
-	timings, err := splitCalls(events, []float64{70})
+	byCall, err := splitCalls(events, 1)
 	must(t, err)
-	wantText(t, fmt.Sprint(timings), "[{50 70 [{long 1 50} {short 1 10}]}]")
-	if _, err := splitCalls(events[1:], []float64{70}); failure.KindOf(err) != failure.Machine {
+	wantText(t, fmt.Sprint(byCall), "[[{long 8 10 60} {short 7 20 30}]]")
+	if _, err := splitCalls(events[1:], 1); failure.KindOf(err) != failure.Machine {
 		t.Errorf("with a marker lost: got %v", err)
 	}
-	if _, err := splitCalls([]event{mark(0), mark(2), mark(4), mark(6)}, []float64{1}); !errors.Is(err, ErrNoDeviceWork) {
+}
+
+func TestTheHoldIsNoPartOfACall(t *testing.T) {
+	hold := event{"spin_kernel", 7, 0, 1000}
+	if _, err := summarize([]event{hold, {"spin_kernel", 7, 1001, 1002}}, true, false); !errors.Is(err, ErrNoDeviceWork) {
 		t.Errorf("with no work: got %v", err)
+	}
+	// What follows the work after a broken hold is the host's delay, and else it is work that was not recorded.
+	for isBroken, want := range map[bool]float64{true: 10, false: 110} {
+		timing, err := summarize([]event{hold, {"work", 7, 1001, 1011}, {"spin_kernel", 7, 1111, 1112}}, true, isBroken)
+		if err != nil || timing.Microseconds != want || timing.HoldBroken != isBroken {
+			t.Errorf("broken is %v: got %+v, %v", isBroken, timing, err)
+		}
 	}
 }

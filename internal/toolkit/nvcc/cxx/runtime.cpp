@@ -196,7 +196,7 @@ void* cudakit_blas(cudakit_call& call) {
 }
 
 void cudakit_run(void (*thunk)(cudakit_call&), int device, int count, void* const* values,
-                 const unsigned long* sizes, cudakit_outcome* outcome) {
+                 const unsigned long* sizes, int waits, cudakit_outcome* outcome) {
   if (device >= 0) {
     if (!succeeds(outcome, "could not start, as choosing the GPU gave", cudaSetDevice(device)))
       return;
@@ -206,7 +206,7 @@ void cudakit_run(void (*thunk)(cudakit_call&), int device, int count, void* cons
   const double start = now_in_microseconds();
   call_and_catch(thunk, call, outcome);
   const cudaError_t unchecked = device >= 0 ? cudaGetLastError() : cudaSuccess;
-  const cudaError_t completion = device >= 0 ? cudaDeviceSynchronize() : cudaSuccess;
+  const cudaError_t completion = device >= 0 && waits ? cudaDeviceSynchronize() : cudaSuccess;
   outcome->microseconds = now_in_microseconds() - start;
   fflush(stdout);
 

@@ -10,6 +10,7 @@ import numpy as np
 float32, uint8 = np.dtype("f4"), np.dtype("u1")
 records: list[Namespace] = []
 streams = [7]
+unfinished_events: list["Event"] = []
 
 
 def launch(name: str, microseconds: float) -> None:
@@ -40,6 +41,16 @@ class Tensor:
         launch(f"fill {self.array.size}", 100)
 
 
+class Event:
+    """Ends only when the host waits."""
+
+    def record(self) -> None:
+        unfinished_events.append(self)
+
+    def query(self) -> bool:
+        return self not in unfinished_events
+
+
 @contextlib.contextmanager
 def use_stream(stream: int) -> Iterator[None]:
     streams.append(stream)
@@ -64,10 +75,11 @@ profiler = Namespace(profile=profile, ProfilerActivity=Namespace(CUDA="cuda"))
 cuda = Namespace(
     is_available=lambda: True,
     set_device=lambda _: None,
-    synchronize=lambda _: None,
+    synchronize=lambda _=None: unfinished_events.clear(),
     empty_cache=lambda: None,
     get_device_properties=lambda _: Namespace(L2_cache_size=10),
     Stream=lambda _, priority: 13,
     stream=use_stream,
+    Event=Event,
     _sleep=lambda cycles: launch("at::cuda::spin_kernel(long)", cycles),
 )

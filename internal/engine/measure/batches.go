@@ -1,0 +1,66 @@
+package measure
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+
+	"cudakit/internal/engine/peaks"
+	"cudakit/internal/engine/workload"
+	"cudakit/internal/launch"
+	"cudakit/internal/result/record"
+)
+
+// TimeInBatches times a function that lives in another process, as nearly as it can like one of ours. c only
+// names the function and counts its operations.
+func (o Options) TimeInBatches(device launch.Properties, c *workload.Case, take launch.BatchTimer) (record.Result, error) {
+	const usualRounds = 15
+	r := o.Describe(device.Index, c)
+	timer := launch.HeldActivity
+	search := func(wanted int) ([]launch.Timing, error) {
+		calls, err := take(launch.Batch{Calls: wanted, Timer: timer, Limit: o.searchTime()})
+		if err == nil && timer == launch.HeldActivity && waits(calls) {
+			return nil, errWaits
+		}
+		return calls, err
+	}
+	cannotTell := func() bool { return false }
+	period, err := findPeriod(search, cannotTell)
+	if errors.Is(err, errWaits) {
+		timer = launch.Activity
+		period, err = findPeriod(search, cannotTell)
+	}
+	if err != nil {
+		return r, err
+	}
+	callsPerRound, roundsWanted := 1, cmp.Or(o.Rounds, usualRounds)
+	if period > 0 {
+		callsPerRound, roundsWanted = period, cmp.Or(o.Rounds, record.MinRounds)
+		r.Notes.Add(recurringNote(period))
+	}
+	takeRounds := func(timer launch.Timer) (rounds []launch.Timing, err error) {
+		calls, err := take(launch.Batch{Calls: roundsWanted * callsPerRound, Timer: timer, Cold: !o.Hot})
+		for round := range slices.Chunk(calls, callsPerRound) {
+			rounds = append(rounds, meanCall(round))
+		}
+		return rounds, err
+	}
+	rounds, err := takeRounds(timer)
+	if err != nil {
+		return r, err
+	}
+	onHost, err := takeRounds(launch.Host)
+	if err != nil {
+		return r, err
+	}
+	r.Status = record.OK
+	setTime(&r, timesOf(rounds), c)
+	hostUS, _ := record.Median(timesOf(onHost))
+	r.HostUS = &hostUS
+	setBreakdown(&r, rounds, timer)
+	r.Sampling = &record.Sampling{
+		Timer: timer.String(), LaunchesPerRound: callsPerRound, Period: period, BufferSets: 1, Evicts: !o.Hot, StoppedBy: stoppedByRounds,
+	}
+	peaks.Judge(&r, device, peaks.UnitOfCall(r.Launches, nil))
+	return r, nil
+}

@@ -35,6 +35,8 @@ type Engine struct {
 	Watcher workload.Watcher // may be nil
 	// OnFailure, if not nil, hears of a case as soon as it fails.
 	OnFailure func(*workload.Case, record.Result, error)
+	// OnPass, if not nil, hears of a case that has passed its check. Its status is ok if it is not to be timed.
+	OnPass func(*workload.Case, record.Result)
 	// Warnings gathers those that concern no one result.
 	Warnings record.Notes
 

@@ -121,6 +121,9 @@ func (g *groupRun) check(ctx context.Context, m *member) {
 	case g.Options.CheckOnly, m.Untimed:
 		m.finish(record.OK, "")
 	}
+	if err == nil && g.OnPass != nil {
+		g.OnPass(m.Case, m.result)
+	}
 }
 
 func (g *groupRun) load(ctx context.Context, m *member) (err error) {

@@ -27,13 +27,13 @@ func (e ReferenceError) Error() string { return e.Err.Error() }
 func (e ReferenceError) Unwrap() error { return e.Err }
 
 // substituteName tells a reference's run on a set from its other runs, and from a trial of the kernel.
-func substituteName(who string, set inputSet) string {
-	return fmt.Sprint(who, " on ", set.name, set.delta != 0, set.otherGuards)
+func (g *Group) substituteName(who string, set inputSet) string {
+	return fmt.Sprint(who, g.within, " on ", set.name, set.delta != 0, set.otherGuards)
 }
 
 // runAsReference implements reference.run for a kernel.
 func (k *candidate) runAsReference(ctx context.Context, set inputSet) (arrays, error) {
-	name := substituteName("kernel", set)
+	name := k.substituteName("kernel", set)
 	if k.w.Watcher.Avoids(k.c, name) != nil {
 		return nil, nil
 	}
@@ -45,9 +45,10 @@ func (k *candidate) runAsReference(ctx context.Context, set inputSet) (arrays, e
 
 // callFunction implements reference.run for the user's function, which gets the candidate's inputs.
 func (k *candidate) callFunction(ctx context.Context, set inputSet) (arrays, error) {
-	activity := workload.Activity{Kind: workload.Referring, Shown: set.is(given)}
-	if !set.is(given) {
-		activity.Substitute = substituteName("function", set)
+	isUsersOwn := set.is(given) && k.within == ""
+	activity := workload.Activity{Kind: workload.Referring, Shown: isUsersOwn}
+	if !isUsersOwn {
+		activity.Substitute = k.substituteName("function", set)
 		if k.w.Watcher.Avoids(k.c, activity.Substitute) != nil {
 			return nil, nil
 		}
@@ -76,7 +77,7 @@ func (k *candidate) callFunction(ctx context.Context, set inputSet) (arrays, err
 		return all, nil
 	}
 	all.release(k.w)
-	if !set.is(given) {
+	if !isUsersOwn {
 		return nil, unlessRefused(err)
 	}
 	if failure.KindOf(err) == failure.Wrong { // never to be taken for the kernel's fault

@@ -31,7 +31,7 @@ type savedCall struct {
 }
 
 func (g *Group) savedList(set inputSet) string {
-	return fmt.Sprintf("%s-%x", g.SavedAs, sha256.Sum224(fmt.Append(nil, set.name, set.draw, set.delta, set.otherGuards)))
+	return fmt.Sprintf("%s-%x", g.SavedAs, sha256.Sum224(fmt.Append(nil, g.within, set.name, set.draw, set.delta, set.otherGuards)))
 }
 
 func (g *Group) isSaved(set inputSet) bool {

@@ -32,7 +32,9 @@ var variations = []variation{
 	{record.AssumesFinite, onUnusualInputs(masks)},
 	{record.AssumesNoTies, onUnusualInputs(ties)},
 	{record.AssumesZeroed, (*candidate).dirtyOutputs},
+	{record.AssumesScalar, (*candidate).otherScalars},
 	{record.AssumesAlignment, (*candidate).offsetPointers},
+	{record.AssumesSize, (*candidate).otherSizes},
 }
 
 // trial is one launch of a variation.
@@ -55,12 +57,15 @@ func (k *candidate) tryVariations(ctx context.Context) error {
 	if !k.probed {
 		return nil
 	}
-	k.found.Assumes = []record.Assumption{}
+	k.found.Assumes = append([]record.Assumption{}, k.c.Assumes...)
 	defer k.function.endCalls()
 	if err := k.spread(ctx); err != nil {
 		return err
 	}
 	for _, v := range variations {
+		if v.assumes != "" && k.c.Assumes != nil {
+			continue
+		}
 		if err := k.tryVariation(ctx, v); err != nil {
 			return err
 		}

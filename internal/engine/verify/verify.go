@@ -85,6 +85,11 @@ type Group struct {
 	screened              *screenMemory // nil until Screen is used
 	function, firstKernel *reference
 	files                 map[fileKey]*array
+	// nearby has a group for each other choice of arguments. In those, within names that choice, and
+	// trial is the activity of the trial at work.
+	nearby map[string]*Group
+	within string
+	trial  workload.Activity
 }
 
 // Check returns what it has found even with an error, which is a *workload.WrongResult for a kernel

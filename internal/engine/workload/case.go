@@ -52,6 +52,8 @@ type Case struct {
 	// Incomplete marks a deliberate example that must leave output unwritten. It is never timed.
 	Incomplete bool
 
+	// Assumes, if not nil, is what an earlier worker found. Those trials may end a worker, and are not made again.
+	Assumes []record.Assumption
 	// Untimed marks a case that is there only as the reference of the others.
 	Untimed bool
 
@@ -75,6 +77,8 @@ type UserCode struct {
 	Scalars map[string]any
 	// FloatArgs says where its floating-point parameters lie in a step's Args.
 	FloatArgs []FloatArg
+	// Arguments is nil if the case cannot be given others.
+	Arguments Arguments
 	// BytesGiven means that Case.Bytes is the user's figure.
 	BytesGiven bool
 	// Units has, for a host function, the unit of each kernel in its file, by name.

@@ -19,6 +19,8 @@ type View struct {
 	Allocation string
 	// Bytes is the size of the allocation, and Offset is the buffer's first byte within it.
 	Bytes, Offset int64
+	// Slack is unused memory after the guard band, for a kernel that may write further than that.
+	Slack int64
 }
 
 // Overlaps reports whether two buffers are views that share some bytes.
@@ -123,7 +125,7 @@ func (w *Workspace) addBlocks(buffers []Buffer) error {
 		}
 	}
 	for _, b := range missing {
-		base, err := w.Alloc(b.Memory, roundUp(w.guard)+b.blockBytes()+w.guard)
+		base, err := w.Alloc(b.Memory, roundUp(w.guard)+b.blockBytes()+w.guard+b.View.Slack)
 		if err != nil {
 			return err
 		}

@@ -29,6 +29,7 @@ func (b *binding) newCase() *workload.Case {
 		c.Bytes, c.Flops = b.bytes, b.flops
 		user.FloatArgs = b.floatArgs()
 		c.Notes = slices.Concat(b.Entry.Notes, b.notes)
+		user.Arguments = b
 	}
 	return c
 }

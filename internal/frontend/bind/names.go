@@ -61,8 +61,7 @@ func (p *plan) checkNames(usesName func(string) bool) error {
 	return nil
 }
 
-// mentions reports whether an expression may use a name, which then need not be
-// a parameter's.
+// mentions reports whether an expression may use a name, which then need not be a parameter's.
 func (s *Sweep) mentions(name string) bool {
 	texts := slices.Concat(s.Sizes, s.Blocks, s.Grids, s.Shareds, []string{s.Bytes, s.Flops})
 	for _, arg := range s.problems[0].args {
@@ -70,12 +69,15 @@ func (s *Sweep) mentions(name string) bool {
 			texts = append(texts, arg.text)
 		}
 	}
-	return slices.ContainsFunc(s.conditions, func(c *expr.Condition) bool { return slices.Contains(c.Names(), name) }) ||
-		slices.ContainsFunc(texts, func(text string) bool {
-			return slices.ContainsFunc(expr.Names(text), func(found string) bool {
-				return found == name || slices.Contains(strings.Split(found, "x"), name) // as in wxh
-			})
+	return slices.ContainsFunc(s.conditions, func(c *expr.Condition) bool { return slices.Contains(c.Names(), name) }) || mentions(name, texts...)
+}
+
+func mentions(name string, expressions ...string) bool {
+	return slices.ContainsFunc(expressions, func(text string) bool {
+		return slices.ContainsFunc(expr.Names(text), func(found string) bool {
+			return found == name || slices.Contains(strings.Split(found, "x"), name) // as in wxh
 		})
+	})
 }
 
 // splitNames reads a flag that may be repeated, and whose values may be lists.

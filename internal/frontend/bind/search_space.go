@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -75,8 +74,6 @@ func (s *SearchSpace) add(flag string, texts []string, read func(string, ...stri
 	return err
 }
 
-var shapeName = regexp.MustCompile(`^([mnkwhdbc]|(n|num)?(rows|cols|columns|heads|channels|classes|tokens)|width|height|depth|dim|batch(size)?|seq(len)?)$`)
-
 func isArgument(axis sweep.Axis) bool { return strings.HasPrefix(axis.Flag, "--arg ") }
 
 func (s *SearchSpace) divide(sizeArgs, tunedArgs []string) error {
@@ -89,8 +86,7 @@ func (s *SearchSpace) divide(sizeArgs, tunedArgs []string) error {
 	for _, axis := range s.axes {
 		isSize := axis.Flag == "--n" || axis.Flag == "--seed"
 		if name := axis.Name(); isArgument(axis) && !slices.Contains(tunedArgs, name) {
-			plain := strings.ToLower(strings.ReplaceAll(name, "_", ""))
-			isSize = slices.Contains(sizeArgs, name) || lengths[name] || sizeName.MatchString(plain) || shapeName.MatchString(plain) ||
+			isSize = slices.Contains(sizeArgs, name) || lengths[name] || looksLikeSize(name) ||
 				slices.ContainsFunc(axis.Values, func(value string) bool { return !s.isInteger(value) })
 		}
 		if len(axis.Values) > 1 && isSize {

@@ -14,6 +14,18 @@ import (
 var sizeName = regexp.MustCompile(`^(n|size|sz|count|cnt|len|length|total|numel|` +
 	`(n|num|total)?(elem|elems|elements|items|values|points)|(array|buffer|data|element|input|total|vec|vector)(size|len|length|count))$`)
 
+var shapeName = regexp.MustCompile(`^([mnkwhdbc]|(n|num)?(rows|cols|columns|heads|channels|classes|tokens)|width|height|depth|dim|batch(size)?|seq(len)?)$`)
+
+// plainName is a name or a member's, without its case and underscores.
+func plainName(name string) string {
+	return strings.ToLower(strings.ReplaceAll(name[strings.LastIndexByte(name, '.')+1:], "_", ""))
+}
+
+// looksLikeSize reports whether a name is that of a count, or of one side of an array.
+func looksLikeSize(name string) bool {
+	return sizeName.MatchString(plainName(name)) || shapeName.MatchString(plainName(name))
+}
+
 // sizeSlot returns the kernel's one integer that is named like a size.
 func (c *candidate) sizeSlot() (found slot, ok bool) {
 	var names []string
@@ -22,7 +34,7 @@ func (c *candidate) sizeSlot() (found slot, ok bool) {
 		if s.class() != integer {
 			continue
 		}
-		name := strings.ToLower(strings.ReplaceAll(s.name[strings.LastIndexByte(s.name, '.')+1:], "_", ""))
+		name := plainName(s.name)
 		names = append(names, name)
 		if sizeName.MatchString(name) {
 			found, count = s, count+1

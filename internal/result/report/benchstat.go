@@ -25,7 +25,7 @@ func writeBenchstat(w io.Writer, records []*record.Record, unreadable []record.U
 	comment("unreadable", mapped(unreadable, record.Unreadable.String)...)
 	nameOf := benchmarkNames(records)
 	for _, r := range records {
-		comment(typedCommand(r.Command), r.Host)
+		comment(TypedCommand(r.Command), r.Host)
 		comment("warning", recordWarnings(r)...)
 		for _, c := range r.Checks {
 			comment(string(c.Status), joined(": ", checkLabel(r, c), joined("; ", c.Detail, c.Remedy)))

@@ -199,7 +199,7 @@ func BenchmarkThousandRunnersOfEightGPUs(b *testing.B) {
 }
 
 func TestACommandIsShownAsAShellWouldTakeIt(t *testing.T) {
-	got := typedCommand([]string{"bench", "it's.cu", "--n", "2^20..2^28", "--grid", "w/16 x h/16", "--kernel", "f<int>", ""})
+	got := TypedCommand([]string{"bench", "it's.cu", "--n", "2^20..2^28", "--grid", "w/16 x h/16", "--kernel", "f<int>", ""})
 	if want := `cudakit bench 'it'\''s.cu' --n 2^20..2^28 --grid 'w/16 x h/16' --kernel 'f<int>' ''`; got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}

@@ -82,8 +82,8 @@ func joined(separator string, parts ...string) string {
 
 var shellWord = regexp.MustCompile(`^[\w@%+=:,./^-]+$`)
 
-// typedCommand writes a record's command so that a shell would read the same arguments from it.
-func typedCommand(arguments []string) string {
+// TypedCommand writes a record's command so that a shell would read the same arguments from it.
+func TypedCommand(arguments []string) string {
 	return joined(" ", "cudakit", strings.Join(mapped(arguments, func(argument string) string {
 		if shellWord.MatchString(argument) {
 			return argument

@@ -32,7 +32,7 @@ func (d *document) tuning(r *record.Record) {
 	d.passedOver(v)
 	if len(v.Command) > 0 {
 		d.add(captionBlock, faint, "To time the winner:")
-		d.add(commandBlock, plain, typedCommand(v.Command))
+		d.add(commandBlock, plain, TypedCommand(v.Command))
 	}
 	d.addChart(v.searchChart())
 	for _, p := range v.Parameters {

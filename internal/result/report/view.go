@@ -20,7 +20,7 @@ func viewOf(records []*record.Record, o Options) *document {
 	}
 	r := records[0]
 	if !o.JustRan || !d.forTerminal {
-		d.add(titleBlock, plain, typedCommand(r.Command))
+		d.add(titleBlock, plain, TypedCommand(r.Command))
 	}
 	d.header(r)
 	switch command := commandOf(r); {

@@ -23,6 +23,9 @@ type ledger struct {
 	plan    *planned
 	refusal error
 	byID    map[string]*entry
+	assumes map[string][]record.Assumption
+	// savedAs is as in an order.
+	savedAs string
 	// baselines are by group.
 	baselines         map[int]record.Result
 	settled, restarts int
@@ -32,7 +35,10 @@ type ledger struct {
 }
 
 func (s *session) newLedger(request Request) *ledger {
-	return &ledger{session: s, request: request, progress: s.Progress, byID: map[string]*entry{}, baselines: map[int]record.Result{}}
+	return &ledger{
+		session: s, request: request, progress: s.Progress, byID: map[string]*entry{}, baselines: map[int]record.Result{},
+		assumes: map[string][]record.Assumption{}, savedAs: s.referenceFiles(request),
+	}
 }
 
 func (l *ledger) options() options {
@@ -61,7 +67,7 @@ func (l *ledger) work(ctx context.Context) error {
 }
 
 func (l *ledger) order() order {
-	o := order{Request: new(l.request), Settled: map[string]record.Status{}, Readings: l.wantsReadings}
+	o := order{Request: new(l.request), Settled: map[string]record.Status{}, Assumes: l.assumes, SavedAs: l.savedAs, Readings: l.wantsReadings}
 	if l.exported {
 		o.Request.Exports, o.Request.Preview = nil, false
 	}
@@ -86,6 +92,7 @@ func (l *ledger) receive(m message) {
 	for _, e := range m.Results {
 		l.settle(e)
 	}
+	maps.Copy(l.assumes, m.Assumes)
 	if m.Baseline != nil {
 		if _, known := l.baselines[m.Baseline.Result.Group]; !known {
 			l.baselines[m.Baseline.Result.Group] = m.Baseline.Result

@@ -64,7 +64,7 @@ func (s *server) launchOnce(ctx context.Context, groups []*group) error {
 	}
 	for _, g := range groups {
 		if i := slices.IndexFunc(g.Cases, func(c *workload.Case) bool { return c.ID == s.Once.Case }); i >= 0 {
-			return s.launchIn(ctx, workload.NewWorkspace(g.forEngine().Target.Device, guardBytes, s.watcher), g.Cases[i])
+			return s.launchIn(ctx, workload.NewWorkspace(s.forEngine(g).Target.Device, guardBytes, s.watcher), g.Cases[i])
 		}
 	}
 	return failure.Internal.Errorf("the case %s was not planned again", s.Once.Case)

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"path/filepath"
 	"slices"
 	"strconv"
 
@@ -20,15 +19,18 @@ import (
 // group is a frontend's, on one device.
 type group struct {
 	frontend.Group
-	number  int
-	device  *device
-	savedAs string // as in verify.Group
+	number int
+	device *device
 }
 
 // forEngine returns the group without its cases.
-func (g *group) forEngine() measure.Group {
+func (s *server) forEngine(g *group) measure.Group {
 	target, _ := g.device.target() // no error, since plan has opened every device
-	return measure.Group{Target: target, Reference: g.Reference, SavedAs: g.savedAs}
+	work := measure.Group{Target: target, Reference: g.Reference}
+	if s.SavedAs != "" {
+		work.SavedAs = fmt.Sprint(s.SavedAs, "-", g.number)
+	}
+	return work
 }
 
 // plan returns the request's groups on every device, and sends their cases to the parent.
@@ -130,9 +132,6 @@ func (s *server) planBatch(ctx context.Context, wanted frontend.Request, p *plan
 		return nil, err
 	}
 	g := &group{device: d}
-	if batch.Folder != "" {
-		g.savedAs = filepath.Join(batch.Folder, strconv.Itoa(batch.Size))
-	}
 	for i, setting := range batch.Settings {
 		id := strconv.Itoa(i)
 		own, err := d.of(wanted).Plan(ctx, withSetting(wanted, setting))

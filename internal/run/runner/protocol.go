@@ -19,6 +19,10 @@ type order struct {
 	Request *Request `json:",omitempty"`
 	// Settled has the status of each case that an earlier worker has finished, by its ID.
 	Settled map[string]record.Status
+	// Assumes has what each case that passed its check in an earlier worker was found to assume.
+	Assumes map[string][]record.Assumption
+	// SavedAs, if not empty, starts the names of the files that keep a slow reference's outputs.
+	SavedAs string
 	// Avoid has the substituted inputs that ended a worker, and how.
 	Avoid map[string]*failure.Report
 	// Folder is where a worker may keep a slow reference's outputs for the next one. It does not exist yet.
@@ -50,6 +54,8 @@ type message struct {
 	Results []entry         `json:",omitempty"`
 	// Read are files that the cases depend on, and that the job does not name.
 	Read []string `json:",omitempty"`
+	// Assumes is for later orders.
+	Assumes map[string][]record.Assumption `json:",omitempty"`
 	// Baseline is the time of a reference, for the front of its group.
 	Baseline *entry `json:",omitempty"`
 	// Spent means that leaks have used the worker up, so that the next order needs another.

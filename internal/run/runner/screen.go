@@ -73,7 +73,7 @@ func (s *server) limitTimeout(slowestUS float64) {
 // screeningFor starts afresh now and then, which unloads the settings that are done.
 func (s *server) screeningFor(g *group, c *workload.Case) (*screening, error) {
 	s.parent.Begin(worker.DriverStep(s.Timeout)) // and so an error here is no case's
-	work := g.forEngine()
+	work := s.forEngine(g)
 	free, err := work.Target.Device.FreeBytes()
 	if err != nil {
 		return nil, err

@@ -91,10 +91,13 @@ func (s *server) runGroup(ctx context.Context, g *group) error {
 }
 
 func (s *server) runTogether(ctx context.Context, g *group, cases []*workload.Case) error {
-	work := g.forEngine()
+	work := s.forEngine(g)
 	work.Cases, work.Export = cases, s.export
 	if first := g.Cases[0]; first.User != nil {
 		work.Leader = first.User.Label
+	}
+	for _, c := range cases {
+		c.Assumes = s.Assumes[c.ID]
 	}
 	baseline := s.startBaseline(g)
 	results, _ := s.engine.Run(ctx, work) // sendFailure has sent each case's error
@@ -106,6 +109,7 @@ func (s *server) runTogether(ctx context.Context, g *group, cases []*workload.Ca
 	for i, r := range results {
 		if r.Status != record.NotRun {
 			s.Settled[cases[i].ID] = r.Status
+			s.addCommands(cases[i], &r)
 			m.Results = append(m.Results, entry{ID: cases[i].ID, Result: r})
 		}
 	}

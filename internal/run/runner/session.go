@@ -2,7 +2,10 @@ package runner
 
 import (
 	"context"
+	"fmt"
 	"maps"
+	"os"
+	"path/filepath"
 	"time"
 
 	"cudakit/internal/base/failure"
@@ -37,6 +40,10 @@ type session struct {
 	avoid  map[string]*failure.Report
 	broken map[string]*frontend.BuildError
 	said   map[string]bool
+
+	// folder keeps slow references' outputs for the workers that follow, and requests counts their owners.
+	folder   string
+	requests int
 }
 
 func (r *Runner) newSession(options job.Options, rec *record.Record) *session {
@@ -49,6 +56,27 @@ func (r *Runner) newSession(options job.Options, rec *record.Record) *session {
 func (s *session) close() {
 	s.child.Close()
 	s.running = false
+	if s.folder != "" {
+		os.RemoveAll(s.folder)
+	}
+}
+
+// referenceFiles returns a request's order.SavedAs. The batches of a search that have one size share theirs.
+func (s *session) referenceFiles(r Request) string {
+	if r.Job.Source == nil || r.Job.Source.Reference == "" {
+		return ""
+	}
+	if s.folder == "" {
+		var err error
+		if s.folder, err = os.MkdirTemp("", "cudakit-reference-"); err != nil {
+			return "" // the reference is then only called more often
+		}
+	}
+	if r.Batch != nil {
+		return filepath.Join(s.folder, fmt.Sprint("size-", r.Batch.Size))
+	}
+	s.requests++
+	return filepath.Join(s.folder, fmt.Sprint("job-", s.requests))
 }
 
 func (s *session) onGPU() bool { return len(s.machine.Targets) == 0 || s.machine.Targets[0].Device.GPU }

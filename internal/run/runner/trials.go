@@ -2,7 +2,6 @@ package runner
 
 import (
 	"context"
-	"os"
 	"sync/atomic"
 
 	"cudakit/internal/base/failure"
@@ -17,8 +16,6 @@ import (
 type Trials struct {
 	session *session
 	job     job.Job
-	// folder keeps a slow reference's outputs.
-	folder string
 
 	// frontends are ready once the worker has named the GPU.
 	frontends frontends
@@ -44,8 +41,6 @@ type Batch struct {
 	FirstUntimed bool
 	// Size is the same number in all batches with these inputs.
 	Size int
-	// Folder, which Trials sets, is where a slow reference's outputs may be kept.
-	Folder string
 	// BestUS and SlowestUS are the times of the settings so far, or 0.
 	BestUS, SlowestUS float64
 }
@@ -79,9 +74,6 @@ func (r *Runner) NewTrials(j job.Job, rec *record.Record) (*Trials, error) {
 
 // Start starts the worker. Tasks of the pool may call Compile already, and wait until it has named the GPU.
 func (t *Trials) Start(ctx context.Context, pool *frontend.Pool) error {
-	if t.job.Source.Reference != "" {
-		t.folder, _ = os.MkdirTemp("", "cudakit-reference-") // without it, the reference is only called more often
-	}
 	t.session.onMachine = func() {
 		t.frontends = newFrontends(&frontend.Host{Target: t.session.machine.Targets[0], Pool: pool, Notice: t.notice})
 		close(t.ready)
@@ -99,12 +91,7 @@ func (t *Trials) notice(text string) {
 }
 
 // Close ends the worker.
-func (t *Trials) Close() {
-	t.session.close()
-	if t.folder != "" {
-		os.RemoveAll(t.folder)
-	}
-}
+func (t *Trials) Close() { t.session.close() }
 
 // Compile puts a setting's code in the cache, and returns the hash of its sources. It may be called
 // from many goroutines.
@@ -121,7 +108,6 @@ func (t *Trials) Compile(ctx context.Context, setting frontend.Setting) (sha256 
 
 // Run returns what became of each setting, as far as it got. Its error is one that ends the search.
 func (t *Trials) Run(ctx context.Context, batch Batch) ([]Tried, error) {
-	batch.Folder = t.folder
 	l := t.session.newLedger(Request{Job: t.job, CheckOnly: batch.Stage == Check, Batch: &batch})
 	l.wantsReadings = batch.Stage != Screen
 	err := l.work(ctx)

@@ -72,7 +72,7 @@ func newServer(ctx context.Context, start *start, parent *worker.Parent[message]
 	if s.watcher, err = newWatcher(s); err != nil {
 		return nil, err
 	}
-	s.engine = &measure.Engine{Watcher: s.watcher, OnFailure: s.sendFailure}
+	s.engine = &measure.Engine{Watcher: s.watcher, OnFailure: s.sendFailure, OnPass: s.sendPass}
 
 	// A build runs two compilers at once, and a core stays free for the timing.
 	s.pool = frontend.NewPool(ctx, (runtime.GOMAXPROCS(0)-1)/2, start.Broken)
@@ -160,7 +160,19 @@ func (s *server) close() {
 }
 
 func (s *server) sendFailure(c *workload.Case, r record.Result, err error) {
+	s.addCommands(c, &r)
 	s.parent.Send(message{Results: []entry{failedEntry(c.ID, r, err)}})
+}
+
+// sendPass spares the next worker what this one has done, should a later case end it.
+func (s *server) sendPass(c *workload.Case, r record.Result) {
+	s.addCommands(c, &r)
+	if r.Status == record.OK {
+		s.parent.Send(message{Results: []entry{{ID: c.ID, Result: r}}})
+	}
+	if r.Assumes != nil {
+		s.parent.Send(message{Assumes: map[string][]record.Assumption{c.ID: r.Assumes}})
+	}
 }
 
 func (s *server) sendReadings() {

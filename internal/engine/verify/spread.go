@@ -107,7 +107,7 @@ func (k *candidate) finishCall(ctx context.Context, set inputSet, more time.Dura
 	limited, cancel := context.WithTimeout(ctx, slower*k.function.took+more)
 	defer cancel()
 	all := arrays{}
-	err := k.w.Do(k.c, workload.Activity{Kind: workload.Referring, Substitute: substituteName("copy", set)}, func() error {
+	err := k.w.Do(k.c, workload.Activity{Kind: workload.Referring, Substitute: k.substituteName("copy", set)}, func() error {
 		return call.Finish(limited, k.keepIn(ctx, all))
 	})
 	if err != nil {

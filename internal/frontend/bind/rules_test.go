@@ -216,7 +216,7 @@ func TestAPoleExcusesOnlyItsOwnElements(t *testing.T) {
 func TestScratchStartsWithItsValue(t *testing.T) {
 	starts := map[float64]bool{}
 	kernel := floats(func(x, y []float64) []float64 { starts[y[9]] = true; return x })
-	if _, err := run(t, flagsOf("n:10 y=scratch(-inf)", declare("k", "float")), fakegpu.Kernels{"k": kernel}); err != nil || !starts[math.Inf(-1)] || starts[0] {
+	if _, err := run(t, flagsOf("n:11 y=scratch(-inf)", declare("k", "float")), fakegpu.Kernels{"k": kernel}); err != nil || !starts[math.Inf(-1)] || starts[0] {
 		t.Errorf("got %v, and the starts %v", err, starts)
 	}
 }

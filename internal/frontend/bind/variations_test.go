@@ -327,6 +327,7 @@ func TestTheVariationsOfValues(t *testing.T) {
 }
 
 func checked(t *testing.T, f flags, played fakegpu.Kernels) []record.Result {
+	f.Where = append(f.Where, "n == "+f.Sizes[0]) // these kernels know their size, so no other is tried
 	t.Helper()
 	f.checkOnly, f.Options.Bytes = true, verify.BytesUnused
 	results, _ := run(t, f, played)

@@ -2,11 +2,8 @@ package runner
 
 import (
 	"context"
-	"crypto/rand"
 	"fmt"
 	"maps"
-	"os"
-	"path/filepath"
 
 	"cudakit/internal/base/failure"
 	"cudakit/internal/engine/measure"
@@ -48,11 +45,8 @@ func (l *ledger) options() options {
 
 // work gives the request to one worker after another, until every case is settled or none can be.
 func (l *ledger) work(ctx context.Context) error {
-	folder := filepath.Join(os.TempDir(), "cudakit-reference-"+rand.Text())
-	defer os.RemoveAll(folder)
 	for {
 		o := l.order()
-		o.Folder = folder
 		err := l.send(ctx, o, l.options().Timeout, l.receive)
 		if err == nil && !l.running && l.settled < len(l.plan.Cases) {
 			continue // the worker was spent, by a case that is now settled

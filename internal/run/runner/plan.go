@@ -67,9 +67,6 @@ func (s *server) planSweep(ctx context.Context, wanted frontend.Request, p *plan
 		}
 		for _, whole := range own {
 			g := &group{Group: whole, number: len(groups), device: d}
-			if s.Folder != "" {
-				g.savedAs = filepath.Join(s.Folder, strconv.Itoa(g.number))
-			}
 			g.Cases = nil
 			for _, c := range whole.Cases {
 				r := s.Describe(d.Device.Index, c)

@@ -25,8 +25,6 @@ type order struct {
 	SavedAs string
 	// Avoid has the substituted inputs that ended a worker, and how.
 	Avoid map[string]*failure.Report
-	// Folder is where a worker may keep a slow reference's outputs for the next one. It does not exist yet.
-	Folder string `json:",omitempty"`
 	// Once, if not nil, is the one case to launch, in place of checking and timing them all.
 	Once *once `json:",omitempty"`
 	// Readings asks for NVML's, after the work, while the devices are still warm.

@@ -2,6 +2,7 @@ package runner
 
 import (
 	"context"
+	"crypto/rand"
 	"fmt"
 	"maps"
 	"os"
@@ -41,14 +42,14 @@ type session struct {
 	broken map[string]*frontend.BuildError
 	said   map[string]bool
 
-	// folder keeps slow references' outputs for the workers that follow, and requests counts their owners.
+	// folder keeps slow references' outputs for the workers that follow. The first to need it makes it.
 	folder   string
 	requests int
 }
 
 func (r *Runner) newSession(options job.Options, rec *record.Record) *session {
 	return &session{
-		Runner: r, options: options, record: rec,
+		Runner: r, options: options, record: rec, folder: filepath.Join(os.TempDir(), "cudakit-reference-"+rand.Text()),
 		avoid: map[string]*failure.Report{}, broken: map[string]*frontend.BuildError{}, said: map[string]bool{},
 	}
 }
@@ -56,21 +57,13 @@ func (r *Runner) newSession(options job.Options, rec *record.Record) *session {
 func (s *session) close() {
 	s.child.Close()
 	s.running = false
-	if s.folder != "" {
-		os.RemoveAll(s.folder)
-	}
+	os.RemoveAll(s.folder)
 }
 
 // referenceFiles returns a request's order.SavedAs. The batches of a search that have one size share theirs.
 func (s *session) referenceFiles(r Request) string {
 	if r.Job.Source == nil || r.Job.Source.Reference == "" {
 		return ""
-	}
-	if s.folder == "" {
-		var err error
-		if s.folder, err = os.MkdirTemp("", "cudakit-reference-"); err != nil {
-			return "" // the reference is then only called more often
-		}
 	}
 	if r.Batch != nil {
 		return filepath.Join(s.folder, fmt.Sprint("size-", r.Batch.Size))

@@ -59,12 +59,9 @@ def left_behind(cudakit: Cudakit) -> Iterator[Outcome]:
     beside, pinned = (
         r["time_us"] for r in bench(cudakit, f"state.cu --call unpinned,pinned {shape}")
     )
-    yield (
-        f"a function reads {alone:.1f} µs alone, and {beside:.1f} beside one that pins its input "
-        f"in L2 and reads {pinned:.1f}",
-        "within 5%",
-        all(abs(time / alone - 1) <= 0.05 for time in (beside, pinned)),
-    )
+    read = f"{alone:.1f} µs alone, and {beside:.1f} beside one that pins its input in L2"
+    is_cold = all(abs(time / alone - 1) <= 0.05 for time in (beside, pinned))
+    yield f"a function reads {read} and reads {pinned:.1f}", "within 5%", is_cold
 
 
 def pytorch_baseline(cudakit: Cudakit) -> Iterator[Outcome]:

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"slices"
+	"time"
 
 	"cudakit/internal/engine/peaks"
 	"cudakit/internal/engine/workload"
@@ -38,18 +39,22 @@ func (o Options) TimeInBatches(device launch.Properties, c *workload.Case, take 
 		callsPerRound, roundsWanted = period, cmp.Or(o.Rounds, record.MinRounds)
 		r.Notes.Add(recurringNote(period))
 	}
-	takeRounds := func(timer launch.Timer) (rounds []launch.Timing, err error) {
-		calls, err := take(launch.Batch{Calls: roundsWanted * callsPerRound, Timer: timer, Cold: !o.Hot})
+	takeRounds := func(timer launch.Timer, limit time.Duration) (rounds []launch.Timing, err error) {
+		calls, err := take(launch.Batch{Calls: roundsWanted * callsPerRound, Timer: timer, Cold: !o.Hot, Limit: limit})
 		for round := range slices.Chunk(calls, callsPerRound) {
 			rounds = append(rounds, meanCall(round))
 		}
 		return rounds, err
 	}
-	rounds, err := takeRounds(timer)
+	rounds, err := takeRounds(timer, 0)
 	if err != nil {
 		return r, err
 	}
-	onHost, err := takeRounds(launch.Host)
+	hostLimit := o.MaxTime
+	if period > 0 {
+		hostLimit = 0 // part of a period would be no round
+	}
+	onHost, err := takeRounds(launch.Host, hostLimit)
 	if err != nil {
 		return r, err
 	}

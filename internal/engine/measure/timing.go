@@ -242,7 +242,7 @@ func (g *groupRun) roughTime(ctx context.Context, m *member) (float64, error) {
 // changesItsVariables reports whether the last launch changed a variable that the case sets before each.
 // Unlike a buffer, a variable has no second copy for the next launch of a round.
 func (g *groupRun) changesItsVariables(m *member) (bool, error) {
-	if m.User == nil || !m.User.WritesVariables {
+	if m.User == nil {
 		return false, nil
 	}
 	for _, step := range m.SetupSteps(g.workspace.Addresses(m.Buffers, 0)) {

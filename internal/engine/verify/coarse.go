@@ -60,8 +60,10 @@ func (k *candidate) coarseRule(set inputSet, t dtype.Type, e, usual *expected) (
 	}
 	own := max(k.narrowestRTol(), e.sourceRTol)
 	rtol := min(coarseFactor*own, coarsest)
+	// Ten times the given inputs' floor would cover all that a 16-bit kernel makes of tiny ones.
+	usualFloor := min(rtol, coarseFactor*defaultRTol(dtype.F32))
 	if t.IsFloat() && (valueOr(k.ATol, 0) > 0 || valueOr(k.RTol, 0) > own) {
-		rtol = coarsest // the user knows that it is less precise than its types
+		rtol, usualFloor = coarsest, coarsest // the user knows that it is less precise than its types
 	}
 	tol.PerSensitivity = rtol
 	if !t.IsFloat() {
@@ -79,7 +81,7 @@ func (k *candidate) coarseRule(set inputSet, t dtype.Type, e, usual *expected) (
 	if set.look == coarseOnAlike {
 		tol.Relative = max(tol.Relative, k.driftOfSum(e))
 	}
-	tol.Absolute = max(tol.Absolute, rtol*max(scale, usualScale)/floorShare+underflow(t))
+	tol.Absolute = max(tol.Absolute, max(rtol*scale, usualFloor*usualScale)/floorShare+underflow(t))
 	r := rule{tolerance: tol, equalNaN: true, largestExpected: k.largestSafeValue(t)}
 	// Outside the reference's domain, a right kernel may have taken log p - log q for log(p/q).
 	r.excuseNonFinite = k.domains[set.name].undefined && !set.masked

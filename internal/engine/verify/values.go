@@ -6,7 +6,6 @@ import (
 	"math"
 	"slices"
 
-	"cudakit/internal/base/dtype"
 	"cudakit/internal/engine/workload"
 )
 
@@ -107,95 +106,6 @@ func ties(*candidate, context.Context) ([]inputSet, error) {
 		}
 	})
 	return []inputSet{set}, nil
-}
-
-// negativeIntegers shows a remainder that is taken for a modulus, and keys that are taken as unsigned.
-func (k *candidate) negativeIntegers(ctx context.Context) ([]trial, error) {
-	data, err := k.dataIntegers(ctx)
-	data = slices.DeleteFunc(data, func(b workload.Buffer) bool { return !workload.IsSignedInteger(b.Type) })
-	set := integersIn("negative", data, func(_ dtype.Type, r *workload.Random) { r.Low = -r.High })
-	set.text = "integers of both signs in " + join(namesOf(data))
-	t := k.trialOn(set, nil)
-	// The reference may only compare a label that the kernel uses as an index. A kernel that does so also
-	// strays on large labels, and one that merely mistakes the sign does not.
-	t.excuses = func(ctx context.Context, _ error) (bool, error) {
-		large := integersIn("large", data, func(t dtype.Type, r *workload.Random) { r.High = min(t.Max(), math.MaxInt32) })
-		outputs, err := k.runAsReference(ctx, large)
-		outputs.release(k.w)
-		return outputs == nil, err
-	}
-	return []trial{t}, err
-}
-
-// hugeIntegers shows a sum or a product that overflows, and a sort that skips the upper bits.
-func hugeIntegers(k *candidate, ctx context.Context) ([]inputSet, error) {
-	data, err := k.dataIntegers(ctx)
-	return []inputSet{hugeIn(data...)}, err
-}
-
-func hugeIn(buffers ...workload.Buffer) inputSet {
-	set := integersIn("huge", buffers, func(t dtype.Type, r *workload.Random) {
-		r.High = min(t.Max()+1, 1<<52) // past that, random values would all be even
-		if workload.IsSignedInteger(t) {
-			r.Low = -r.High
-		}
-	})
-	set.text = "huge integers in " + join(namesOf(buffers))
-	return set
-}
-
-// integersIn is a coarse set that changes the range of some integer buffers.
-func integersIn(kind string, buffers []workload.Buffer, change func(dtype.Type, *workload.Random)) inputSet {
-	types := map[string]dtype.Type{}
-	for _, b := range buffers {
-		types[b.Peer] = b.Type
-	}
-	replace := changeRandom(func(b workload.Buffer, r *workload.Random) {
-		if t, chosen := types[b.Peer]; chosen && b.DefaultRange {
-			change(t, r)
-		}
-	})
-	return inputSet{name: fmt.Sprint(kind, " integers in ", types), kind: kind + " integer", replace: replace, look: coarse, integers: true}
-}
-
-// dataIntegers returns the integer inputs whose range cudakit chose, and which are no indexes or lengths.
-// The reference tells: on -1 it stays within its buffers, and on huge values it does not fault or hang.
-func (k *candidate) dataIntegers(ctx context.Context) (data []workload.Buffer, err error) {
-	if !k.canAskReferences() {
-		return nil, nil
-	}
-	for _, b := range k.chosenInputs(false) {
-		if b.Type.Size() == 1 {
-			continue // the signed set covers those
-		}
-		// One step outside the range keeps an index within the guard bands, where it does no harm.
-		justOutside := integersIn("outside", []workload.Buffer{b}, func(t dtype.Type, r *workload.Random) {
-			if workload.IsSignedInteger(t) {
-				r.Low, r.High = -1, 1
-			} else {
-				r.Low, r.High = r.High, r.High+1
-			}
-		})
-		justOutside.kind = "negative integer"
-		isData, err := k.referencesStayInside(ctx, justOutside)
-		if isData {
-			isData, err = k.referencesTake(ctx, hugeIn(b))
-		}
-		if err != nil {
-			return nil, err
-		}
-		if isData {
-			data = append(data, b)
-		}
-	}
-	return data, nil
-}
-
-func namesOf(buffers []workload.Buffer) (names []string) {
-	for _, b := range buffers {
-		names = append(names, b.Name)
-	}
-	return names
 }
 
 // roundAbove returns the least power of ten that is at least v.

@@ -26,7 +26,7 @@ type variation struct {
 // addresses for as long as the size stays the same, as it does in a tensor map.
 var variations = []variation{
 	{"", onInputs(chosenFloats)},
-	{"", (*candidate).negativeIntegers},
+	{"", onInputs(negativeIntegers)},
 	{record.AssumesRange, onUnusualInputs(farFromZero)},
 	{record.AssumesRange, onUnusualInputs(hugeIntegers)},
 	{record.AssumesFinite, onUnusualInputs(masks)},

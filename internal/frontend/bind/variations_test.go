@@ -232,6 +232,15 @@ func TestTheVariationsOfValues(t *testing.T) {
 			return []float64{sum}
 		}
 	}
+	weighted := func(f rowFunction) rowFunction {
+		return func(x []float64) []float64 {
+			y := f(x)
+			for i := range y {
+				y[i] *= x[(i+1)%cols]
+			}
+			return y
+		}
+	}
 	unit := func(epsilon float64) rowFunction {
 		return func(x []float64) []float64 {
 			length := math.Sqrt(total(all(func(v float64) float64 { return v * v })(x), exactly))
@@ -276,6 +285,7 @@ func TestTheVariationsOfValues(t *testing.T) {
 		{"epsilon outside the root", "float", "", norm(twoPass(exactly), false), norm(twoPass(single), true), "failed", "on tiny inputs"},
 		{"the same in halves", "half", "", norm(twoPass(exactly), false), norm(twoPass(single), true), "failed", "on tiny inputs"},
 		{"an epsilon that costs 2%", "float", "", unit(0), unit(2e-4), "failed", "on tiny inputs"},
+		{"a misplaced epsilon, and weights", "bf16", "", weighted(norm(twoPass(exactly), false)), weighted(norm(twoPass(single), true)), "failed", "on tiny inputs"},
 		{"a sum in order", "float", "y=out:n/256", sum(exactly), sum(single), "full", ""},
 		{"products summed in tiles of floats", "half float", "y=out:n/256", products(exactly), products(single), "full", ""},
 		{"products summed in tiles of halves", "half float", "y=out:n/256", products(exactly), products(dtype.F16.Round), "failed", "on wide inputs"},

@@ -402,8 +402,11 @@ def main() -> None:
         except BaseException as error:
             message, data = {"error": explain(error, path)}, []
         if reference.on_gpu:  # cudakit needs the memory next
-            with contextlib.suppress(RuntimeError):
+            try:
+                torch.cuda.synchronize(device)
                 torch.cuda.empty_cache()
+            except RuntimeError:  # as after an index that failed its assertion: no later call could work
+                message["lost"] = True
         reply(message, data)
         del data
 

@@ -183,11 +183,18 @@ func (p *Process) send(request any) error {
 
 func (p *Process) receive(reply any) error {
 	line, err := p.reader.ReadBytes('\n')
-	var problem struct{ Error raised }
+	var problem struct {
+		Error raised
+		Lost  bool // its CUDA context
+	}
 	switch {
 	case err != nil, json.Unmarshal(line, &problem) != nil:
 		return errPipe
 	case problem.Error != "":
+		if problem.Lost {
+			p.kill()
+			p.Close()
+		}
 		return problem.Error
 	}
 	return json.Unmarshal(line, reply)
@@ -200,8 +207,8 @@ func (p *Process) kill() {
 	p.replies.Close()
 }
 
-// Alive reports whether the process can take a call. An exception leaves it alive; a crash or a
-// cancelled context does not.
+// Alive reports whether the process can take a call. An exception leaves it alive; a crash, a
+// fault on the GPU or a cancelled context does not.
 func (p *Process) Alive() bool {
 	select {
 	case <-p.exited:

@@ -188,3 +188,21 @@ func BenchmarkCall(b *testing.B) {
 		outputs[0].File.Close()
 	}
 }
+
+func TestAProcessThatLostItsContextTakesNoMoreCalls(t *testing.T) {
+	useFakeTorch(t)
+	p := started(t, save(t, `import torch
+def fail(*_): raise RuntimeError("device-side assert triggered")
+def f(for_good):
+    if for_good:
+        torch.cuda.synchronize = fail
+    fail()
+`), 0)
+	for _, forGood := range []bool{false, true} {
+		_, err := p.Call(t.Context(), []Value{{Name: "for_good", Scalar: forGood}})
+		wantFailure(t, err, failure.Input, "device-side assert")
+		if p.Alive() == forGood {
+			t.Errorf("lost for good: %v, and alive: %v", forGood, p.Alive())
+		}
+	}
+}

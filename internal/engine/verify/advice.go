@@ -41,7 +41,7 @@ func (k *candidate) advise(ctx context.Context, d disagreement, m *record.Mismat
 		return "it differs between identical launches, so look for a race", err
 	}
 	if isQuantised(d.actual.Type) {
-		return k.adviseOnQuantised(d), nil
+		return k.adviseOnQuantised(d)
 	}
 	precision, rtol := lowerPrecision(d.actual.Buffer, d.found, d.rule.tolerance)
 	if precision == "" {
@@ -73,7 +73,8 @@ func (k *candidate) agreesWhenSorted(ctx context.Context, d disagreement) (bool,
 	return found.Wrong == 0 && err == nil, err
 }
 
-// looksLikeWorkSpace reports whether the buffer is an input that only one side changes, or that one side clears.
+// looksLikeWorkSpace reports whether the buffer is an input that holds flags, or that only the reference
+// changes, or that it clears.
 func (k *candidate) looksLikeWorkSpace(d disagreement) (bool, error) {
 	hasOtherOutput := slices.ContainsFunc(k.results(), func(b workload.Buffer) bool { return b.Name != d.actual.Name && k.compared[b.Name] != nil })
 	at := slices.IndexFunc(k.c.Buffers, func(b workload.Buffer) bool { return b.Name == d.actual.Name })
@@ -82,7 +83,7 @@ func (k *candidate) looksLikeWorkSpace(d disagreement) (bool, error) {
 		return false, nil
 	}
 	s, err := d.expected.digest(k.w)
-	return !b.IsWritten() || !s.varies(), err
+	return !b.IsWritten() || !s.varies() || s.holdsFlags(), err
 }
 
 // relaunch is withLaunch for a kernel that has failed already. Trouble in it only means that use is not called.
@@ -110,16 +111,19 @@ func (k *candidate) variesBetweenLaunches(ctx context.Context, set inputSet, act
 	return varies, err
 }
 
-func (k *candidate) adviseOnQuantised(d disagreement) string {
-	switch {
-	case d.found.Absolute != 1:
-		return ""
-	case k.takesFloats():
-		return "none is off by more than 1, but rounding does not explain it, so check how it converts to an integer"
-	case 2*(d.found.Last-d.found.first()) > d.actual.Count() && !followsColumns(d.actual.Buffer, d.found):
-		return "none is off by more than 1, which --atol 1 would allow"
+func (k *candidate) adviseOnQuantised(d disagreement) (string, error) {
+	if d.found.Absolute != 1 || d.expected.address() == 0 {
+		return "", nil
 	}
-	return ""
+	values, err := d.expected.digest(k.w)
+	switch {
+	case values.holdsFlags():
+	case k.takesFloats():
+		return "none is off by more than 1, but rounding does not explain it, so check how it converts to an integer", err
+	case 2*(d.found.Last-d.found.first()) > d.actual.Count() && !followsColumns(d.actual.Buffer, d.found):
+		return "none is off by more than 1, which --atol 1 would allow", err
+	}
+	return "", err
 }
 
 // spoilsMostElements reports whether most elements have a part of the error. Rounding spoils nearly all of

@@ -60,6 +60,9 @@ type digest struct {
 	NotLeast, Greatest           uint64
 }
 
+// holdsFlags reports whether every element is the integer 0 or 1.
+func (d digest) holdsFlags() bool { return d.Greatest <= 1 }
+
 // varies reports whether the finite elements have more than one value.
 func (d digest) varies() bool { return d.Greatest > ^d.NotLeast }
 

@@ -9,6 +9,8 @@ import (
 
 	"cudakit/internal/base/dtype"
 	"cudakit/internal/base/failure"
+	"cudakit/internal/engine/measure"
+	"cudakit/internal/engine/workload"
 	"cudakit/internal/result/record"
 	"cudakit/internal/testkit/fakegpu"
 )
@@ -262,6 +264,28 @@ func TestBadMasksStepsAndOffsets(t *testing.T) {
 	} {
 		if _, err := plan(t, "n:8 "+arg, "k(const float* x, const int* k, int n)"); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %q", arg, err, want)
+		}
+	}
+}
+
+func TestTwoArgumentsMayShareAnAllocation(t *testing.T) {
+	doubles := func(factor float64) play { return of(func(x float64) float64 { return factor * x }) }
+	for factor, want := range map[float64]record.Verdict{2: record.VerifiedFull, 3: record.VerifiedFailed} {
+		groups, err := plan(t, "n:1000", pair(floatParams)...)
+		if err != nil {
+			t.Fatal(err)
+		}
+		for _, c := range groups[0] {
+			x, y := &c.Buffers[0], &c.Buffers[1]
+			x.View = workload.View{Allocation: "both", Bytes: x.Bytes()}
+			y.View, y.Content = x.View, x.Content
+		}
+		engine := measure.Engine{Options: measure.DefaultOptions()}
+		engine.Options.Rounds, engine.Options.Hot = 6, true
+		device := open(t, fakegpu.Kernels{"first": doubles(2), "second": doubles(factor)})
+		results, _ := engine.Run(t.Context(), measure.Group{Target: &measure.Target{Device: device}, Cases: groups[0]})
+		if r := results[1]; r.Verified != want || results[0].TimeUS == nil {
+			t.Errorf("got %s, want %s: %q; the first says %q", r.Verified, want, everythingSaid(r), results[0].Reason)
 		}
 	}
 }

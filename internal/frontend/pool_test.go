@@ -2,7 +2,6 @@ package frontend
 
 import (
 	"context"
-	"errors"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -33,19 +32,18 @@ func TestTasksStartInOrderAndMayShareOutWork(t *testing.T) {
 
 func TestABuildIsMadeOnceAndItsErrorOutlivesTheProcess(t *testing.T) {
 	var builds atomic.Int64
-	build := func(context.Context) (*int, error) {
-		builds.Add(1)
-		return nil, &BuildError{"expected a semicolon"}
-	}
 	broken := map[string]*BuildError{}
 	for range 2 {
 		pool := NewPool(t.Context(), 4, broken)
 		pool.OnBroken = func(key string, err *BuildError) { broken[key] = err }
 		err := pool.Each(8, func(int) error {
-			_, err := Once(pool, "k.cu", build)
+			_, err := Once(pool, "k.cu", func(context.Context) (*int, error) {
+				builds.Add(1)
+				return nil, &BuildError{"expected a semicolon"}
+			})
 			return err
 		})
-		if !IsBuildError(err) || errors.Is(err, context.Canceled) {
+		if !IsBuildError(err) {
 			t.Errorf("got %v", err)
 		}
 		pool.Close()

@@ -43,7 +43,7 @@ func (f *Frontend) program(s *bind.Sweep, units []Unit) (*bind.Program, error) {
 }
 
 func (f *Frontend) entriesOf(u Unit, units []Unit) (kernels, calls []*bind.Entry, err error) {
-	if u.Err != nil {
+	if !u.canRun() {
 		kernels, calls = failedEntries(u, units)
 		return kernels, calls, nil
 	}

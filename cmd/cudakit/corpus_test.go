@@ -168,7 +168,7 @@ func (k corpusKernel) judge(t *testing.T, r record.Result) {
 	case "reference":
 		good = r.Status == record.OK
 	case "right", "limited":
-		good = inFull && k.allows(r.AssumedKinds())
+		good = inFull && k.allows(r.AssumedKinds()) && !r.Warnings.Has(record.CodeNotDisturbed)
 	case "wrong":
 		good = r.Verified == record.VerifiedFailed
 	case "unproven":

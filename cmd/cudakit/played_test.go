@@ -8,6 +8,7 @@ import (
 	"cudakit/internal/base/dtype"
 	"cudakit/internal/launch"
 	"cudakit/internal/testkit/fakegpu"
+	"cudakit/internal/toolkit/delay"
 )
 
 // playedKernels stand in for the kernels of those names in the scripts' files, where there is no GPU.
@@ -75,6 +76,15 @@ func playedKernels() fakegpu.Kernels {
 				playCopy(l)
 				l.Free(1<<20 - int64(l.Variable("fake_lost", dtype.I32)))
 			}
+		},
+		// A copy that goes wrong while its delayed build selects the second place, which is its first barrier.
+		"racy": func(l *fakegpu.Launch) {
+			y := l.Read(0, dtype.F32, int(l.Number(2, dtype.I32)))
+			selection := uint64(l.Variable(delay.ControlSymbol, dtype.U64))
+			if first, count := uint32(selection), uint32(selection>>32); first <= 1 && 1 < first+count {
+				y[3]++
+			}
+			l.Write(1, dtype.F32, 0, y...)
 		},
 		// A copy that faults with a block of 64, hangs with one of 128, and asserts that x is not below 0.2.
 		"moody": func(l *fakegpu.Launch) {

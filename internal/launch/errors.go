@@ -78,6 +78,13 @@ func KillsContext(err error) bool {
 	return errors.As(err, &e) && e.explain().sticky
 }
 
+// IsStrayAccess reports whether err says that a kernel used an address that it must not.
+func IsStrayAccess(err error) bool {
+	const misaligned, wrongSpace = 716, 717
+	var e *Error
+	return errors.As(err, &e) && slices.Contains([]int{CodeIllegalAddress, misaligned, wrongSpace}, e.Code)
+}
+
 // LacksKernelImage reports whether err says that the binary has no code that the GPU can run.
 func LacksKernelImage(err error) bool {
 	var e *Error

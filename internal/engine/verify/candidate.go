@@ -29,8 +29,11 @@ type candidate struct {
 	hashes  map[string]uint64 // of the const buffers, by input set and name
 	written map[string]int64  // elements, by buffer name
 	// unstable means that identical launches gave different results.
-	unstable bool
-	compared map[string]*expected // on the given inputs, by buffer name
+	unstable     bool
+	unsteadiness *workload.WrongResult // the first such difference
+	// repeatable means that the delayed build has found nothing by which they rightly could.
+	repeatable bool
+	compared   map[string]*expected // on the given inputs, by buffer name
 	// varies means that some reference output that was compared is not one repeated value.
 	varies bool
 	// tooSmall has the buffers that the reference updates by less than the tolerance.

@@ -40,6 +40,7 @@ func (k *candidate) judgeGiven(ctx context.Context) error {
 func (k *candidate) warnOfRace(wrong *workload.WrongResult) {
 	m := wrong.Mismatch
 	k.unstable = true
+	k.unsteadiness = wrong
 	k.warn(record.CodePossibleRace, "possible race: %s[%d] was %s and then %s in identical launches; look for a missing __syncthreads or atomic",
 		m.Buffer, m.Index, m.Expected, m.Actual)
 }
@@ -177,20 +178,29 @@ func (k *candidate) differenceFromFirst(ctx context.Context, outputs arrays) (*w
 		if k.compared[b.Name] != nil || k.first() == nil {
 			continue
 		}
-		e := &expected{array: k.first()[b.Peer], label: "its first launch", from: k.self}
-		tol, err := k.toleranceFor(b.Type, e)
-		if err != nil {
-			return nil, err
-		}
-		found, err := k.measure(ctx, given, outputs[b.Peer], e, rule{tolerance: k.betweenLaunches(tol), equalNaN: true})
-		if err == nil && found.Wrong > 0 {
-			return k.mismatch(outputs[b.Peer], e, found)
-		}
-		if err != nil {
-			return nil, err
+		if wrong, err := k.difference(ctx, outputs[b.Peer], k.first()[b.Peer], false); wrong != nil || err != nil {
+			return wrong, err
 		}
 	}
 	return nil, nil
+}
+
+// difference compares an output with that of an earlier launch: exactly, or allowing for the order of float atomics.
+func (k *candidate) difference(ctx context.Context, actual, earlier *array, exactly bool) (*workload.WrongResult, error) {
+	e := &expected{array: earlier, label: "its first launch", from: k.self}
+	r := rule{equalNaN: true}
+	if !exactly {
+		tol, err := k.toleranceFor(actual.Type, e)
+		if err != nil {
+			return nil, err
+		}
+		r.tolerance = k.betweenLaunches(tol)
+	}
+	found, err := k.measure(ctx, given, actual, e, r)
+	if err != nil || found.Wrong == 0 {
+		return nil, err
+	}
+	return k.mismatch(actual, e, found)
 }
 
 // judgeAfterTiming catches a kernel whose later launches do less than its first.
@@ -222,6 +232,8 @@ func (k *candidate) judgeAfterTiming(ctx context.Context) error {
 		case wrong == nil:
 		case wrong.Unwritten > 0, !k.unstable && outputs.isFloat(wrong.Mismatch.Buffer) && 2*wrong.Mismatch.Count > k.written[wrong.Mismatch.Buffer]:
 			return prefixed("after timing: ", wrong)
+		case k.repeatable:
+			return prefixed("after timing: ", cause{}.failure(wrong))
 		case !k.unstable: // such as the order of a list that atomics fill
 			k.warnOfRace(wrong)
 			k.found.Fingerprints = nil

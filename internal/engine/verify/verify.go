@@ -9,8 +9,9 @@
 //  3. Look for reads outside its buffers (guards.go).
 //  4. Get the reference's outputs: from a file, a function or the group's first kernel (reference.go).
 //  5. Compare several launches with them (judge.go, tolerance.go).
-//  6. Change one thing at a time, such as the inputs, and compare again (variation.go).
-//  7. Give the verdict, unless the comparison could not have failed (verdict.go, update.go).
+//  6. Hold back streams (stream.go), delay warps and poison shared memory (schedule.go).
+//  7. Change one thing at a time, such as the inputs, and compare again (variation.go).
+//  8. Give the verdict, unless the comparison could not have failed (verdict.go, update.go).
 //
 // After timing, Group.Recheck launches it once more.
 package verify
@@ -117,7 +118,9 @@ func (k *candidate) check(ctx context.Context) error {
 		return err
 	}
 	if k.Depth != Off {
-		for _, stage := range []func(context.Context) error{k.findStrayReads, k.judgeGiven, k.tryVariations, k.conclude, k.failIfStrict, k.fingerprint} {
+		for _, stage := range []func(context.Context) error{
+			k.findStrayReads, k.judgeOrExplain, k.tryStreams, k.trySchedules, k.tryVariations, k.conclude, k.failIfStrict, k.fingerprint,
+		} {
 			if err := stage(ctx); err != nil {
 				return err
 			}

@@ -89,6 +89,11 @@ type UserCode struct {
 	Code Code
 	// Load puts the code on the device, and gives c the Steps and the Setup that reach it.
 	Load func(ctx context.Context, w *Workspace, c *Case) error
+	// LoadDelayed and WithHold are nil until Load, and stay so where the frontend or the code has no such thing.
+	// LoadDelayed may return nil. Any of the user's code that it runs is announced as the substitute trial.
+	LoadDelayed func(ctx context.Context, w *Workspace, trial string) (*Delayed, error)
+	// WithHold is Steps under a hold, for a function that takes a stream.
+	WithHold func(Hold, Addresses) []launch.Step
 	// Unset names the variables that the code reads and nothing has set. Load fills it in.
 	Unset []string
 	// MaybeUnset takes its place where there is host code, which may set a variable, and may launch any kernel.

@@ -15,12 +15,16 @@ func (b *binding) load(ctx context.Context, w *workload.Workspace, c *workload.C
 	if err != nil {
 		return err
 	}
-	return b.attach(ctx, w, code, c)
+	c.User.WithHold = b.withHold(code)
+	if b.LoadDelayed != nil {
+		c.User.LoadDelayed = b.loadDelayed
+	}
+	return b.attach(ctx, w, code, c, workload.Activity{Kind: workload.SettingUp, Shown: true})
 }
 
 // attach makes a case run one copy of the entry's code.
-func (b *binding) attach(ctx context.Context, w *workload.Workspace, code *Loaded, c *workload.Case) (err error) {
-	if err := b.setUp(ctx, w, code); err != nil {
+func (b *binding) attach(ctx context.Context, w *workload.Workspace, code *Loaded, c *workload.Case, settingUp workload.Activity) (err error) {
+	if err := b.setUp(ctx, w, code, settingUp); err != nil {
 		return fmt.Errorf("--setup: %w", err)
 	}
 	step := b.step()
@@ -40,7 +44,7 @@ func (b *binding) attach(ctx context.Context, w *workload.Workspace, code *Loade
 }
 
 // setUp calls the --setup function: once, or once for each group if it takes arguments.
-func (b *binding) setUp(ctx context.Context, w *workload.Workspace, code *Loaded) error {
+func (b *binding) setUp(ctx context.Context, w *workload.Workspace, code *Loaded, activity workload.Activity) error {
 	if b.setup == nil || code.setUpFor == w || code.setUpFor != nil && len(b.setup.slots) == 0 {
 		return nil
 	}
@@ -52,6 +56,9 @@ func (b *binding) setUp(ctx context.Context, w *workload.Workspace, code *Loaded
 			setup.Buffers[i] = peer.Buffer
 		} else {
 			setup.Buffers[i].Memory = launch.Pinned // which serves as a host pointer and as a device pointer
+			if activity.Substitute != "" {          // a second copy of the code must not touch what the first has kept
+				setup.Buffers[i].View = workload.View{Allocation: activity.Substitute + " " + a.Name, Bytes: a.Bytes()}
+			}
 		}
 	}
 	if err := w.Add(setup.Buffers); err != nil {
@@ -60,7 +67,7 @@ func (b *binding) setUp(ctx context.Context, w *workload.Workspace, code *Loaded
 	if err := w.Reset(ctx, setup.Buffers); err != nil {
 		return err
 	}
-	if err := w.Launch(setup, workload.Activity{Kind: workload.SettingUp, Shown: true}); err != nil {
+	if err := w.Launch(setup, activity); err != nil {
 		return err
 	}
 	code.setUpFor = w

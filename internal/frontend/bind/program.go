@@ -58,6 +58,9 @@ type Entry struct {
 
 	// Load puts its code on a workspace's device.
 	Load func(*workload.Workspace) (*Loaded, error)
+	// LoadDelayed, if not nil, does the same for its delayed build, which may be nil. It announces any of the
+	// user's code that this runs with the activity.
+	LoadDelayed func(*workload.Workspace, workload.Activity) (*Delayed, error)
 	// Unit and Built are copied to each of its cases.
 	Unit  peaks.Unit
 	Built workload.UserCode
@@ -77,6 +80,8 @@ type Loaded struct {
 	Function func(e *Entry, onCPU bool) launch.Function
 	// Queue is Function for the device, without the wait for it. It may be nil.
 	Queue func(e *Entry) launch.Function
+	// Held, if not nil, is Function for an entry that takes a stream, under a hold.
+	Held func(*Entry, workload.Hold) launch.Function
 
 	// Fork, if not nil, calls a reference in a copy of the process. The reader has what some ranges of memory
 	// then hold, and ends early if the call fails. Closing it ends the copy.

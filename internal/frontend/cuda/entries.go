@@ -73,7 +73,13 @@ func (u Unit) entry(name string) *bind.Entry {
 func (f *Frontend) builtEntry(u Unit, name string, params []abi.Param) *bind.Entry {
 	e := u.entry(name)
 	e.Signature, e.Params, e.Variables = abi.Signature(name, params), params, u.Variables
-	e.Load = func(w *workload.Workspace) (*bind.Loaded, error) { return f.load(w, u.Module, u.Library) }
+	path := u.CubinPath
+	if u.Library != nil {
+		path = u.Library.Path
+	}
+	e.Load = func(w *workload.Workspace) (*bind.Loaded, error) {
+		return f.load(w, path, u.Library != nil, workload.Activity{Kind: workload.SettingUp, Shown: true})
+	}
 
 	e.Built.Source = record.Source{SHA256: u.SourceSHA256, NVCC: u.NVCC}
 	e.Built.Code = workload.Code{Path: u.CubinPath, Spills: map[string]int64{}}
@@ -91,6 +97,7 @@ func (f *Frontend) kernelEntry(u Unit, k nvcc.Kernel) *bind.Entry {
 	e.Name = u.nameOf(k)
 	e.Symbol, e.Built.Code.Symbol = k.Symbol, k.Symbol
 	e.Required = len(k.Params)
+	e.LoadDelayed = f.delayedLoader(u, u.kernelIsSealed(k))
 	e.Kernel = &bind.Kernel{MaxThreads: k.MaxThreads, Cluster: k.Cluster, UsesDynamicShared: k.UsesDynamicShared, Cooperative: k.Cooperative}
 	e.OnlyReads = onlyRead(k)
 	e.Unit = peaks.UnitOfCode(k.Arithmetic)
@@ -112,6 +119,7 @@ func (f *Frontend) functionEntry(u Unit, index int) *bind.Entry {
 	function := u.Library.Functions[index]
 	e := f.builtEntry(u, function.Name, function.Params)
 	e.Symbol, e.Required = function.Symbol, function.Required
+	e.LoadDelayed = f.delayedLoader(u, u.functionsAreSealed())
 	isOverload := func(other nvcc.Function) bool { return other.Name == function.Name && other.Signature() != e.Signature }
 	if slices.ContainsFunc(u.Library.Functions, isOverload) {
 		e.Name = e.Signature

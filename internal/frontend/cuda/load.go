@@ -9,28 +9,27 @@ import (
 	"cudakit/internal/frontend/bind"
 	"cudakit/internal/launch"
 	"cudakit/internal/toolkit/hostcall"
-	"cudakit/internal/toolkit/nvcc"
 )
 
-// load puts a cubin on the device or, if there is one, the library.
-func (f *Frontend) load(w *workload.Workspace, module *nvcc.Module, built *nvcc.Library) (*bind.Loaded, error) {
-	if built == nil {
-		loaded, err := w.Module(module.CubinPath)
+// load puts a cubin or a library on the device.
+func (f *Frontend) load(w *workload.Workspace, path string, isLibrary bool, activity workload.Activity) (*bind.Loaded, error) {
+	if !isLibrary {
+		loaded, err := w.Module(path)
 		return &bind.Loaded{Module: loaded}, err
 	}
-	if f.libraries[built.Path] != nil {
-		return f.libraries[built.Path], nil
+	if f.libraries[path] != nil {
+		return f.libraries[path], nil
 	}
 	// Loading runs the constructors of the file's global variables.
-	err := w.Do(nil, workload.Activity{Kind: workload.SettingUp, Shown: true}, func() error {
-		opened, err := hostcall.Open(built.Path)
+	err := w.Do(nil, activity, func() error {
+		opened, err := hostcall.Open(path)
 		if err == nil {
 			l := &library{opened, f.host.Ordinal()}
-			f.libraries[built.Path] = &bind.Loaded{Module: l, Function: l.function, Queue: l.queue, Fork: l.fork}
+			f.libraries[path] = &bind.Loaded{Module: l, Function: l.function, Queue: l.queue, Held: l.held, Fork: l.fork}
 		}
 		return err
 	})
-	return f.libraries[built.Path], err
+	return f.libraries[path], err
 }
 
 // library is a loaded shared library, as a launch.Module. It stays until the process ends.
@@ -77,6 +76,17 @@ func (l *library) fork(e *bind.Entry, args [][]byte, results []launch.Range) (io
 		ranges = append(ranges, hostcall.Range{Address: uint64(r.Address), Bytes: uint64(r.Bytes)})
 	}
 	return l.Fork(e.Symbol, args, ranges)
+}
+
+func (l *library) held(e *bind.Entry, hold workload.Hold) launch.Function {
+	var copies []hostcall.Copy
+	for _, step := range hold.Copies {
+		copies = append(copies, hostcall.Copy{Dst: uint64(step.Dst), Src: uint64(step.Src), Bytes: uint64(step.Bytes)})
+	}
+	call := func(symbol string, device int, args [][]byte) (float64, error) {
+		return 0, l.HeldCall(symbol, device, args, hold.Own, hold.For, copies)
+	}
+	return caller(call, e, l.device)
 }
 
 // callError is a host function's failure. It wraps the CUDA error, which may have killed the context.

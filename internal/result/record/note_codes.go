@@ -30,6 +30,7 @@ const (
 const (
 	CodeNotVerified      Code = "not-verified"
 	CodePossibleRace     Code = "possible-race"
+	CodeNotDisturbed     Code = "not-disturbed"
 	CodeLeaderFailed     Code = "leader-failed"
 	CodeNothingChanged   Code = "nothing-changed"
 	CodeUnwritten        Code = "unwritten"

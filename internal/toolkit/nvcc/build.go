@@ -13,6 +13,7 @@ import (
 
 	"cudakit/internal/base/failure"
 	"cudakit/internal/base/tool"
+	"cudakit/internal/toolkit/delay"
 )
 
 // result is all that a build learns. Its exported fields are the manifest in the cache.
@@ -29,6 +30,8 @@ type result struct {
 	Files              []string // as in Module
 	Inputs             inputs
 	Recipe             recipe
+	Sources            []delay.Source // for the delayed build
+	Sealed             bool           // as in Library
 
 	cubin, library         []byte
 	ptx                    string
@@ -148,6 +151,9 @@ func (b *builder) buildSource(ctx context.Context) (*result, error) {
 	}
 	if err != nil {
 		return nil, b.unreadable(err)
+	}
+	if b.embedded == nil && b.Product != productListing {
+		built.Sources = b.deviceSources()
 	}
 	switch {
 	case b.Product == productLibrary:

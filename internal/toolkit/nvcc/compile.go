@@ -65,6 +65,7 @@ func (j *job) module(built *result, cached bool) (*Module, error) {
 	module := &Module{
 		CubinPath: built.cubinPath, Arch: built.Arch, Cached: cached, Kernels: kernels, Templates: built.unusedTemplates(),
 		NVCC: built.NVCC, SourceSHA256: built.SourceSHA256, Variables: built.Variables, AllKernels: built.Kernels,
+		job: j, built: built,
 	}
 	for _, path := range built.Files {
 		// Abs would fold a ".." that follows a link.

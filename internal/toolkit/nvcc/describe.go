@@ -26,17 +26,17 @@ func (b *builder) describe(ctx context.Context, log string) (*result, error) {
 	if source.language != languageCUDA || b.Product == productListing {
 		return built, nil
 	}
-	return built, b.describeDeviceCode(ctx, built, own, log)
+	return built, b.describeDeviceCode(ctx, built, own)
 }
 
-func (b *builder) describeDeviceCode(ctx context.Context, built *result, own ownNames, log string) error {
+func (b *builder) describeDeviceCode(ctx context.Context, built *result, own ownNames) error {
 	entries, err := readCubin(built.cubin)
 	if err != nil {
 		return err
 	}
 	code := parsePTX(built.ptx)
 	declared := b.debugInfo(ctx, code, own, built.Declarations)
-	usage := parseResourceUsage(log)
+	usage := parseResourceUsage(b.units[0].log)
 	built.Variables = ownVariables(code, declared.variables, own)
 
 	for symbol, entry := range entries {

@@ -15,6 +15,8 @@ type Library struct {
 	*Module
 	Path      string     // in the cache, where it stays for at least an hour
 	Functions []Function // those of Request.Functions, in that order
+	// Sealed means that its host code keeps no state, asks nothing of the world and calls no other library.
+	Sealed bool
 }
 
 // Function is a host function.
@@ -56,7 +58,7 @@ func (c *Compiler) CompileLibrary(ctx context.Context, r Request) (*Library, err
 	if len(r.Kernels) == 0 {
 		module.Kernels = nil
 	}
-	return &Library{Module: module, Path: built.libraryPath, Functions: built.Functions}, nil
+	return &Library{Module: module, Path: built.libraryPath, Functions: built.Functions, Sealed: built.Sealed}, nil
 }
 
 // Functions lists by name the host functions that CompileLibrary accepts: those that the file or its
@@ -88,6 +90,7 @@ func (b *builder) finishLibrary(ctx context.Context, built *result) error {
 	if built.Functions, err = b.describeFunctions(b.path(libraryName)); err != nil {
 		return err
 	}
+	built.Sealed = len(b.libraries.names) == 0 && b.hostIsSealed()
 	built.library, err = os.ReadFile(b.path(libraryName))
 	return err
 }

@@ -33,7 +33,7 @@ func (b *builder) cubinLinkArguments() []string {
 
 // exports hides every other symbol. So libraries cannot clash, and the linker drops main and all else
 // that the requested functions do not use, with whatever undefined symbols that has.
-const exports = "{ global: cudakit_run; cudakit_kernel; cudakit_variable; cudakit_instance_*; local: *; };\n"
+const exports = "{ global: cudakit_run; cudakit_held_thunk; cudakit_kernel; cudakit_variable; cudakit_instance_*; local: *; };\n"
 
 const libraryName = "library.so"
 
@@ -135,7 +135,8 @@ func (b *builder) librariesFor(symbol string, tried []string) []string {
 func (b *builder) prepareLink() ([]string, error) {
 	options := []string{
 		"-Wl,--version-script=" + b.path("exports"), "-Wl,--gc-sections,--no-undefined,--trace,-Bsymbolic",
-		"-Wl,--wrap=__cudaRegisterFunction,--wrap=__cudaRegisterVar,--wrap=__cudaRegisterManagedVar",
+		"-Wl,--wrap=__cudaRegisterFunction,--wrap=__cudaRegisterVar,--wrap=__cudaRegisterManagedVar,--wrap=__cudaRegisterFatBinary",
+		"-Wl,--wrap=cudaStreamCreateWithFlags,--wrap=cudaStreamCreateWithPriority,--wrap=cudaStreamDestroy",
 	}
 	for _, folder := range slices.Compact(slices.Clone(b.libraries.folders)) {
 		options = append(options, "-L"+folder, "-Xlinker", "-rpath", "-Xlinker", folder)

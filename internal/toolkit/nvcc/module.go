@@ -39,6 +39,10 @@ type Module struct {
 	Templates []string
 	// Warnings are the compiler's, each with the lines that belong to it. A cached module has none.
 	Warnings []string
+
+	// For Delayed.
+	job   *job
+	built *result
 }
 
 // Kernel is one entry point of a Module.

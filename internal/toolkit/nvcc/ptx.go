@@ -138,5 +138,7 @@ func (m ptxModule) excerpt(symbol string) string {
 	for _, name := range m.withCallees(symbol) {
 		parts = append(parts, m.functions[name].text)
 	}
-	return strings.Join(parts, "\n")
+	return lineDirective.ReplaceAllString(strings.Join(parts, "\n"), "")
 }
+
+var lineDirective = regexp.MustCompile(`(?m)^[ \t]*\.loc\s.*\n`)

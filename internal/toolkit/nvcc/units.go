@@ -43,7 +43,8 @@ const (
 type unit struct {
 	source, folder string
 	language       language
-	preprocessed   // as of the latest compile
+	log            string // as of the latest compile
+	preprocessed          // as of the latest compile
 }
 
 func (b *builder) newUnits() []*unit {
@@ -75,6 +76,7 @@ func (b *builder) compileUnit(ctx context.Context, u *unit) (tool.Output, error)
 		return tool.Output{}, err
 	}
 	output, err := b.runStep(ctx, u.folder, args)
+	u.log = output.Log()
 	texts := b.preprocessedTexts(u)
 	b.recordPreprocessed(u, texts)
 	u.preprocessed = preprocessed{}
@@ -106,8 +108,9 @@ func (b *builder) prepareUnit(u *unit) ([]string, error) {
 	if b.Product != productCubin {
 		extension, flags = ".o", []string{"-c", b.Options.gencode(), "-Xcompiler", strings.Join(b.hostFlags(u), ",")}
 	}
-	if u == b.units[0] {
-		flags = append(flags, "-Xptxas", "-v")
+	flags = append(flags, "-Xptxas", "-v")
+	if b.embedded == nil && !slices.Contains(b.Options.Flags, "-G") {
+		flags = append(flags, "-lineinfo") // for the delayed build; it leaves the machine code as it is
 	}
 	if u.language != languageCUDA {
 		// readPreprocessed knows the toolkit's headers by the cuda_runtime.h that nvcc puts at the top of

@@ -68,7 +68,7 @@ bool succeeds(cudakit_outcome* outcome, const char* what, cudaError_t error) {
 }
 
 struct Device {
-  cudaStream_t stream;
+  cudaStream_t stream, non_blocking;
   cublasContext* blas;
 };
 
@@ -131,6 +131,9 @@ void call_and_catch(void (*thunk)(cudakit_call&), cudakit_call& call, cudakit_ou
 
 }  // namespace
 
+#include "delayed.h"
+#include "held_streams.h"
+
 extern "C" {
 
 void __wrap___cudaRegisterFunction(void** module, const char* host, char* device,
@@ -166,7 +169,7 @@ void cudakit_wrong_count(cudakit_call& call) {
 }
 
 void* cudakit_stream(cudakit_call& call) {
-  if (call.ck_device < 0) return &call.ck_stream;
+  if (call.ck_device < 0 || call.ck_stream) return &call.ck_stream;
   Device& device = device_of(call);
   // A blocking stream stays in order with whatever the function puts on the default one.
   const cudaError_t error = device.stream ? cudaSuccess : cudaStreamCreate(&device.stream);

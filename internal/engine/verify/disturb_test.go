@@ -183,6 +183,7 @@ func TestDisturbances(t *testing.T) {
 		{"state", played{change: addWhen(1, byTurns), keepState: true}, "passed, possible-race", "failed: in a later launch"},
 		{"race that the plain build shows", played{change: addWhen(1, func(m moment) bool { return delayed(m) || !m.delayedBuild })},
 			race, "; the result changes when some warps are delayed on line 7"},
+		{"second copy that wears out", played{change: addWhen(1, func(m moment) bool { return m.delayedBuild && m.launches > 15 }), keepState: true}, "passed, possible-race", "passed"},
 		{"builds that round differently", played{change: addWhen(1e-6, inDelayedBuild)}, "passed", ""},
 		{"builds that disagree", played{change: addWhen(1, inDelayedBuild)}, "passed", "passed, not-disturbed"},
 		{"no delayed build", played{loadErr: errors.New("ptxas failed")}, "passed, not-disturbed", ""},

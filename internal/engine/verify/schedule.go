@@ -192,6 +192,10 @@ func (s *scheduler) tryDisturbance(ctx context.Context, d workload.Disturbance) 
 	case err != nil:
 		return nil, err
 	case (wrong != nil) != s.calmWrong:
+		// The code may instead have used something up, and be wrong from now on.
+		if count, err := s.countDifferences(ctx, d, false); count > 0 || err != nil {
+			return nil, s.blame(err)
+		}
 		return difference, nil
 	case wrong == nil && s.compared[difference.Mismatch.Buffer] != nil, s.unstable:
 		return nil, nil
@@ -211,10 +215,10 @@ func (s *scheduler) tryDisturbance(ctx context.Context, d workload.Disturbance) 
 }
 
 // blame decides what comes of an error in a disturbed launch, when the undisturbed one had none. A stray
-// access is the kernel's fault. Any other error may come of its own time limits.
+// access is the kernel's fault, unless it may have run out of heap. Any other error may come of its own time limits.
 func (s *scheduler) blame(err error) error {
 	const when = "when some warps are delayed and shared memory starts with other contents: "
-	if fault, is := errors.AsType[workload.SubstituteFault](err); is && launch.IsStrayAccess(err) {
+	if fault, is := errors.AsType[workload.SubstituteFault](err); is && launch.IsStrayAccess(err) && !s.c.User.UsesHeap {
 		s.w.Watcher.Begin(s.c, workload.Activity{})
 		return prefixed(when, fault.Unwrap())
 	}

@@ -57,7 +57,7 @@ var (
 	unorderedOpcode = regexp.MustCompile(`^(?:(?:atom|red|cp\.reduce|multimem|clusterlaunchcontrol|activemask)\b|ld\..*\b(?:volatile|relaxed|acquire|mmio|cg|cv)\b)`)
 	// Old warp-level reductions use volatile shared memory, and poll nothing.
 	volatileShared   = regexp.MustCompile(`^ld\.volatile\.shared\b`)
-	unorderedOperand = regexp.MustCompile(`^(?:%(?:clock|globaltimer|smid|warpid|gridid|pm\d)|malloc$)`)
+	unorderedOperand = regexp.MustCompile(`^(?:%(?:clock|globaltimer|smid|warpid|gridid|pm\d)|malloc$|__nv_aligned_device_malloc_impl$)`)
 )
 
 func parse(ptx string) *module {

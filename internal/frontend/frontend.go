@@ -50,8 +50,6 @@ type Request struct {
 	One bool
 	// Timed and Checked say what will be done with the cases, so that nothing is started in vain.
 	Timed, Checked bool
-	// LineInfo compiles the lines of the source into the code, for a sanitizer or a profiler.
-	LineInfo bool
 }
 
 // ErrSeveral is the error of a sweep where Request.One is set.

@@ -15,7 +15,7 @@ const maxCases = 16
 
 // Run is runner.Run, after which it explains each case that was timed.
 func Run(ctx context.Context, run *runner.Runner, request runner.Request, rec *record.Record) (runner.Outcome, error) {
-	request.LineInfo, request.MostCases = true, maxCases
+	request.WithCode, request.MostCases = true, maxCases
 	request.TooMany = fmt.Sprintf("explain takes at most %d cases, and this sweep has %%d; "+
 		"run it with `cudakit bench`, and explain the cases that stand out", maxCases)
 	outcome, failed := runner.Run(ctx, run, request, rec)

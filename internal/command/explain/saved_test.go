@@ -66,7 +66,7 @@ type savedCode struct {
 
 func save(t *testing.T, name, dir string, r *record.Record) {
 	device := devicetest.Open(t).Properties()
-	request := nvcc.Request{Path: slowKernels, Arch: device.Architecture(), LineInfo: true}
+	request := nvcc.Request{Path: slowKernels, Arch: device.Architecture()}
 	for _, result := range r.Results {
 		for _, k := range result.Explanation.Kernels {
 			request.Kernels = append(request.Kernels, k.Name)

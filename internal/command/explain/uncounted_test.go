@@ -31,7 +31,7 @@ func TestWithoutCountersTheLaunchAndTheMachineCodeAreRead(t *testing.T) {
 	}
 	t.Setenv("CUDAKIT_CACHE_DIR", t.TempDir())
 	t.Setenv("CUDAKIT_NCU", "/nowhere/ncu")
-	module, err := compiler.Compile(t.Context(), nvcc.Request{Path: slowKernels, Arch: "sm_90", LineInfo: true, Kernels: []string{
+	module, err := compiler.Compile(t.Context(), nvcc.Request{Path: slowKernels, Arch: "sm_90", Kernels: []string{
 		"binned<false>", "binned<true>", "many_values<8>", "double_literals", "float_literals", "scale", "iterate", "staged<12000>",
 	}})
 	if err != nil {

@@ -106,7 +106,7 @@ func (b builder) units(s *bind.Sweep, r frontend.Request) (units []Unit, err err
 		macros, referenceDefines = []bind.Macros{{Defines: s.Macros[0].Defines, Swept: r.Search.Swept}}, r.Search.ReferenceDefines
 	}
 	request := nvcc.Request{
-		Arch: cmp.Or(ArchName(s.Arch), b.arch), Std: s.Std, Includes: s.Includes, Flags: s.NVCCFlags, With: s.With, Link: s.Links, LineInfo: r.LineInfo,
+		Arch: cmp.Or(ArchName(s.Arch), b.arch), Std: s.Std, Includes: s.Includes, Flags: s.NVCCFlags, With: s.With, Link: s.Links,
 	}
 	referenceFile, reference := cppReference(s.Source)
 	times := map[string]int{}

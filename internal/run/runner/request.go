@@ -16,8 +16,8 @@ type Request struct {
 	Job job.Job
 	// One refuses a sweep, CheckOnly leaves out the timing, and Sanitize adds compute-sanitizer's checks.
 	One, CheckOnly, Sanitize bool
-	// LineInfo builds the code with its source lines, for a tool that will run an Outcome's Cases.
-	LineInfo bool
+	// WithCode asks where each case's code is, for a tool that will run an Outcome's Cases.
+	WithCode bool
 	// MostCases, if not 0, refuses a larger sweep before any of it runs. TooMany, with a %d for its size, is the error.
 	MostCases int
 	TooMany   string
@@ -67,7 +67,7 @@ func (r Request) forFrontend(o options) frontend.Request {
 	j := r.Job
 	wanted := frontend.Request{
 		Builtin: j.Builtin, Experiments: j.Experiments, Params: j.Params, Source: j.Source, Old: r.Old, Backend: j.Backend,
-		One: r.One, Timed: !o.CheckOnly, Checked: o.Verify.Depth != verify.Off, LineInfo: r.LineInfo || r.Sanitize,
+		One: r.One, Timed: !o.CheckOnly, Checked: o.Verify.Depth != verify.Off,
 	}
 	if r.Batch != nil {
 		wanted.Search = &frontend.Search{}

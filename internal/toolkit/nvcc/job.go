@@ -23,7 +23,6 @@ type Request struct {
 	Std      string   // "c++20" or "20"; if empty, nvcc's default, or C++20 for a file that needs it
 	Includes []string // folders, as for -I
 	Defines  []string // "NAME" or "NAME=VALUE", as for -D; the value may be any one line of text
-	LineInfo bool     // record the file and line of each instruction, for a profiler or a sanitizer
 	Flags    []string // further arguments for nvcc, one each
 	Env      []string // "NAME=VALUE", for the compiler, on top of our environment
 

@@ -41,7 +41,7 @@ func TestALibraryIsListedWithTheKernelsOfItsOtherFiles(t *testing.T) {
 	dir := t.TempDir()
 	main := write(t, filepath.Join(dir, "main.cu"), "void other(float*);\nvoid run(float* x) { other(x); }\n")
 	with := write(t, filepath.Join(dir, "with.cu"), "__global__ void k(float* x) {\n  atomicAdd(x, 1.f);\n}\nvoid other(float* x) { k<<<1, 1>>>(x); }\n")
-	built := library(t, realCompiler(t), Request{Path: main, With: []string{with}, Functions: []string{"run"}, LineInfo: true})
+	built := library(t, realCompiler(t), Request{Path: main, With: []string{with}, Functions: []string{"run"}})
 	listing, err := Disassemble(t.Context(), built.Path)
 	must(t, err)
 	code := listing["_Z1kPf"]

@@ -41,9 +41,6 @@ func newOptions(r Request) (options, error) {
 			return o, failure.Input.Errorf("%q is not a C++ standard; give --std one such as c++17 or c++20", typed)
 		}
 	}
-	if r.LineInfo {
-		o.Flags = append(o.Flags, "-lineinfo")
-	}
 	if !isArch(o.Arch) {
 		return o, failure.Input.Errorf("%q is not a GPU architecture; give one such as sm_90", o.Arch)
 	}

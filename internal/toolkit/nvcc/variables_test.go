@@ -10,36 +10,34 @@ import (
 
 func TestVariablesAndTheirUses(t *testing.T) {
 	compiler := realCompiler(t)
-	for _, lineInfo := range []bool{false, true} {
-		module := compile(t, compiler, Request{Path: "testdata/variables.cu", LineInfo: lineInfo})
-		var variables []string
-		for _, v := range module.Variables {
-			variables = append(variables, fmt.Sprint(v.Name, " ", layout(v.Type), " ", v.Size, v.Constant, v.Zero))
-		}
-		equal(t, variables, []string{
-			"cursor *f32 8 false false", "ns::finished u32 4 false true", "p 8{count@0:i32 most@4:f32} 8 true true",
-			"table [4][2]f32 32 false true", "taps [5]f32 20 true true", "total f64 8 false true", "weights [2]f32 8 true false",
-		})
-		names := func(symbols []string) (all []string) {
-			for _, symbol := range symbols {
-				all = append(all, demangled(symbol))
-			}
-			return all
-		}
-		uses := map[string]string{}
-		for _, k := range module.Kernels {
-			uses[k.Name] = fmt.Sprint(names(k.Reads), names(k.Writes))
-			equal(t, []any{k.Name, k.Cooperative}, []any{k.Name, k.Name == "syncs"})
-			if k.Name == "syncs" {
-				equal(t, layouts(k.Params), "*e4m3, e5m2")
-			}
-		}
-		equal(t, uses, map[string]string{
-			"filters": "[taps weights] []", "looksUp": "[p table] []", "fills": "[] [table]",
-			"counts": "[ns::finished] [ns::finished]", "leaks": "[table taps] [table]", "passes": "[table] [table]",
-			"follows": "[cursor table] [table]", "prints": "[] []", "hides": "[] []", "syncs": "[] []", "ranks": "[] []",
-		})
+	module := compile(t, compiler, Request{Path: "testdata/variables.cu"})
+	var variables []string
+	for _, v := range module.Variables {
+		variables = append(variables, fmt.Sprint(v.Name, " ", layout(v.Type), " ", v.Size, v.Constant, v.Zero))
 	}
+	equal(t, variables, []string{
+		"cursor *f32 8 false false", "ns::finished u32 4 false true", "p 8{count@0:i32 most@4:f32} 8 true true",
+		"table [4][2]f32 32 false true", "taps [5]f32 20 true true", "total f64 8 false true", "weights [2]f32 8 true false",
+	})
+	names := func(symbols []string) (all []string) {
+		for _, symbol := range symbols {
+			all = append(all, demangled(symbol))
+		}
+		return all
+	}
+	uses := map[string]string{}
+	for _, k := range module.Kernels {
+		uses[k.Name] = fmt.Sprint(names(k.Reads), names(k.Writes))
+		equal(t, []any{k.Name, k.Cooperative}, []any{k.Name, k.Name == "syncs"})
+		if k.Name == "syncs" {
+			equal(t, layouts(k.Params), "*e4m3, e5m2")
+		}
+	}
+	equal(t, uses, map[string]string{
+		"filters": "[taps weights] []", "looksUp": "[p table] []", "fills": "[] [table]",
+		"counts": "[ns::finished] [ns::finished]", "leaks": "[table taps] [table]", "passes": "[table] [table]",
+		"follows": "[cursor table] [table]", "prints": "[] []", "hides": "[] []", "syncs": "[] []", "ranks": "[] []",
+	})
 }
 
 func TestSourceHashVersionAndLineInfo(t *testing.T) {
@@ -48,7 +46,7 @@ func TestSourceHashVersionAndLineInfo(t *testing.T) {
 		dir := t.TempDir()
 		write(t, dir+"/k.h", header)
 		path := write(t, dir+"/k.cu", "#include <cstdint>\n#include \"k.h\"\n__global__ void k(int* x) { *x = V; }\n")
-		return compile(t, compiler, Request{Path: path, LineInfo: true}), dir
+		return compile(t, compiler, Request{Path: path}), dir
 	}
 	first, dir := build("#define V 1\n")
 	moved, _ := build("#define V 1\n")

@@ -28,12 +28,6 @@ func took(rounds []float64) record.Result {
 
 func steady(us float64) record.Result { return took(around(us, 0.002, 10)) }
 
-func timedBy(timer string, us float64) record.Result {
-	r := steady(us)
-	r.Sampling = &record.Sampling{Timer: timer}
-	return r
-}
-
 func ended(status record.Status, verified record.Verdict) record.Result {
 	return record.Result{Kernel: "add", Status: status, Verified: verified}
 }
@@ -94,8 +88,6 @@ func TestVerdicts(t *testing.T) {
 		"noisy but not slower":   {took(around(100, 0.04, 6)), took(around(96, 0.04, 6)), record.ChangeInconclusive, pass, gate},
 		"never measured":         {ended(record.NotRun, record.VerifiedNone), steady(100), record.ChangeInconclusive, doubt, gate},
 		"had no memory":          {ended(record.Failed, record.VerifiedNone), steady(100), record.ChangeInconclusive, doubt, gate},
-		"another timer":          {timedBy("activity", 72), timedBy("held-activity", 10), record.ChangeInconclusive, doubt, gate},
-		"the same timer":         {timedBy("activity", 72), timedBy("activity", 10), record.ChangeFaster, pass, pass},
 		"noisy but far slower":   {took(around(100, 0.3, 8)), took(around(300, 0.3, 8)), record.ChangeSlower, gate, gate},
 		"too few rounds":         {took([]float64{100}), took([]float64{200}), record.ChangeInconclusive, doubt, gate},
 		"few but far slower":     {took([]float64{100, 110}), took([]float64{166, 900}), record.ChangeSlower, gate, gate},
@@ -181,6 +173,29 @@ func TestWhatAnUnfinishedBaselineLacksIsInDoubt(t *testing.T) {
 
 	unplanned := recordOf(steady(1), record.Result{Case: "later", Kernel: "later", Status: record.Failed, Reason: "no nvcc"})
 	wantError(t, compared(t, unplanned, after, false).err, failure.Inconclusive, "later: ", "no nvcc")
+}
+
+func TestAChangeOfMethodIsNoChangeOfSpeed(t *testing.T) {
+	timed := func(version int, timer string, period int, us float64) *record.Record {
+		r := recordOf(steady(us))
+		r.Method, r.Results[0].Sampling = &record.Method{Version: version}, &record.Sampling{Timer: timer, Period: period}
+		return r
+	}
+	for name, c := range map[string]struct {
+		before, after *record.Record
+		want          record.Change
+	}{
+		"a function of a release":        {timed(1, "activity", 0, 72), timed(2, "held-activity", 0, 10), record.ChangeInconclusive},
+		"slow calls that it left out":    {timed(1, "activity", 0, 10), timed(2, "activity", 50, 300), record.ChangeInconclusive},
+		"under a profiler":               {timed(2, "held-graph", 0, 10), timed(2, "events", 0, 15), record.ChangeInconclusive},
+		"a kernel of a release":          {timed(1, "held-graph", 0, 10), timed(2, "held-graph", 0, 15), record.ChangeSlower},
+		"a function that began to wait":  {timed(2, "held-activity", 0, 10), timed(2, "activity", 0, 30), record.ChangeSlower},
+		"slow calls that began to recur": {timed(2, "activity", 0, 10), timed(2, "activity", 50, 300), record.ChangeSlower},
+	} {
+		if got := compared(t, c.before, c.after, false); got.Cases[0].Verdict != c.want || got.Passed {
+			t.Errorf("%s: got %s and %v", name, got.Cases[0].Verdict, got.err)
+		}
+	}
 }
 
 func TestASenselessLimitIsRefused(t *testing.T) {

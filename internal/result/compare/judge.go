@@ -71,7 +71,7 @@ func (g *Gate) judgeTimes(c *record.ComparedCase, p Pair, o Options) {
 		return
 	}
 	if why := g.methodChange(p); why != "" {
-		o.Doubt(c, why+"; "+baselineRemedy)
+		o.Doubt(c, why)
 		return
 	}
 	before, after := p.Old.RoundsUS, p.New.RoundsUS
@@ -116,16 +116,23 @@ func (g *Gate) judgeTimes(c *record.ComparedCase, p Pair, o Options) {
 func (g *Gate) methodChange(p Pair) string {
 	before, after := p.Old.Sampling, p.New.Sampling
 	// Each backend has its own timer, and comparing two backends has to be asked for.
-	if g.interleaved || g.before.Backend != g.after.Backend || before == nil || after == nil {
+	if g.before.Backend != g.after.Backend || before == nil || after == nil {
 		return ""
 	}
 	// From version 2 on, a function has one or the other by whether it waits, which is the code's own doing.
 	traced := []string{"activity", "held-activity"}
 	byWaiting := slices.Contains(traced, before.Timer) && slices.Contains(traced, after.Timer) && !isVersion1(g.before) && !isVersion1(g.after)
-	if before.Timer != after.Timer && !byWaiting {
-		return fmt.Sprintf("it was timed by another method, %s and not %s", after.Timer, before.Timer)
+	var why string
+	switch {
+	case before.Timer != after.Timer && !byWaiting:
+		why = fmt.Sprintf("it was timed by another method, %s and not %s", after.Timer, before.Timer)
+	case after.Period > 0 && isVersion1(g.before), before.Period > 0 && isVersion1(g.after):
+		why = "it was timed by another method, as only one of the times counts its recurring slow calls"
 	}
-	return ""
+	if why == "" || g.interleaved {
+		return why
+	}
+	return why + "; " + baselineRemedy
 }
 
 func isVersion1(r *record.Record) bool { return r.Method == nil || r.Method.Version < 2 }

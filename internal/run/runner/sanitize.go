@@ -1,11 +1,9 @@
 package runner
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 
@@ -28,96 +26,119 @@ func (r Request) findTools() error {
 	return failure.InFlag("--sanitize", err)
 }
 
-// launcher runs a case in a worker, under the task's Command.
-type launcher = func(context.Context, worker.Task) error
-
 // sanitize runs each case that was launched under each of compute-sanitizer's tools, a process each.
 func (l *ledger) sanitize(ctx context.Context) error {
-	gpu := nvcc.GPU{Driver: int(l.machine.Targets[0].Driver)}
-	program, err := nvcc.FindToolFor("compute-sanitizer", gpu)
+	path, err := nvcc.FindToolFor("compute-sanitizer", nvcc.GPU{Driver: int(l.machine.Targets[0].Driver)})
 	if err != nil {
-		return fmt.Errorf("--sanitize: %w", err)
+		return failure.InFlag("--sanitize", err)
+	}
+	program, err := sanitizer.Open(ctx, path)
+	if err != nil {
+		return failure.InFlag("--sanitize", err)
 	}
 	const atOnce = 4 // each has its own copy of the buffers
-	tools := sanitizer.Tools()
-	findings := make([][]sanitizer.Finding, len(l.plan.Cases)*len(tools))
 	runs, ctx := errgroup.WithContext(ctx)
 	runs.SetLimit(atOnce)
+	cases := l.launchers()
+	reports := make([][]sanitizer.Report, len(l.plan.Cases))
 	for i, e := range l.plan.Cases {
 		if e.Result.Role == record.RoleOld || e.Result.Status != record.OK && !e.Result.Wrong() {
 			continue
 		}
-		for j, tool := range tools {
+		code := sanitizedCode(cases[e.ID])
+		launch := func(command []string) error {
+			return l.launcher(once{Case: e.ID, Bare: true})(ctx, worker.Task{Command: command})
+		}
+		reports[i] = make([]sanitizer.Report, len(sanitizer.Tools()))
+		for j, tool := range sanitizer.Tools() {
 			runs.Go(func() (err error) {
 				l.progress(tool+": "+e.Result.Kernel, float64(i)/float64(len(l.plan.Cases)))
-				findings[i*len(tools)+j], err = sanitizeCase(ctx, program, tool, l.launcher(once{Case: e.ID, Bare: true}), e.Result.Wrong())
+				reports[i][j], err = program.Check(tool, code, launch)
 				return err
 			})
 		}
 	}
 	if err := runs.Wait(); err != nil {
-		return fmt.Errorf("--sanitize: %w", err)
+		return failure.InFlag("--sanitize", err)
 	}
-	for i := range l.plan.Cases {
-		addFindings(&l.plan.Cases[i], slices.Concat(findings[i*len(tools):][:len(tools)]...))
+	for i := range reports {
+		if reports[i] != nil {
+			addReports(&l.plan.Cases[i], reports[i])
+		}
 	}
 	return nil
 }
 
-// sanitizeCase tries once more if the tool ends without a word, as it has done on a busy machine. A
-// run that reported anything stands, so no error is lost to a second try.
-func sanitizeCase(ctx context.Context, program, tool string, launch launcher, knownWrong bool) ([]sanitizer.Finding, error) {
-	findings, err := sanitizeOnce(ctx, program, tool, launch, knownWrong)
-	if errors.Is(err, sanitizer.ErrSilent) {
-		return sanitizeOnce(ctx, program, tool, launch, knownWrong)
+// sanitizedCode has a kernel alone. A host function may launch any kernel of its file.
+func sanitizedCode(c Case) sanitizer.Code {
+	if symbol := c.Code.Symbol; symbol != "" {
+		return sanitizer.Code{Kernels: map[string][]string{symbol: c.Code.Synchronization[symbol]}}
 	}
-	return findings, err
+	const hopper = 9
+	return sanitizer.Code{Kernels: c.Code.Synchronization, LibraryKernels: c.Device.Major >= hopper && nvcc.LinksKernels(c.Code.Library)}
 }
 
-func sanitizeOnce(ctx context.Context, program, tool string, launch launcher, knownWrong bool) ([]sanitizer.Finding, error) {
-	log, err := os.CreateTemp("", "cudakit-sanitizer-")
-	if err != nil {
-		return nil, err
-	}
-	defer os.Remove(log.Name())
-	defer log.Close()
-	command := slices.Concat([]string{program}, sanitizer.Arguments(tool, log.Name()))
-	launchErr := launch(ctx, worker.Task{Command: command})
-	if kind := failure.KindOf(launchErr); kind == failure.Interrupted || kind == failure.Timeout {
-		return nil, launchErr
-	}
-	findings, err := sanitizer.Read(tool, log)
-	if errors.Is(err, sanitizer.ErrSilent) && launchErr != nil {
-		return nil, fmt.Errorf("%w\n%s", err, launchErr.Error()) // the only clue
-	}
-	if len(findings) > 0 || knownWrong { // whose launch may well fail here too
-		return findings, err
-	}
-	return nil, cmp.Or(err, launchErr)
-}
-
-func addFindings(e *entry, findings []sanitizer.Finding) {
-	var reasons []string
-	for _, f := range findings {
-		if f.Warning {
-			e.Result.Warnings.Add(record.CodeSanitizerWarning.Notef("%v", f))
-		} else {
-			reasons = append(reasons, f.String())
+// addReports gives a case what the tools said, in the order of sanitizer.Tools. An error fails it. Anything
+// else but a clean report rules out "verified in full", and a launch that went unchecked is inconclusive.
+func addReports(e *entry, reports []sanitizer.Report) {
+	r := &e.Result
+	var errs, cleanTools []string
+	for i, report := range reports {
+		tool := sanitizer.Tools()[i]
+		var own, suspicions []string
+		for _, f := range report.Findings {
+			switch {
+			case f.IsError():
+				own = append(own, f.String())
+			case f.Doubt != "":
+				suspicions = append(suspicions, fmt.Sprintf("%v, which may be false, as %s", f, f.Doubt))
+			default:
+				suspicions = append(suspicions, f.String())
+			}
+		}
+		errs = append(errs, firstFew(own)...)
+		for _, text := range firstFew(suspicions) {
+			r.Warnings.Add(record.CodeSanitizerWarning.Notef("%s", text))
+		}
+		if report.Unchecked != nil && r.Status == record.OK { // a wrong kernel's launch may well fail under a tool too
+			r.Warnings.Add(record.CodeSanitizerUnchecked.Notef("%s did not check all of it: %s", tool, strings.Join(report.Unchecked, ", and ")))
+			r.Inconclusive = true
+		}
+		if report.Findings == nil && report.Unchecked == nil {
+			cleanTools = append(cleanTools, tool)
 		}
 	}
-	if reasons == nil {
-		if e.Result.Status == record.OK || e.Result.Wrong() {
-			e.Result.Notes.Add(record.CodeSanitizerClean.Notef("compute-sanitizer's %s found no error", strings.Join(sanitizer.Tools(), ", ")))
-		}
+	if errs != nil {
+		failWithFindings(e, errs)
 		return
 	}
-	if e.Cause == record.CauseFault { // whose remedy is to run the sanitizer
-		cause, _ := failure.Split(e.Err.Err())
-		reasons = append(reasons, cause)
-	} else if e.Result.Reason != "" {
-		reasons = append(reasons, e.Result.Reason)
+	if cleanTools != nil {
+		r.Notes.Add(record.CodeSanitizerClean.Notef("compute-sanitizer's %s found no error", strings.Join(cleanTools, ", ")))
 	}
-	err := failure.Wrong.Errorf("%s", strings.Join(reasons, "\n"))
+	if len(cleanTools) < len(reports) && r.Verified == record.VerifiedFull {
+		r.Verified = record.VerifiedPartial
+	}
+}
+
+// firstFew keeps a tool's many findings from burying those of the next.
+func firstFew(findings []string) []string {
+	const most = 3
+	if len(findings) <= most {
+		return findings
+	}
+	shown := slices.Clone(findings[:most])
+	shown[most-1] += fmt.Sprintf(" (and %d more)", len(findings)-most)
+	return shown
+}
+
+// failWithFindings puts the findings before the case's own failure, if it has one. That loses its remedy,
+// which would be to run the sanitizer.
+func failWithFindings(e *entry, findings []string) {
+	if e.Err != nil {
+		cause, _ := failure.Split(e.Err.Err())
+		findings = append(findings, cause)
+	}
+	err := failure.Wrong.Errorf("%s", strings.Join(findings, "\n"))
 	measure.MarkFailed(&e.Result, err)
 	e.Err = failure.ReportOf(err)
 }

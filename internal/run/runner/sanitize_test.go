@@ -1,45 +1,43 @@
 package runner
 
 import (
-	"context"
-	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 
 	"cudakit/internal/base/failure"
-	"cudakit/internal/run/worker"
+	"cudakit/internal/engine/measure"
+	"cudakit/internal/result/record"
+	"cudakit/internal/toolkit/sanitizer"
 )
 
-func TestOnlyASilentSanitizerIsTriedAgain(t *testing.T) {
-	const found = "========= Invalid read\n=========     at k+0x10 in k.cu:5\n"
-	for name, c := range map[string]struct{ first, second, want string }{
-		"silent once":    {"", found, "invalid read at k.cu:5"},
-		"always silent":  {"", "", "no free port"},
-		"an error count": {"========= ERROR SUMMARY: 1 error\n", found, "counted errors"},
+func TestWhatTheSanitizerSaysDecidesTheVerdict(t *testing.T) {
+	race := sanitizer.Finding{Tool: "racecheck", What: "a race", Places: []string{"k.cu:1"}}
+	warning, doubted := race, race
+	warning.Warning, doubted.Doubt = true, "it misjudges mbarrier"
+	found := func(all ...sanitizer.Finding) sanitizer.Report { return sanitizer.Report{Findings: all} }
+	for name, c := range map[string]struct {
+		racecheck    sanitizer.Report
+		verified     record.Verdict
+		inconclusive bool
+	}{
+		"nothing":                 {found(), record.VerifiedFull, false},
+		"a warning":               {found(warning), record.VerifiedPartial, false},
+		"a report that may err":   {found(doubted), record.VerifiedPartial, false},
+		"an error after warnings": {found(warning, warning, warning, warning, race), record.VerifiedFailed, false},
+		"an unchecked launch":     {sanitizer.Report{Unchecked: []string{"it did not track it"}}, record.VerifiedPartial, true},
 	} {
-		t.Run(name, func(t *testing.T) {
-			dir := t.TempDir()
-			// The fourth argument is the log's path.
-			const script = "#!/bin/sh\ncd \"$(dirname \"$0\")\"\ncat first > \"$4\"\ncp second first\necho no free port >&2\nexit 1\n"
-			for file, text := range map[string]string{"sanitizer": script, "first": c.first, "second": c.second} {
-				if err := os.WriteFile(filepath.Join(dir, file), []byte(text), 0o755); err != nil {
-					t.Fatal(err)
-				}
-			}
-			findings, err := sanitizeCase(t.Context(), filepath.Join(dir, "sanitizer"), "memcheck", func(ctx context.Context, task worker.Task) error {
-				_, err := worker.Run(ctx, task, func(message) {})
-				return err
-			}, false)
-			var got string
-			if err == nil {
-				got = findings[0].String()
-			} else if got = err.Error(); failure.KindOf(err) != failure.Machine {
-				t.Errorf("%v is not blamed on the machine", err)
-			}
-			if !strings.Contains(got, c.want) {
-				t.Errorf("got %q, want %q", got, c.want)
-			}
-		})
+		e := entry{Result: record.Result{Status: record.OK, Verified: record.VerifiedFull}}
+		addReports(&e, []sanitizer.Report{{}, c.racecheck, {}, {}})
+		if r := e.Result; r.Verified != c.verified || r.Inconclusive != c.inconclusive || (e.Err != nil) != (c.verified == record.VerifiedFailed) {
+			t.Errorf("%s: got %+v and %v", name, r, e.Err)
+		}
+	}
+
+	fault := failure.WithRemedy(failure.Wrong.Errorf("it faulted"), "run the sanitizer")
+	e := entry{Err: failure.ReportOf(fault)}
+	measure.MarkFailed(&e.Result, fault)
+	addReports(&e, []sanitizer.Report{{}, found(race), {}, {}})
+	if !strings.HasSuffix(e.Result.Reason, "k.cu:1\nit faulted") {
+		t.Errorf("the reason is %q", e.Result.Reason)
 	}
 }

@@ -1,102 +1,162 @@
-// Package sanitizer knows how to call compute-sanitizer, and reads its reports.
+// Package sanitizer runs a program under compute-sanitizer, reads its reports, and knows which of them
+// may be false.
 package sanitizer
 
 import (
-	"cmp"
+	"context"
 	"errors"
 	"fmt"
-	"io"
 	"os"
-	"path/filepath"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"cudakit/internal/base/failure"
+	"cudakit/internal/base/tool"
+)
+
+const (
+	memcheck  = "memcheck"
+	racecheck = "racecheck"
+	initcheck = "initcheck"
+	synccheck = "synccheck"
 )
 
 // Tools are those that `check --sanitize` runs.
-func Tools() []string { return []string{"memcheck", "racecheck", "initcheck"} }
+func Tools() []string { return []string{memcheck, racecheck, initcheck, synccheck} }
 
-// Arguments go before the program's command line.
-func Arguments(tool, logPath string) []string {
-	// The log's name is a pattern, in which % is special.
-	args := []string{"--tool", tool, "--log-file", strings.ReplaceAll(logPath, "%", "%%"), "--show-backtrace", "device", "--strip-paths", "no", "--print-limit", "20"}
-	if tool == "memcheck" {
-		// Without padding, a stray access may land in the next buffer and pass.
+// Program is an installed compute-sanitizer.
+type Program struct {
+	path    string
+	help    string // which lists the options that it has
+	version version
+}
+
+// version is a year and a release, such as 2025.3.
+type version [2]int
+
+func (v version) String() string { return fmt.Sprintf("%d.%d", v[0], v[1]) }
+
+var versionLine = regexp.MustCompile(`(?m)^Version (\d+)\.(\d+)`)
+
+// Open asks a compute-sanitizer for its version and its options.
+func Open(ctx context.Context, path string) (*Program, error) {
+	output, err := tool.Command{Path: path, Args: []string{"--help"}}.Run(ctx)
+	if ctx.Err() != nil {
+		return nil, err
+	}
+	if err != nil {
+		return nil, failure.Machine.Errorf("%s does not run (%w); install it again", path, err)
+	}
+	return fromHelp(path, output.Log()), nil
+}
+
+func fromHelp(path, help string) *Program {
+	p := &Program{path: path, help: help}
+	if match := versionLine.FindStringSubmatch(help); match != nil {
+		p.version[0], _ = strconv.Atoi(match[1])
+		p.version[1], _ = strconv.Atoi(match[2])
+	}
+	return p
+}
+
+// ifKnown returns an option and its value, or nothing if this version lacks the option.
+func (p *Program) ifKnown(option, value string) []string {
+	if !strings.Contains(p.help, "  "+option+" ") {
+		return nil
+	}
+	return []string{option, value}
+}
+
+// command goes before the checked program's own command line.
+func (p *Program) command(tool, logPath string) []string {
+	logPattern := strings.ReplaceAll(logPath, "%", "%%")
+	args := []string{p.path, "--tool", tool, "--log-file", logPattern, "--show-backtrace", "device"}
+	args = append(args, p.ifKnown("--strip-paths", "no")...)
+	// racecheck reports each pair of instructions once, errors and warnings in any order. The others report
+	// each thread, which can be millions of times.
+	if tool == racecheck {
+		return append(args, "--print-limit", "0")
+	}
+	args = append(args, "--print-limit", "100")
+	switch tool {
+	case memcheck:
+		// Without padding, a stray access may land in the next buffer and pass. The search for races with
+		// cudaMallocAsync has false reports.
 		args = append(args, "--padding", "65536", "--report-api-errors", "no")
+		args = append(args, p.ifKnown("--track-stream-ordered-races", "no")...)
+	case initcheck:
+		// A copy of a struct with padding, as Thrust makes, would count as a read of unset memory.
+		args = append(args, p.ifKnown("--check-api-memory-access", "no")...)
+		args = append(args, p.ifKnown("--initcheck-address-space", "all")...)
 	}
 	return args
 }
 
-// Finding is one kind of error at one place, however many threads met it.
-type Finding struct {
-	Tool, What string
-	// Places are "file:line", or a function's name where the code has no lines. A race has two.
-	Places  []string
-	Warning bool
+// Launcher starts the checked program, with these words before its own command line.
+type Launcher func(command []string) error
+
+// Check runs one tool. The error says that the tool did not work, or that the launch timed out.
+func (p *Program) Check(tool string, code Code, launch Launcher) (Report, error) {
+	report, err := p.runWithRetry(tool, launch, nil)
+	if err != nil || len(report.Findings) == 0 {
+		return report, err
+	}
+	misleading, reason := p.misleadingKernels(tool, code)
+	for i, f := range report.Findings {
+		report.Findings[i].Doubt = p.doubt(f, code, reason)
+	}
+	if tool == initcheck || len(misleading) == 0 || len(misleading) == len(code.Kernels) {
+		return report, nil
+	}
+	// A report of a race names only the inlined function, and not its kernel. So look again without the
+	// kernels that mislead the tool: what it finds then is in the others.
+	var exclusions []string
+	for _, symbol := range misleading {
+		exclusions = append(exclusions, "--kernel-name-exclude", "kne="+symbol)
+	}
+	others, err := p.runWithRetry(tool, launch, exclusions)
+	for _, f := range others.Findings {
+		f.Doubt = p.doubt(f, code, "")
+		report.Findings = append(slices.DeleteFunc(report.Findings, f.isSame), f)
+	}
+	return report, err
 }
 
-func (f Finding) String() string {
-	return fmt.Sprintf("%s: %s at %s", f.Tool, f.What, strings.Join(f.Places, " and "))
+// runWithRetry tries once more if the tool ends without a word, as it has done on a busy machine. A run
+// that reported anything stands, so no error is lost to a second try.
+func (p *Program) runWithRetry(tool string, launch Launcher, options []string) (Report, error) {
+	report, err := p.run(tool, launch, options)
+	if errors.Is(err, errSilent) {
+		return p.run(tool, launch, options)
+	}
+	return report, err
 }
 
-var (
-	place   = regexp.MustCompile(`\bat (.*?)\+0x[0-9a-f]+(?: in (.*?:\d+))?(?: \[\d+ hazards?\])?$`)
-	summary = regexp.MustCompile(`SUMMARY: (\d+)`)
-)
-
-// ErrSilent means that the log holds neither a report nor a summary.
-var ErrSilent = errors.New("it reported nothing")
-
-// Read returns the first few distinct findings of a log. It fails unless the tool ran to its end, so
-// that silence is never taken for a pass.
-func Read(tool string, log io.Reader) (findings []Finding, err error) {
-	const most = 3
-	text, err := io.ReadAll(log)
+func (p *Program) run(tool string, launch Launcher, options []string) (Report, error) {
+	log, err := os.CreateTemp("", "cudakit-sanitizer-")
 	if err != nil {
-		return nil, err
+		return Report{}, err
 	}
-	var unplaced string
-	clean := strings.NewReplacer("========= COMPUTE-SANITIZER\n", "", "========= ", "").Replace(string(text))
-	for report := range strings.SplitSeq(clean, "\n\n") {
-		f := readReport(tool, report)
-		if f.Places == nil && unplaced == "" && !summary.MatchString(f.What) && !strings.HasPrefix(f.What, "program hit") {
-			unplaced = f.What
-		}
-		if f.Places != nil && len(findings) < most && !slices.ContainsFunc(findings, func(other Finding) bool { return other.String() == f.String() }) {
-			findings = append(findings, f)
-		}
+	log.Close()
+	defer os.Remove(log.Name())
+	launchErr := launch(append(p.command(tool, log.Name()), options...))
+	if kind := failure.KindOf(launchErr); kind == failure.Interrupted || kind == failure.Timeout {
+		return Report{}, launchErr
 	}
-	if total := summary.FindStringSubmatch(clean); findings == nil && (total == nil || total[1] != "0") {
-		reason := ErrSilent
-		if unplaced != "" || total != nil {
-			reason = errors.New(cmp.Or(unplaced, "it counted errors but showed none"))
-		}
-		return nil, failure.Machine.Errorf("compute-sanitizer's %s did not finish its work (%w); check that it supports this GPU and driver", tool, reason)
+	text, err := os.ReadFile(log.Name())
+	if err != nil {
+		return Report{}, err
 	}
-	return findings, nil
-}
-
-func readReport(tool, report string) Finding {
-	lines := strings.Split(strings.TrimSpace(report), "\n")
-	f := Finding{Tool: tool, Warning: strings.HasPrefix(lines[0], "Warning:")}
-	f.What = strings.TrimPrefix(strings.TrimPrefix(lines[0], "Warning: "), "Error: ")
-	if strings.HasPrefix(f.What, "Race reported") {
-		f.What = "a race on shared memory between the accesses"
-	} else if f.What != "" {
-		f.What = strings.ToLower(f.What[:1]) + f.What[1:]
+	report, err := read(tool, string(text))
+	switch {
+	case launchErr == nil || len(report.Findings) > 0: // the tool ends a launch in which it finds an error
+		return report, err
+	case err != nil:
+		return report, fmt.Errorf("%w\n%s", err, launchErr.Error()) // often the only clue
 	}
-	for _, line := range lines {
-		if match := place.FindStringSubmatch(line); match != nil && len(f.Places) < 2 {
-			f.Places = append(f.Places, cmp.Or(shortened(match[2]), match[1]))
-		}
-	}
-	return f
-}
-
-// shortened writes a path within the working folder as the user would.
-func shortened(path string) string {
-	folder, _ := os.Getwd()
-	return strings.TrimPrefix(path, folder+string(filepath.Separator))
+	cause, _ := failure.Split(launchErr)
+	report.Unchecked = append(report.Unchecked, "the launch failed under it, with no report: "+cause)
+	return report, nil
 }

@@ -22,7 +22,7 @@ func (a *app) checkCommand() *cobra.Command {
 		Args: arguments(1, -1),
 	}
 	a.addSaveFlag(cmd)
-	sanitize := cmd.Flags().Bool("sanitize", false, "also run compute-sanitizer's memcheck, racecheck and initcheck, and report the file and line")
+	sanitize := cmd.Flags().Bool("sanitize", false, "also run compute-sanitizer's memcheck, racecheck, initcheck and synccheck, and report the file and line")
 	a.addAddFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if _, err := kernels.Lookup(args[0]); err == nil {

@@ -127,6 +127,9 @@ type Code struct {
 	Symbol string // empty for a host function
 	// Spills has the bytes that each kernel of the file spills from its registers, by symbol.
 	Spills map[string]int64
+	// Synchronization has each kernel's PTX opcodes for barriers and asynchronous work, by symbol.
+	Synchronization map[string][]string
+	Library         string // the shared library of a host function
 }
 
 // Pointer is what a user's signature and flags say of a buffer.

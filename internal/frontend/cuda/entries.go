@@ -82,12 +82,16 @@ func (f *Frontend) builtEntry(u Unit, name string, params []abi.Param) *bind.Ent
 	}
 
 	e.Built.Source = record.Source{SHA256: u.SourceSHA256, NVCC: u.NVCC}
-	e.Built.Code = workload.Code{Path: u.CubinPath, Spills: map[string]int64{}}
+	e.Built.Code = workload.Code{Path: u.CubinPath, Spills: map[string]int64{}, Synchronization: map[string][]string{}}
+	if u.Library != nil {
+		e.Built.Code.Library = u.Library.Path
+	}
 	if u.Library != nil && len(u.Request.With) > 0 {
 		e.Built.Code.Path = u.Library.Path
 	}
 	for _, k := range u.AllKernels {
 		e.Built.Code.Spills[k.Symbol] = k.SpillStoreBytes
+		e.Built.Code.Synchronization[k.Symbol] = k.Synchronization
 	}
 	return e
 }

@@ -28,18 +28,19 @@ const (
 
 // Reasons to doubt a verdict.
 const (
-	CodeNotVerified      Code = "not-verified"
-	CodePossibleRace     Code = "possible-race"
-	CodeNotDisturbed     Code = "not-disturbed"
-	CodeLeaderFailed     Code = "leader-failed"
-	CodeNothingChanged   Code = "nothing-changed"
-	CodeUnwritten        Code = "unwritten"
-	CodeReadsOutput      Code = "reads-output"
-	CodeNotFinite        Code = "not-finite"
-	CodeLeftOut          Code = "left-out"
-	CodeNoRoom           Code = "no-room"
-	CodeSanitizerWarning Code = "sanitizer-warning"
-	CodePassedOver       Code = "passed-over"
+	CodeNotVerified        Code = "not-verified"
+	CodePossibleRace       Code = "possible-race"
+	CodeNotDisturbed       Code = "not-disturbed"
+	CodeLeaderFailed       Code = "leader-failed"
+	CodeNothingChanged     Code = "nothing-changed"
+	CodeUnwritten          Code = "unwritten"
+	CodeReadsOutput        Code = "reads-output"
+	CodeNotFinite          Code = "not-finite"
+	CodeLeftOut            Code = "left-out"
+	CodeNoRoom             Code = "no-room"
+	CodeSanitizerUnchecked Code = "sanitizer-unchecked"
+	CodeSanitizerWarning   Code = "sanitizer-warning"
+	CodePassedOver         Code = "passed-over"
 )
 
 // Reasons to doubt a time, or a figure that follows from it.

@@ -18,7 +18,7 @@ type Verdict string
 // The verdicts.
 const (
 	VerifiedFull        Verdict = "full"
-	VerifiedPartial     Verdict = "partial" // some written buffers were not compared
+	VerifiedPartial     Verdict = "partial" // some written buffers were not compared, or the sanitizer left a doubt
 	VerifiedSample      Verdict = "sample"
 	VerifiedStatistical Verdict = "statistical"
 	VerifiedNone        Verdict = "none"
@@ -83,7 +83,8 @@ type Result struct {
 	Unchecked []string `json:"unchecked,omitempty"`
 	// Assumes is what the kernel was seen to depend on. It is empty, and not nil, if that was looked for.
 	Assumes []Assumption `json:"assumes,omitzero"`
-	// Inconclusive means that a reference was given, and the comparison with it could prove nothing.
+	// Inconclusive means that a reference was given, and the comparison with it could prove nothing, or
+	// that the sanitizer did not check a launch.
 	Inconclusive bool `json:"inconclusive,omitempty"`
 	// Error is the worst that any compared launch showed.
 	Error *WorstError `json:"error,omitempty"`

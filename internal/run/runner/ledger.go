@@ -158,7 +158,7 @@ func (l *ledger) standing(halted error) Finished {
 			f.Errs[e.Result.Key()] = e.Err.Err()
 		} else if e.Result.Inconclusive && e.Result.Role != record.RoleOld && !l.request.Job.AllowInconclusive {
 			f.Errs[e.Result.Key()] = failure.Inconclusive.Errorf(
-				"%s is not verified, as the comparison could prove nothing; see its warning, or give --allow-inconclusive", e.Result.Kernel)
+				"%s is not verified, as a check that was asked for could prove nothing; see its warning, or give --allow-inconclusive", e.Result.Kernel)
 		}
 	}
 	return f

@@ -48,6 +48,7 @@ func (b *builder) describeDeviceCode(ctx context.Context, built *result, own own
 		kernel.Reads, kernel.Writes = code.variablesUsed(symbol, built.Variables)
 		kernel.Effects = code.effects(symbol)
 		kernel.Arithmetic = code.arithmetic(symbol)
+		kernel.Synchronization = code.synchronization(symbol)
 		params, found := declared.params[demangled(symbol)]
 		kernel.Params = paramsForSizes(params, mangledTypes(symbol), entry.paramSizes)
 		if !own.has(kernel.Name) {

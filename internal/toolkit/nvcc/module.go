@@ -68,6 +68,8 @@ type Kernel struct {
 	Effects       Effects
 	// Arithmetic weighs its PTX instructions on floats, such as "fma.rn.f32", by how often they seem to run.
 	Arithmetic map[string]float64
+	// Synchronization has its PTX opcodes for barriers and asynchronous work, such as "bar.sync".
+	Synchronization []string
 }
 
 // Signature is the kernel as C++ declares it: "saxpy(int n, float a, const float* x, float* y)".

@@ -158,7 +158,7 @@ void right_fold_dependent(const float* x, float* y, int n) {
   cudaLaunchKernelEx(&config, subtract_second, x, y, n);
 }
 
-// check: --call 'right_scores_wgmma,right_scores_specialised,wrong_scores_no_barrier'
+// check: --call 'right_scores_wgmma,right_scores_specialised,wrong_scores_released_early'
 //   --reference scores_cpu --arg m=128 --arg n=64 --arg k=128 --arg a=random:m*k
 //   --arg b=random:n*k --arg c=out:m*n
 
@@ -215,26 +215,23 @@ __device__ void store(const float (&sums)[4], bf16* c, int m, int n) {
   }
 }
 
-template <bool kWaitsAfterLoad>
 __global__ void one_group(const bf16* a, const bf16* b, bf16* c, int m, int n, int k) {
   __shared__ Operands operands;
   float sums[4] = {};
   for (int col = 0; col < k; col += 16) {
     load(operands, a, b, m, n, k, col);
-    if (kWaitsAfterLoad) __syncthreads();
+    __syncthreads();
     multiply(sums, operands);
     __syncthreads();
   }
   store(sums, c, m, n);
 }
 void right_scores_wgmma(const bf16* a, const bf16* b, bf16* c, int m, int n, int k) {
-  one_group<true><<<dim3(blocks(m, 64), blocks(n, 8)), kGroup>>>(a, b, c, m, n, k);
-}
-void wrong_scores_no_barrier(const bf16* a, const bf16* b, bf16* c, int m, int n, int k) {
-  one_group<false><<<dim3(blocks(m, 64), blocks(n, 8)), kGroup>>>(a, b, c, m, n, k);
+  one_group<<<dim3(blocks(m, 64), blocks(n, 8)), kGroup>>>(a, b, c, m, n, k);
 }
 
 // The second group of warps loads, and the first multiplies.
+template <bool kReleasesEarly>
 __global__ void two_groups(const bf16* a, const bf16* b, bf16* c, int m, int n, int k) {
   __shared__ Operands stages[2];
   __shared__ Barrier full[2], empty[2];
@@ -252,13 +249,18 @@ __global__ void two_groups(const bf16* a, const bf16* b, bf16* c, int m, int n, 
       full[s].arrive();
     } else {
       full[s].wait(turn / 2);
+      if (kReleasesEarly) empty[s].arrive();
       __syncwarp();
       multiply(sums, stages[s]);
-      empty[s].arrive();
+      if (!kReleasesEarly) empty[s].arrive();
     }
   }
   if (threadIdx.x < kGroup) store(sums, c, m, n);
 }
 void right_scores_specialised(const bf16* a, const bf16* b, bf16* c, int m, int n, int k) {
-  two_groups<<<dim3(blocks(m, 64), blocks(n, 8)), 2 * kGroup>>>(a, b, c, m, n, k);
+  two_groups<false><<<dim3(blocks(m, 64), blocks(n, 8)), 2 * kGroup>>>(a, b, c, m, n, k);
+}
+// Gives a stage back before it has multiplied it.
+void wrong_scores_released_early(const bf16* a, const bf16* b, bf16* c, int m, int n, int k) {
+  two_groups<true><<<dim3(blocks(m, 64), blocks(n, 8)), 2 * kGroup>>>(a, b, c, m, n, k);
 }

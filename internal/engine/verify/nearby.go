@@ -218,7 +218,8 @@ func (k *candidate) adaptFunction(ctx context.Context, near *candidate, flags wo
 	if !canAdapt {
 		return false, nil
 	}
-	if near.Function = adaptable.With(flags, near.c); near.Function == nil {
+	near.Function = adaptable.With(flags, near.c)
+	if near.Function == nil {
 		return false, nil
 	}
 	r := near.references()[0]

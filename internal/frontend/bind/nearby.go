@@ -27,7 +27,8 @@ func (b *binding) With(flags workload.Flags) *workload.Case {
 func (b *binding) with(flags workload.Flags) *binding {
 	other := &binding{plan: b.plan, candidate: b.candidate, problem: b.problem.with(flags), choice: b.choice, helper: b.helper, setup: b.setup}
 	if b.first != nil {
-		if other.first = b.first.with(flags); other.first == nil {
+		other.first = b.first.with(flags)
+		if other.first == nil {
 			return nil
 		}
 	}

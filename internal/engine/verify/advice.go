@@ -58,7 +58,10 @@ func (k *candidate) advise(ctx context.Context, d disagreement, m *record.Mismat
 
 func (k *candidate) agreesWhenSorted(ctx context.Context, d disagreement) (bool, error) {
 	const tooLongToSort = 1 << 25
-	if d.actual.Unordered || d.found.Wrong < 2 || d.actual.Count() > tooLongToSort || !hasRoom(k.w, d.actual.Bytes()+d.expected.Bytes()) {
+	// Sorting also hides small errors among values that lie close together, and those are no matter of order.
+	const plainly = 20 // times the tolerance
+	isPlain := d.rule.tolerance == tolerance{} || d.found.Absolute > plainly*d.rule.Absolute && d.found.Share > plainly
+	if !isPlain || d.actual.Unordered || d.found.Wrong < 2 || d.actual.Count() > tooLongToSort || !hasRoom(k.w, d.actual.Bytes()+d.expected.Bytes()) {
 		return false, nil
 	}
 	sorted := arrays{"actual": {Buffer: d.actual.Buffer}, "expected": {Buffer: d.expected.Buffer}}
@@ -70,7 +73,11 @@ func (k *candidate) agreesWhenSorted(ctx context.Context, d disagreement) (bool,
 		}
 	}
 	found, err := compare(ctx, k.w, sorted["actual"], sorted["expected"], d.rule)
-	return found.Wrong == 0 && err == nil, err
+	if found.Wrong > 0 || err != nil {
+		return false, err
+	}
+	stranger := findStranger(sorted["actual"], &expected{array: sorted["expected"]}, d.rule.tolerance)
+	return stranger == nil, unlessRefused(stranger)
 }
 
 // looksLikeWorkSpace reports whether the buffer is an input that holds flags, or that only the reference

@@ -151,7 +151,7 @@ func (k *candidate) measureCoarsely(ctx context.Context, set inputSet, actual *a
 	// Among many near ties, a few survive a few draws.
 	draws := uint64(sensitivityDraws)
 	if k.took < 20*time.Millisecond {
-		draws *= 4
+		draws = manyDraws
 	}
 	_, err = again(k.self, actual.Peer, draws)
 	return found, err

@@ -107,6 +107,11 @@ func (k *candidate) judgeOutput(ctx context.Context, set inputSet, b workload.Bu
 	if err != nil || d.found.Wrong > 0 {
 		return d, err
 	}
+	if b.Unordered && actual.owned && d.found.Absolute > 0 && !k.isCoarse(set) {
+		if err := findStranger(actual, e, d.rule.tolerance); err != nil {
+			return nil, err
+		}
+	}
 	if err := k.checkUpdateSize(ctx, set, b, e, d.rule); err != nil || !b.IsWritten() && b.Expected == nil {
 		return nil, err
 	}

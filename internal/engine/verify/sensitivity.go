@@ -11,11 +11,14 @@ const (
 	// sensitivityDelta is large enough to survive rounding to bfloat16.
 	sensitivityDelta = 0x1p-5
 	sensitivityDraws = 4
+	manyDraws        = 16
 )
 
 type sensitivityKey struct {
 	set   string
 	delta float64
+	// many keeps those from more draws apart, so that one kernel's check does not change the next one's.
+	many bool
 }
 
 // sensitivitiesOn returns, for each element of each output, its largest change over delta when
@@ -25,7 +28,7 @@ func (r *reference) sensitivitiesOn(ctx context.Context, set inputSet, draws uin
 }
 
 func (r *reference) sensitivitiesAt(ctx context.Context, set inputSet, draws uint64, delta float64) (all arrays, err error) {
-	key := sensitivityKey{set.name, delta}
+	key := sensitivityKey{set.name, delta, draws > sensitivityDraws}
 	if known, tried := r.sensitivities[key]; tried && (known == nil || r.draws[key] >= draws) {
 		return known, nil
 	}

@@ -3,6 +3,7 @@ package verify
 import (
 	"context"
 	"math"
+	"time"
 
 	"cudakit/internal/base/dtype"
 )
@@ -136,13 +137,41 @@ func (k *candidate) measure(ctx context.Context, set inputSet, actual *array, e 
 	if source == nil || source.run == nil || source.isSlow() {
 		source, peer = k.self, actual.Peer
 	}
-	all, err := source.sensitivitiesOn(ctx, set, sensitivityDraws)
-	if s := all[peer]; s != nil && err == nil {
-		r.Sensitivity = s.native()
-		found, err = compare(ctx, k.w, actual, e.array, r)
-		if err == nil {
-			return k.allowSingular(ctx, set, actual, e, r, found)
-		}
+	usual, err := source.sensitivitiesOn(ctx, set, sensitivityDraws)
+	if usual[peer] == nil || err != nil {
+		return found, err
 	}
-	return found, err
+	r.Sensitivity = usual[peer].native()
+	found, err = compare(ctx, k.w, actual, e.array, r)
+	if err == nil && mayBeBadLuck(found, actual.Count()) {
+		found, err = k.measureWithMoreDraws(ctx, set, actual, e, r, found)
+	}
+	if err != nil {
+		return found, err
+	}
+	return k.allowSingular(ctx, set, actual, e, r, found)
+}
+
+// mayBeBadLuck reports whether only a few elements are wrong, and not by much. Among many elements, some have
+// inputs that every draw left almost as they were, and so a sensitivity that is far too low.
+func mayBeBadLuck(found tally, count int64) bool {
+	const atMostOneIn, mostShare = 1000, 16
+	return found.Wrong > 0 && found.Wrong <= 1+count/atMostOneIn && found.Share < mostShare && found.NonFinite == 0
+}
+
+func (k *candidate) measureWithMoreDraws(ctx context.Context, set inputSet, actual *array, e *expected, r rule, found tally) (tally, error) {
+	const quick = 20 * time.Millisecond
+	source, peer := e.from, e.Peer
+	if source == nil || source.run == nil || source.took > quick {
+		source, peer = k.self, actual.Peer
+	}
+	if source == k.self && (k.unstable || k.took > quick) {
+		return found, nil
+	}
+	all, err := source.sensitivitiesOn(ctx, set, manyDraws)
+	if all[peer] == nil || err != nil {
+		return found, err
+	}
+	r.Sensitivity = all[peer].native()
+	return compare(ctx, k.w, actual, e.array, r)
 }

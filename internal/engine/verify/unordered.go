@@ -2,6 +2,9 @@ package verify
 
 import (
 	"encoding/binary"
+	"fmt"
+	"math"
+	"slices"
 
 	"cudakit/internal/base/dtype"
 	"cudakit/internal/engine/workload"
@@ -68,4 +71,61 @@ func radixSort(keys []uint64, bytes int) []uint64 {
 		keys, spare = spare, keys
 	}
 	return keys
+}
+
+// findStranger fails a sorted output that has a value which the reference lacks.
+//
+// Where floats lie closer together than the tolerance, one wrong value only shifts the others by a place,
+// and each still agrees with its new partner. So if nearly all have an exact partner, the rest are compared
+// among themselves.
+func findStranger(actual *array, e *expected, tol tolerance) error {
+	const nearlyAll, fewRepeats, plainly = 100, 10, 100
+	if !actual.Type.IsFloat() || actual.Type.Size() < 4 {
+		return nil
+	}
+	ours, err := workload.ReadValues(actual.Content, actual.Type, 0, actual.Count())
+	if err != nil {
+		return err
+	}
+	theirs, err := workload.ReadValues(e.Content, e.Type, 0, e.Count())
+	if err != nil {
+		return err
+	}
+	repeats := 0
+	for i, v := range theirs {
+		theirs[i] = actual.Type.Round(v)
+		if i > 0 && v != 0 && theirs[i] == theirs[i-1] {
+			repeats++
+		}
+	}
+	ours, theirs = withoutPartners(ours, theirs)
+	// Among many repeats, a value that was rounded the other way finds an exact partner by chance.
+	if count := int(actual.Count()); nearlyAll*len(ours) > count || fewRepeats*repeats > count || len(ours) != len(theirs) {
+		return nil
+	}
+	for i, v := range ours {
+		if math.Abs(v-theirs[i]) > plainly*(tol.Absolute+tol.Relative*math.Abs(theirs[i])) {
+			symptom := fmt.Sprintf("%s holds %.8g and lacks %.8g", actual.Name, v, theirs[i])
+			return &workload.WrongResult{Symptom: symptom, Reason: fmt.Sprintf("wrong result: %s, unlike %s", symptom, e.label)}
+		}
+	}
+	return nil
+}
+
+// withoutPartners removes from two sorted lists the values that both have, and any NaNs.
+func withoutPartners(a, b []float64) (onlyA, onlyB []float64) {
+	a, b = slices.DeleteFunc(a, math.IsNaN), slices.DeleteFunc(b, math.IsNaN)
+	for len(a) > 0 && len(b) > 0 {
+		switch {
+		case a[0] < b[0]:
+			onlyA = append(onlyA, a[0])
+			a = a[1:]
+		case b[0] < a[0]:
+			onlyB = append(onlyB, b[0])
+			b = b[1:]
+		default:
+			a, b = a[1:], b[1:]
+		}
+	}
+	return append(onlyA, a...), append(onlyB, b...)
 }

@@ -157,17 +157,19 @@ func TestAdviceFitsTheError(t *testing.T) {
 		reference, kernel play
 		says              string
 	}{
-		"rounding":               {of(exactly), off(func(int) bool { return true }), wider},
-		"every other warp":       {of(exactly), off(func(i int) bool { return i/32%2 == 0 }), ""},
-		"one row in three":       {of(exactly), off(func(i int) bool { return i/128%3 == 0 }), ""},
-		"a tail":                 {of(exactly), off(func(i int) bool { return i >= 900 }), ""},
-		"the last term of a sum": {sums(dtype.F32, 0, exactly), sums(dtype.F32, 1, exactly), ""},
-		"a race":                 {of(exactly), racy, "look for a race"},
-		"another order":          {of(exactly), reversed, "--unordered y"},
+		"rounding":                        {of(exactly), off(func(int) bool { return true }), wider},
+		"every other warp":                {of(exactly), off(func(i int) bool { return i/32%2 == 0 }), ""},
+		"one row in three":                {of(exactly), off(func(i int) bool { return i/128%3 == 0 }), ""},
+		"a tail":                          {of(exactly), off(func(i int) bool { return i >= 900 }), ""},
+		"the last term of a sum":          {sums(dtype.F32, 0, exactly), sums(dtype.F32, 1, exactly), ""},
+		"a race":                          {of(exactly), racy, "look for a race"},
+		"one wrong value among many":      {of(exactly), each(dtype.F32, func(i int, x float64) float64 { return map[bool]float64{true: 0.5, false: x}[i/2 == 9] }), ""},
+		"small errors among close values": {of(func(x float64) float64 { return 9 + x/100 }), each(dtype.F32, func(i int, x float64) float64 { return 9 + x/100 + 3e-3*float64(i%300/299) }), ""},
+		"another order":                   {of(exactly), reversed, "--unordered y"},
 	} {
 		r := checked(t, flagsOf("n:1024", pair(floatParams)...), fakegpu.Kernels{"first": test.reference, "second": test.kernel})[1]
 		wantText(t, test.says, r.Reason)
-		if !r.Wrong() || strings.Contains(r.Reason, wider) != (test.says == wider) {
+		if !r.Wrong() || strings.Contains(r.Reason, wider) != (test.says == wider) || strings.Contains(r.Reason, "unordered") != (name == "another order") {
 			t.Errorf("%s: got %s: %s", name, r.Verified, r.Reason)
 		}
 	}
@@ -192,6 +194,32 @@ func TestUnorderedComparesMultisets(t *testing.T) {
 			if outcomeOf(results[1]) != want || len(results[0].Warnings) > 0 {
 				t.Errorf("%s: got %s, want %s: %q; the first warns %q", element, outcomeOf(results[1]), want, everythingSaid(results[1]), results[0].Warnings)
 			}
+		}
+	}
+}
+
+func TestUnorderedFindsOneWrongValueAmongCloseOnes(t *testing.T) {
+	for want, change := range map[string]func(i int, x float64) float64{
+		"full":   func(i int, x float64) float64 { return x * (1 + 2e-7*float64(i%200/199)) },
+		"failed": func(i int, x float64) float64 { return map[bool]float64{true: 0.5, false: x}[i == 9] },
+	} {
+		f := flagsOf("n:2^17 where:n==2^17 x=random(0.25,1)", pair(floatParams)...)
+		f.Unordered = []string{"y"}
+		r := checked(t, f, fakegpu.Kernels{"first": of(exactly), "second": each(dtype.F32, change)})[1]
+		if outcomeOf(r) != want || strings.Contains(r.Reason, "y holds 0.5 and lacks") != (want == "failed") {
+			t.Errorf("got %s, want %s: %s", outcomeOf(r), want, r.Reason)
+		}
+	}
+}
+
+func TestBFloat16MayRoundAConstantInAnyNumberOfElements(t *testing.T) {
+	shrink := func(by float64) play {
+		return each(dtype.BF16, func(_ int, x float64) float64 { return x - min(by, max(-by, x)) })
+	}
+	for by, want := range map[float64]string{dtype.BF16.Round(0.3): "full", 0.305: "failed"} {
+		f := flagsOf("n:2^16 where:n==2^16", declare("first", "bf16"), declare("second", "bf16"))
+		if r := checked(t, f, fakegpu.Kernels{"first": shrink(0.3), "second": shrink(by)})[1]; outcomeOf(r) != want {
+			t.Errorf("got %s, want %s: %s", outcomeOf(r), want, r.Reason)
 		}
 	}
 }

@@ -50,8 +50,8 @@ def left_behind(cudakit: Cudakit) -> Iterator[Outcome]:
     )
     yield (
         f"a kernel reads {variable:.1f} µs with its counter in a variable, and {buffer:.1f} in a buffer",
-        "within 4 µs",
-        abs(variable - buffer) <= 4,
+        "within 2 µs",
+        abs(variable - buffer) <= 2,
     )
 
     shape = "--n 2^21 --arg y=out:16384"

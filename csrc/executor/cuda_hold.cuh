@@ -18,9 +18,9 @@ static __global__ void cudakit_hold(cudakit_latch* latch, volatile unsigned* las
   const std::uint64_t start = now_ns();
   const auto in_time = [&] { return now_ns() - start < limit_ns; };
   if (threadIdx.x == 0 && blockIdx.x == 0) {
-    bool released = false;
-    while (!released && in_time()) released = latch->released;
-    latch->expired = !released;
+    while (!latch->released && in_time()) {
+    }
+    latch->expired = !latch->released;  // the limit may pass during another process's time slice
     *last_ended = number;
   } else if (threadIdx.x == 0) {
     while (*last_ended != number && in_time()) {

@@ -34,6 +34,10 @@ static __global__ void fill_random_integers(AnyArray out, Index count, std::uint
   });
 }
 
+static __global__ void copy_bytes(std::uint8_t* out, const std::uint8_t* in, Index count) {
+  for_each_strided({count}, [=](Index i) { out[i] = in[i]; });
+}
+
 // Watches the clock for that long, and reports the longest time for which it was not running. A GPU
 // that serves another process stops this kernel for a time slice.
 static __global__ void longest_pause(std::uint64_t ns, std::uint64_t* pause_ns) {

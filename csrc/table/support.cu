@@ -25,6 +25,7 @@ void add_support(Table& table) {
   CK_KERNEL("support", "mark-changes-4", mark_changes<std::uint32_t>);
   CK_KERNEL("support", "mark-changes-8", mark_changes<std::uint64_t>);
   CK_KERNEL("support", "fill-random-integers", fill_random_integers);
+  CK_KERNEL("support", "copy-bytes", copy_bytes);
   CK_KERNEL("support", "longest-pause", longest_pause);
   CK_KERNEL("support", "compare", compare);
   CK_KERNEL("support", "digest", digest);

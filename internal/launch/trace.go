@@ -1,5 +1,7 @@
 package launch
 
+import "math"
+
 // Traced is a kernel, a copy or a fill in a tracer's records. Its times are microseconds from any one moment.
 type Traced struct {
 	Name       string
@@ -32,9 +34,9 @@ func TimeOf(work []Traced, held *Bracket) (timing Timing, worked bool) {
 	}
 	for _, w := range work {
 		end = max(end, w.End)
-		timing.Spans = append(timing.Spans, Span{Name: w.Name, Transfer: w.Transfer, Count: 1, Microseconds: w.End - w.Start})
+		timing.Spans = append(timing.Spans, Span{Name: w.Name, Transfer: w.Transfer, Count: 1, Microseconds: toNanosecond(w.End - w.Start)})
 	}
-	timing.Microseconds = max(end-start, 0.001)
+	timing.Microseconds = max(toNanosecond(end-start), 0.001)
 	if held == nil {
 		return timing, len(work) > 0
 	}
@@ -46,9 +48,12 @@ func TimeOf(work []Traced, held *Bracket) (timing Timing, worked bool) {
 	// the turns of a graph's loop, or what a kernel launched.
 	for _, gap := range []float64{start - held.From, held.To - end} {
 		if gap > mostIdleMicroseconds {
-			timing.Microseconds += gap
-			timing.Spans = append(timing.Spans, Span{Name: UntracedName, Transfer: true, Count: 1, Microseconds: gap})
+			timing.Microseconds = toNanosecond(timing.Microseconds + gap)
+			timing.Spans = append(timing.Spans, Span{Name: UntracedName, Transfer: true, Count: 1, Microseconds: toNanosecond(gap)})
 		}
 	}
 	return timing, len(timing.Spans) > 0
 }
+
+// toNanosecond drops the error that subtracting two moments leaves.
+func toNanosecond(microseconds float64) float64 { return math.Round(microseconds*1e3) / 1e3 }

@@ -19,25 +19,25 @@ func (o Options) TimeInBatches(device launch.Properties, c *workload.Case, take 
 	r := o.Describe(device.Index, c)
 	timer := launch.HeldActivity
 	search := func(wanted int) ([]launch.Timing, error) {
-		calls, err := take(launch.Batch{Calls: wanted, Timer: timer, Limit: o.searchTime()})
+		calls, err := take(launch.Batch{Calls: wanted, Timer: timer, Limit: o.searchTime() / 2})
 		if err == nil && timer == launch.HeldActivity && waits(calls) {
 			return nil, errWaits
 		}
 		return calls, err
 	}
-	cannotTell := func() bool { return false }
-	period, err := findPeriod(search, cannotTell)
+	calls, err := searchCalls(search)
 	if errors.Is(err, errWaits) {
 		timer = launch.Activity
-		period, err = findPeriod(search, cannotTell)
+		calls, err = searchCalls(search)
 	}
 	if err != nil {
 		return r, err
 	}
+	period := periodOf(calls, func() bool { return false })
+	noteSearch(&r, calls, period)
 	callsPerRound, roundsWanted := 1, cmp.Or(o.Rounds, usualRounds)
 	if period > 0 {
 		callsPerRound, roundsWanted = period, cmp.Or(o.Rounds, record.MinRounds)
-		r.Notes.Add(recurringNote(period))
 	}
 	takeRounds := func(timer launch.Timer, limit time.Duration) (rounds []launch.Timing, err error) {
 		calls, err := take(launch.Batch{Calls: roundsWanted * callsPerRound, Timer: timer, Cold: !o.Hot, Limit: limit})

@@ -65,7 +65,7 @@ var errWaits = errors.New("the function waits for the GPU")
 
 // studyCalls finds out, once, whether a member that can keep state waits for the GPU, and whether some of
 // its calls are slow again and again.
-func (g *groupRun) studyCalls(ctx context.Context, m *member) (err error) {
+func (g *groupRun) studyCalls(ctx context.Context, m *member) error {
 	if m.studied || m.User == nil || !m.isFunction() && !m.User.WritesVariables {
 		return nil
 	}
@@ -74,36 +74,34 @@ func (g *groupRun) studyCalls(ctx context.Context, m *member) (err error) {
 		isOnHost := g.timer(m) == launch.Host || m.isFunction() && !g.target.Device.Table().OnGPU()
 		return isOnHost || g.isSharedNow(m)
 	}
-	take := func(calls int) ([]launch.Timing, error) { return g.takeCalls(ctx, m, calls) }
-	m.period, err = findPeriod(take, isNoisy)
+	deadline := time.Now().Add(g.Options.searchTime())
+	take := func(calls int) ([]launch.Timing, error) { return g.takeCalls(ctx, m, calls, deadline) }
+	calls, err := searchCalls(take)
 	if errors.Is(err, errWaits) {
 		m.waits = true
-		m.period, err = findPeriod(take, isNoisy)
+		calls, err = searchCalls(take)
 	}
+	if err != nil {
+		return err
+	}
+	m.period = periodOf(calls, isNoisy)
+	noteSearch(&m.result, calls, m.period)
 	if g.timer(m) == launch.Host {
 		m.warn(record.CodeUntracedWork, "its file has kernels that start more work, which the tracer may miss, and it waits or uses a "+
 			"non-blocking stream, so this is its time on the host; queue all its work on the stream that it is given, and do not wait")
 	}
-	if m.period > 0 {
-		m.result.Notes.Add(recurringNote(m.period))
-	}
-	return err
-}
-
-func recurringNote(period int) record.Note {
-	return record.CodeRecurringWork.Notef("slow calls recur, so each round is the mean of %d calls in a row", period)
+	return nil
 }
 
 // takeCalls times consecutive calls on one set of buffers, with whatever L2 holds.
-func (g *groupRun) takeCalls(ctx context.Context, m *member, wanted int) (calls []launch.Timing, err error) {
+func (g *groupRun) takeCalls(ctx context.Context, m *member, wanted int, deadline time.Time) (calls []launch.Timing, err error) {
 	sampler, err := g.singleLaunchSampler(ctx, m)
 	if err != nil {
 		return nil, err
 	}
 	defer sampler.Close()
 	isHeld := g.timer(m) == launch.HeldActivity
-	limit := g.Options.searchTime()
-	for start := time.Now(); len(calls) < wanted; {
+	for len(calls) < wanted {
 		call, err := g.sampleOnce(ctx, m, sampler)
 		if err != nil {
 			return nil, err
@@ -114,11 +112,7 @@ func (g *groupRun) takeCalls(ctx context.Context, m *member, wanted int) (calls 
 		}
 		// Slow calls could only make a hopeless setting worse.
 		isHopeless := g.hopelessUS > 0 && len(calls) > mostBrokenHolds && slices.Min(timesOf(calls)) > g.hopelessUS
-		if isHopeless || m.leak.isLarge() {
-			break
-		}
-		if time.Since(start) > limit {
-			m.noteCutShort(calls, wanted)
+		if isHopeless || m.leak.isLarge() || time.Now().After(deadline) {
 			break
 		}
 	}
@@ -128,17 +122,7 @@ func (g *groupRun) takeCalls(ctx context.Context, m *member, wanted int) (calls 
 	return calls, nil
 }
 
-func (m *member) noteCutShort(calls []launch.Timing, wanted int) {
-	_, spells := slowCalls(timesOf(calls))
-	switch {
-	case spells > 0 && spells < fewestRecurrences && len(calls) < moreCalls:
-		m.warn(record.CodeFewCalls, "some calls were slow, and there was no time to see whether they recur; raise --max-time")
-	case len(calls) < wanted && wanted == fewestCalls:
-		m.result.Notes.Add(record.CodeFewCalls.Notef("it is too slow for %d calls, so work that recurs seldom may be left out; raise --max-time", wanted-1))
-	}
-}
-
-// searchTime bounds one run of calls in the search for recurring work.
+// searchTime bounds the search for recurring work.
 func (o Options) searchTime() time.Duration {
 	p := o.policy(time.Now)
 	return max(p.budget, p.stretched/2, DefaultOptions().MaxTime)

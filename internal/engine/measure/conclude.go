@@ -106,6 +106,9 @@ func (g *groupRun) warnOfSampling(m *member) {
 		m.warn(record.CodeShortRounds, "restoring its buffers or variables limits the launches in a round to %d, which must absorb the 3 µs of two events; use a larger size or --cache cold",
 			m.layout.launches)
 	}
+	if len(m.resets) > 0 && m.layout.launches > 1 {
+		r.Notes.Add(record.CodeVariablesReset.Notef("it changes a variable that --arg sets, so the time includes a small kernel that sets it again"))
+	}
 	if r.Sampling.ThrottledRounds > 0 {
 		m.warn(record.CodeThrottled, "the GPU was throttled (%s) in %d of %d rounds; let it cool, or lower --max-time to stay in a burst",
 			strings.Join(slowdowns(*r.Conditions), ", "), r.Sampling.ThrottledRounds, len(r.RoundsUS))

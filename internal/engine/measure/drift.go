@@ -19,7 +19,7 @@ func (g *groupRun) usesBeforeDrift(ctx context.Context, m *member, wanted int) (
 	if err != nil {
 		return 0, err
 	}
-	steps := m.Steps(g.workspace.Addresses(m.Buffers, 0))
+	steps := slices.Concat(m.resets, m.Steps(g.workspace.Addresses(m.Buffers, 0)))
 	abnormalAfter := func(uses int) (abnormal, error) {
 		if err := g.target.Device.Run(slices.Concat(restore, slices.Repeat(steps, uses))...); err != nil {
 			return abnormal{}, err

@@ -28,6 +28,10 @@ type member struct {
 	leak           *leakMeter // nil for a kernel
 	heapLosses     int
 
+	// resets set its variables again between the launches of a round, unless that would take too long.
+	resets        []launch.Step
+	resetsAreSlow bool
+
 	layout  layout
 	sampler launch.Sampler
 	series  series

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"cudakit/internal/launch"
+	"cudakit/internal/result/record"
 )
 
 // Code that keeps state can be slow now and then: it flushes a batch, or rebuilds a table. A median of
@@ -22,35 +23,54 @@ const (
 	slowCallsPerRound = 4
 )
 
-// findPeriod returns how many consecutive calls a round needs for its mean to count the slow ones that
-// recur, or 0 if none do. take makes that many consecutive calls, or fewer if it runs out of time.
-// isNoisy tells whether even the kernels' own times may have been disturbed.
-func findPeriod(take func(calls int) ([]launch.Timing, error), isNoisy func() bool) (period int, err error) {
-	var calls []launch.Timing
-	var times []float64
+// searchCalls returns the longest run of consecutive calls that it needed, or had time for. take makes that many
+// calls, or fewer if the time for the whole search runs out.
+func searchCalls(take func(calls int) ([]launch.Timing, error)) (longest []launch.Timing, err error) {
 	for _, wanted := range []int{fewestCalls, moreCalls, mostCalls} {
-		calls, err = take(wanted)
+		calls, err := take(wanted)
 		if err != nil {
-			return 0, err
+			return nil, err
 		}
-		times = timesOf(calls)
-		_, spells := slowCalls(times)
+		if len(calls) > len(longest) {
+			longest = calls
+		}
+		_, spells := slowCalls(timesOf(calls))
 		if len(calls) < wanted || spells == 0 || wanted == moreCalls && spells != fewestRecurrences-1 {
 			break
 		}
 	}
+	return longest, nil
+}
+
+// noteSearch says what a search of so many calls found, or could not rule out.
+func noteSearch(r *record.Result, calls []launch.Timing, period int) {
+	_, spells := slowCalls(timesOf(calls))
+	switch {
+	case period > 0:
+		r.Notes.Add(record.CodeRecurringWork.Notef("slow calls recur, so each round is the mean of %d calls in a row", period))
+	case spells > 0 && spells < fewestRecurrences && len(calls) < moreCalls:
+		r.Warnings.Add(record.CodeFewCalls.Notef("some calls were slow, and too few were made to see whether they recur; raise --max-time"))
+	case len(calls) < fewestCalls:
+		r.Notes.Add(record.CodeFewCalls.Notef("only %d calls in a row were timed, so work that recurs seldom may be left out", len(calls)))
+	}
+}
+
+// periodOf returns how many consecutive calls a round needs for its mean to count the slow ones that recur, or 0
+// if none do. isNoisy tells whether even the kernels' own times may have been disturbed.
+func periodOf(calls []launch.Timing, isNoisy func() bool) int {
+	times := timesOf(calls)
 	if _, spells := slowCalls(times); spells < fewestRecurrences {
-		return 0, nil
+		return 0
 	}
 	if period := fixedPeriod(times); period > 0 {
-		return period, nil
+		return period
 	}
 	// With no fixed period, only longer kernels tell work from noise.
 	count, spells := slowCalls(busyTimesOf(calls))
 	if spells < fewestRecurrences || isNoisy() {
-		return 0, nil
+		return 0
 	}
-	return min(slowCallsPerRound*len(calls)/min(count, spells*slowCallsPerRound), moreCalls), nil
+	return min(slowCallsPerRound*len(calls)/min(count, spells*slowCallsPerRound), moreCalls)
 }
 
 func timesOf(calls []launch.Timing) []float64 {

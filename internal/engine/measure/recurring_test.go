@@ -77,7 +77,8 @@ func TestOnlySlowCallsThatRecurMakeAPeriod(t *testing.T) {
 		if calls.gaps == nil {
 			calls.gaps = at(0, 0)
 		}
-		period, err := findPeriod(calls.take, func() bool { return test.shared })
+		run, err := searchCalls(calls.take)
+		period := periodOf(run, func() bool { return test.shared })
 		if isLong := period >= 40; err != nil || period != test.period && (test.period != irregular || !isLong) {
 			t.Errorf("%s: got a period of %d, and %v", name, period, err)
 		}
@@ -106,5 +107,15 @@ func TestABatchedFunctionIsTimedWithItsSlowCalls(t *testing.T) {
 		if math.Abs(*r.TimeUS-303) > 3 || math.Abs(*r.HostUS-363) > 3 || r.Sampling.Timer != timer || !r.Notes.Has(record.CodeRecurringWork) {
 			t.Errorf("got %v µs, %v on the host, and %+v", *r.TimeUS, *r.HostUS, r.Sampling)
 		}
+	}
+}
+
+func TestASearchThatIsCutShortSaysSo(t *testing.T) {
+	calls := scriptedCalls{busy: every(50, 100, 5000), gaps: at(0, 0), random: rand.New(rand.NewPCG(1, 2))}
+	run, err := searchCalls(func(wanted int) ([]launch.Timing, error) { return calls.take(min(wanted, 60-calls.made)) })
+	var r record.Result
+	noteSearch(&r, run, periodOf(run, nil))
+	if err != nil || len(run) != fewestCalls || !r.Warnings.Has(record.CodeFewCalls) {
+		t.Errorf("got %d calls, the warnings %q and %v", len(run), r.Warnings.Texts(), err)
 	}
 }

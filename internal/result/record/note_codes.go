@@ -56,6 +56,7 @@ const (
 	CodeFreshBuffers     Code = "fresh-buffers"
 	CodeRecurringWork    Code = "recurring-work"
 	CodeUntracedWork     Code = "untraced-work"
+	CodeVariablesReset   Code = "variables-reset"
 	CodeFewCalls         Code = "few-calls"
 	CodeLeak             Code = "leak"
 	CodeFitsInCache      Code = "fits-in-cache"

@@ -1,4 +1,5 @@
-// The kernels with which internal/engine/verify judges a user's output. docs/verdicts.md has the rules.
+// The kernels with which internal/engine/verify judges a user's output. docs/verdicts.md has the
+// rules.
 #pragma once
 
 #include "any_array.cuh"

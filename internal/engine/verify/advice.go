@@ -96,7 +96,7 @@ func (k *candidate) looksLikeWorkSpace(d disagreement) (bool, error) {
 // relaunch is withLaunch for a kernel that has failed already. Trouble in it only means that use is not called.
 func (k *candidate) relaunch(ctx context.Context, set inputSet, use func(arrays) error) error {
 	name := "again on " + set.name
-	if k.w.Watcher.Avoids(k.c, name) != nil {
+	if k.avoids(name) {
 		return nil
 	}
 	return unlessRefused(k.withLaunch(ctx, set, k.substitute(name), nil, use))

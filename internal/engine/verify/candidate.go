@@ -164,10 +164,13 @@ func (k *candidate) substitute(name string) workload.Activity {
 	return workload.Activity{Substitute: name, Limit: 2*time.Second + 50*k.took}
 }
 
+// avoids reports whether a substitute has ended an earlier worker.
+func (k *candidate) avoids(name string) bool { return k.w.Watcher.Avoids(k.c, name) != nil }
+
 // try launches the candidate on the given inputs as alter leaves them, and checks nothing. It reports
 // whether that went well: trouble with such contents is no fault of the kernel's.
 func (k *candidate) try(ctx context.Context, name string, alter func() error) (ran bool, err error) {
-	if k.w.Watcher.Avoids(k.c, name) != nil {
+	if k.avoids(name) {
 		return false, nil
 	}
 	err = k.fill(ctx, given)

@@ -56,7 +56,7 @@ type causeSearch struct {
 
 // findCause does what it can in its time. Trouble on the way costs only the answer.
 func (s *scheduler) findCause(ctx context.Context) (found cause, err error) {
-	if s.w.Watcher.Avoids(s.c, causeTrial) != nil {
+	if s.avoids(causeTrial) {
 		return found, nil
 	}
 	s.trial = causeTrial

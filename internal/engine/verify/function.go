@@ -34,7 +34,7 @@ func (g *Group) substituteName(who string, set inputSet) string {
 // runAsReference implements reference.run for a kernel.
 func (k *candidate) runAsReference(ctx context.Context, set inputSet) (arrays, error) {
 	name := k.substituteName("kernel", set)
-	if k.w.Watcher.Avoids(k.c, name) != nil {
+	if k.avoids(name) {
 		return nil, nil
 	}
 	if err := k.launch(ctx, set, k.substitute(name), nil); err != nil {
@@ -49,7 +49,7 @@ func (k *candidate) callFunction(ctx context.Context, set inputSet) (arrays, err
 	activity := workload.Activity{Kind: workload.Referring, Shown: isUsersOwn}
 	if !isUsersOwn {
 		activity.Substitute = k.substituteName("function", set)
-		if k.w.Watcher.Avoids(k.c, activity.Substitute) != nil {
+		if k.avoids(activity.Substitute) {
 			return nil, nil
 		}
 	}

@@ -13,7 +13,7 @@ import (
 // This file has the input sets of integers, and tells which integers are indexes.
 
 // negativeIntegers shows a remainder that is taken for a modulus, and keys that are taken as unsigned.
-func negativeIntegers(k *candidate, ctx context.Context) ([]inputSet, error) {
+func (k *candidate) negativeIntegers(ctx context.Context) ([]inputSet, error) {
 	data, err := k.dataIntegers(ctx)
 	data = slices.DeleteFunc(data, func(b workload.Buffer) bool { return !workload.IsSignedInteger(b.Type) })
 	set := integersIn("negative", data, func(_ dtype.Type, r *workload.Random) { r.Low = -r.High })
@@ -22,7 +22,7 @@ func negativeIntegers(k *candidate, ctx context.Context) ([]inputSet, error) {
 }
 
 // hugeIntegers shows a sum or a product that overflows, and a sort that skips the upper bits.
-func hugeIntegers(k *candidate, ctx context.Context) ([]inputSet, error) {
+func (k *candidate) hugeIntegers(ctx context.Context) ([]inputSet, error) {
 	data, err := k.dataIntegers(ctx)
 	return []inputSet{hugeIn(data...)}, err
 }

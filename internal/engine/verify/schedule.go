@@ -106,7 +106,7 @@ func (k *candidate) withScheduler(ctx context.Context, use func(*scheduler) erro
 	if !k.probed || k.c.User.LoadDelayed == nil {
 		return nil
 	}
-	if k.w.Watcher.Avoids(k.c, delayedTrial) != nil {
+	if k.avoids(delayedTrial) {
 		k.warnOfNoDelays("it hung or crashed, which a race can cause")
 		return nil
 	}

@@ -66,8 +66,8 @@ func (k *candidate) spread(ctx context.Context) error {
 
 // setsToSpread returns the sets of floats that the function has not been given yet.
 func (k *candidate) setsToSpread(ctx context.Context) (sets []inputSet, err error) {
-	for _, choose := range []func(*candidate, context.Context) ([]inputSet, error){chosenFloats, farFromZero, masks, ties} {
-		more, err := choose(k, ctx)
+	for _, choose := range []func(context.Context) ([]inputSet, error){k.chosenFloats, k.farFromZero, k.masks, k.ties} {
+		more, err := choose(ctx)
 		if err != nil {
 			return nil, err
 		}

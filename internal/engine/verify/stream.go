@@ -46,7 +46,7 @@ func (k *candidate) tryStream(ctx context.Context, trial streamTrial) (*workload
 	skip := func(why any) {
 		k.warn(record.CodeNotDisturbed, "the function was not checked for the case that %s: %v", trial.name, why)
 	}
-	if k.w.Watcher.Avoids(k.c, trial.name) != nil {
+	if k.avoids(trial.name) {
 		skip("it faulted or hung")
 		return nil, nil
 	}

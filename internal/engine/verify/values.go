@@ -27,7 +27,7 @@ var (
 
 // chosenFloats goes outwards from the given range. A reference that uses the values as indexes then
 // strays into a guard band before it could stray further.
-func chosenFloats(k *candidate, _ context.Context) ([]inputSet, error) {
+func (k *candidate) chosenFloats(context.Context) ([]inputSet, error) {
 	sets := []inputSet{signed}
 	if k.reduces() && k.hasLengthsOfFirstKernel() {
 		sets = append(sets, greatestLast, leastLast)
@@ -51,7 +51,7 @@ func (k *candidate) chosenInputs(floats bool) []workload.Buffer {
 }
 
 // farFromZero shows a maximum that starts from a constant, and a variance that cancels.
-func farFromZero(k *candidate, _ context.Context) ([]inputSet, error) {
+func (k *candidate) farFromZero(context.Context) ([]inputSet, error) {
 	const distance = 1000
 	if k.readsFP8() {
 		return nil, nil
@@ -78,7 +78,7 @@ func farFromZero(k *candidate, _ context.Context) ([]inputSet, error) {
 
 // masks puts -inf in the longest input, as in the scores of a softmax. In every input at once it would
 // leave nothing finite to compare.
-func masks(k *candidate, _ context.Context) ([]inputSet, error) {
+func (k *candidate) masks(context.Context) ([]inputSet, error) {
 	inputs := k.chosenInputs(true)
 	if len(inputs) == 0 || k.readsFP8() {
 		return nil, nil
@@ -92,7 +92,7 @@ func masks(k *candidate, _ context.Context) ([]inputSet, error) {
 }
 
 // ties has few distinct values, among them zeros and halves.
-func ties(*candidate, context.Context) ([]inputSet, error) {
+func (k *candidate) ties(context.Context) ([]inputSet, error) {
 	const steps, integers = 16, 4
 	set := inputSet{name: "ties", text: "inputs with many equal values", kind: "tied", look: coarse, onThresholds: true}
 	set.replace = changeRandom(func(b workload.Buffer, r *workload.Random) {

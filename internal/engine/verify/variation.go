@@ -25,12 +25,12 @@ type variation struct {
 // Those that move buffers come last, and other sizes last of all. A function may remember its buffers'
 // addresses for as long as the size stays the same, as it does in a tensor map.
 var variations = []variation{
-	{"", onInputs(chosenFloats)},
-	{"", onInputs(negativeIntegers)},
-	{record.AssumesRange, onUnusualInputs(farFromZero)},
-	{record.AssumesRange, onUnusualInputs(hugeIntegers)},
-	{record.AssumesFinite, onUnusualInputs(masks)},
-	{record.AssumesNoTies, onUnusualInputs(ties)},
+	{"", onInputs((*candidate).chosenFloats)},
+	{"", onInputs((*candidate).negativeIntegers)},
+	{record.AssumesRange, onUnusualInputs((*candidate).farFromZero)},
+	{record.AssumesRange, onUnusualInputs((*candidate).hugeIntegers)},
+	{record.AssumesFinite, onUnusualInputs((*candidate).masks)},
+	{record.AssumesNoTies, onUnusualInputs((*candidate).ties)},
 	{record.AssumesZeroed, (*candidate).dirtyOutputs},
 	{record.AssumesScalar, (*candidate).otherScalars},
 	{record.AssumesAlignment, (*candidate).offsetPointers},

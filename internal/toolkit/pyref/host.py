@@ -405,7 +405,7 @@ def main() -> None:
             try:
                 torch.cuda.synchronize(device)
                 torch.cuda.empty_cache()
-            except RuntimeError:  # as after an index that failed its assertion: no later call could work
+            except RuntimeError:  # as after a bad index: no later call could work
                 message["lost"] = True
         reply(message, data)
         del data

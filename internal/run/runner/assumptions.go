@@ -21,7 +21,7 @@ func (s *server) addCommands(c *workload.Case, r *record.Result) {
 		index, _ := strconv.Atoi(c.ID)
 		own.Source = &batch.Settings[index].Source
 	}
-	own.Strict = false
+	own.Strict, own.Verify = false, ""
 	if c.User.Arguments != nil {
 		own = withFlags(own, c.User.Arguments.Chosen())
 	}

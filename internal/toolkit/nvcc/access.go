@@ -5,6 +5,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"cudakit/internal/base/abi"
 )
 
 // access is a set of the ways in which code may use a variable.
@@ -101,10 +103,10 @@ func (m ptxModule) accesses(f ptxFunction) map[string]access {
 }
 
 // variablesUsed returns those of variables that a kernel, or anything it calls, may read and write.
-func (m ptxModule) variablesUsed(kernel string, variables []Variable) (read, written []string) {
+func (m ptxModule) variablesUsed(kernel string, variables []abi.Variable) (read, written []string) {
 	used := map[string]access{}
 	for _, name := range m.reachableFrom(kernel) {
-		mentions := func(v Variable) bool { return strings.Contains(m.functions[name].text, v.Symbol) }
+		mentions := func(v abi.Variable) bool { return strings.Contains(m.functions[name].text, v.Symbol) }
 		if slices.ContainsFunc(variables, mentions) {
 			for symbol, how := range m.accesses(m.functions[name]) {
 				used[symbol] |= how

@@ -11,6 +11,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"cudakit/internal/base/abi"
 	"cudakit/internal/base/failure"
 	"cudakit/internal/base/tool"
 	"cudakit/internal/toolkit/delay"
@@ -21,7 +22,7 @@ type result struct {
 	Kernels            []Kernel          // every one in the cubin, sorted by name
 	LibraryKernels     []string          // symbols of the kernels that are not the user's own
 	Instances          map[string]string // the symbol of each template that was asked for
-	Variables          []Variable
+	Variables          []abi.Variable
 	Functions          []Function
 	Declarations       []declaration
 	Arch               string

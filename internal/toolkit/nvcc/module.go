@@ -30,7 +30,7 @@ type Module struct {
 	// toolkit's. The paths are absolute.
 	Files []string
 	// Variables are the file's own, sorted by name.
-	Variables []Variable
+	Variables []abi.Variable
 	// Kernels are those asked for, in that order, or else all of the file's own, sorted by name.
 	Kernels []Kernel
 	// AllKernels are all that the cubin holds, with those of libraries such as CUB.

@@ -11,9 +11,6 @@ import (
 	"cudakit/internal/base/abi"
 )
 
-// Variable is a __constant__, __device__ or __managed__ variable at namespace scope.
-type Variable = abi.Variable
-
 // ptxVariable is any variable of a module, the compiler's own included.
 type ptxVariable struct {
 	size           int64
@@ -44,8 +41,8 @@ func (m *ptxModule) readVariable(line string) {
 }
 
 // ownVariables lists the variables that the user's code declares, by name. types are by name too.
-func ownVariables(code ptxModule, types map[string]*abi.Type, own ownNames) []Variable {
-	var variables []Variable
+func ownVariables(code ptxModule, types map[string]*abi.Type, own ownNames) []abi.Variable {
+	var variables []abi.Variable
 	for symbol, v := range code.variables {
 		name := demangled(symbol)
 		local := strings.HasPrefix(symbol, "_ZZ") // to a function, and so out of the host's reach
@@ -57,9 +54,9 @@ func ownVariables(code ptxModule, types map[string]*abi.Type, own ownNames) []Va
 			t = &abi.Type{Kind: abi.Opaque, Name: fmt.Sprintf("char[%d]", v.size), Size: v.size}
 		}
 		if t.Kind != abi.Struct || len(t.Fields) > 0 { // an empty object is a library's tag
-			variables = append(variables, Variable{Name: name, Symbol: symbol, Type: t, Size: v.size, Constant: v.constant, Zero: v.zero})
+			variables = append(variables, abi.Variable{Name: name, Symbol: symbol, Type: t, Size: v.size, Constant: v.constant, Zero: v.zero})
 		}
 	}
-	slices.SortFunc(variables, func(x, y Variable) int { return cmp.Compare(x.Name, y.Name) })
+	slices.SortFunc(variables, func(x, y abi.Variable) int { return cmp.Compare(x.Name, y.Name) })
 	return variables
 }

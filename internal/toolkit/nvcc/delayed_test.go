@@ -31,6 +31,13 @@ func TestALibrarysDelayedBuildHasAllOfItsSources(t *testing.T) {
 	}
 }
 
+func TestWithoutLinesAPlaceNamesItsKernel(t *testing.T) {
+	path := write(t, filepath.Join(t.TempDir(), `"quoted".cu`), "__global__ void k(float* x) { *x = 1; }\n")
+	delayed, err := compile(t, realCompiler(t), Request{Path: path}).Delayed(t.Context())
+	must(t, err)
+	equal(t, delayed.Places, []delay.Place{{Kind: delay.KernelStart, Symbol: "_Z1kPf"}})
+}
+
 func TestALibraryIsSealedUnlessACallCanDifferFromTheLast(t *testing.T) {
 	const shared = "#include <cstdlib>\n#include <iostream>\n__global__ void k(int) {}\nint calls;\nint main() { std::cout << rand() + calls; }\n"
 	for body, want := range map[string]bool{

@@ -18,8 +18,9 @@ const shellCharacters = "$`\"'\\;&|<>()*?[]{}#~!\n\r\t"
 // a response file, past nvcc, which would split them at commas and let its shell expand them.
 type options struct {
 	Arch           string
-	Std            string   // "c++20", or empty for nvcc's default
-	Relocatable    bool     // -rdc=true
+	Std            string // "c++20", or empty for nvcc's default
+	Relocatable    bool   // -rdc=true
+	NoLineInfo     bool
 	Includes       []string // absolute, as are all folders
 	SystemIncludes []string
 	Macros         []string // "-DNAME=VALUE" and "-UNAME", of which the last wins

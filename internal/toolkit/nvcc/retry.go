@@ -94,6 +94,12 @@ func (b *builder) adjust(ctx context.Context, output tool.Output) (bool, error) 
 		b.Options.Relocatable = true
 		changed = true
 	}
+	// Line information names each file, and ptxas cannot read a name that has a double quote.
+	hasQuote := func(path string) bool { return strings.Contains(path, `"`) }
+	if output.Failed && !b.Options.NoLineInfo && slices.ContainsFunc(b.allUnits().files, hasQuote) {
+		b.Options.NoLineInfo = true
+		changed = true
+	}
 	if flag := flagInError.FindStringSubmatch(log); flag != nil && !slices.Contains(b.Options.Flags, flag[1]) {
 		b.Options.Flags = append(slices.Clip(b.Options.Flags), flag[1])
 		changed = true

@@ -109,7 +109,7 @@ func (b *builder) prepareUnit(u *unit) ([]string, error) {
 		extension, flags = ".o", []string{"-c", b.Options.gencode(), "-Xcompiler", strings.Join(b.hostFlags(u), ",")}
 	}
 	flags = append(flags, "-Xptxas", "-v")
-	if b.embedded == nil && !slices.Contains(b.Options.Flags, "-G") {
+	if b.embedded == nil && !b.Options.NoLineInfo && !slices.ContainsFunc(b.Options.Flags, isDebugFlag) {
 		flags = append(flags, "-lineinfo") // for the delayed build; it leaves the machine code as it is
 	}
 	if u.language != languageCUDA {
@@ -122,6 +122,9 @@ func (b *builder) prepareUnit(u *unit) ([]string, error) {
 	}
 	return b.prepareCompile(u.folder, u.language, text, extension, flags)
 }
+
+// isDebugFlag recognises the flag that gives line information itself, and warns of -lineinfo beside it.
+func isDebugFlag(flag string) bool { return flag == "-G" || flag == "--device-debug" }
 
 // hostFlags are for the host compiler. The debug information describes the functions, and with a
 // section for each, the linker can drop those that are not called. nvcc does not optimise host code by

@@ -63,7 +63,7 @@ def gate(cudakit: Cudakit) -> Iterator[Outcome]:
     for _ in range(PAIRS):
         new = cudakit("bench --from old.json --save new.json").results()[0]
         slowdowns.append(100 * (new["time_us"] / old["time_us"] - 1))
-        caught += cudakit("compare old.json new.json", allowed=(0, 4)).code == 4
+        caught += cudakit("compare old.json new.json", allowed=(0, 4, 6)).code == 4
     slower = f"{min(slowdowns):.1f} to {max(slowdowns):.1f}% slower"
     yield (
         f"a kernel with 10% more work ({slower}) is caught {caught} times of {PAIRS}",
@@ -110,7 +110,7 @@ def suites(cudakit: Cudakit) -> Iterator[Outcome]:
     # Half of the unchanged kernels get a new neighbour, and so another binary and another address.
     write_kernels("moved.cu", unrelated="__global__ void other(float* x) { *x = sinf(*x); }")
     write_kernels("slowed.cu", extra=2)
-    cudakit("test --against HEAD --max-slowdown 1% --save gate.json", allowed=(0, 4))
+    cudakit("test --against HEAD --max-slowdown 1% --save gate.json", allowed=(0, 4, 6))
     compared = json.loads(Path("gate.json").read_text())["comparison"]["cases"]
     for name, what, total, goal, allowed in (
         ("same", "unchanged cases", 100, "none", range(1)),
@@ -118,7 +118,8 @@ def suites(cudakit: Cudakit) -> Iterator[Outcome]:
     ):
         cases = [c for c in compared if c["case"].startswith(name)]
         changes, old = [100 * (c["ratio"] - 1) for c in cases], [c["old_us"] for c in cases]
-        failed = sum(c["fails"] for c in cases)
+        # Exit code 6 stops a job too, so it is a false alarm. It does not count as a catch.
+        failed = sum(c["fails"] or (name == "same" and "in_doubt" in c) for c in cases)
         times_read = f"{min(old):.0f} to {max(old):.0f} µs"
         read = f"{times_read}, read as {min(changes):+.2f} to {max(changes):+.2f}%"
         yield (

@@ -29,7 +29,7 @@ type once struct {
 // Case is one that has run, and can be launched again.
 type Case struct {
 	Device launch.Properties
-	// Code is zero for a built-in, and unless Request.WithCode was set.
+	// Code is zero for a built-in, and unless Request.WithCode or Sanitize was set.
 	Code workload.Code
 	// Launch launches it once, on the inputs that it was timed with. The task's Command is what to put
 	// before the worker's own. A profiler is started just before the launch.

@@ -78,7 +78,7 @@ func (s *server) planSweep(ctx context.Context, wanted frontend.Request, p *plan
 				seen[c.ID] = true
 				g.Cases = append(g.Cases, c)
 				p.Cases = append(p.Cases, entry{ID: c.ID, Result: r})
-				if s.Request.WithCode && c.User != nil {
+				if (s.Request.WithCode || s.Request.Sanitize) && c.User != nil {
 					p.Code[c.ID] = c.User.Code
 				}
 			}

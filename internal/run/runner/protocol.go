@@ -79,7 +79,7 @@ type machine struct {
 
 type planned struct {
 	Cases []entry
-	// Code is by the ID of a user's case. It is sent only with Request.WithCode.
+	// Code is by the ID of a user's case. It is sent only with Request.WithCode or Sanitize.
 	Code map[string]workload.Code `json:",omitempty"`
 }
 

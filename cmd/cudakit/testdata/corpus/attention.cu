@@ -10,6 +10,7 @@
 // check: --kernel 'attention<bf16>,right_flash<bf16>,right_flash_base2<bf16>,right_unfused<bf16>,
 //   wrong_scale<bf16>,wrong_rescale<bf16>,wrong_mask_ahead<bf16>,wrong_first_head<bf16>'
 //   --arg h=2 --arg t=140 --arg causal=1 --n h*t*64 --grid h*t/8
+// assumes: right_unfused<half> range
 #include "common.cuh"
 
 constexpr int kWidth = 64, kMostKeys = 512;

@@ -36,6 +36,7 @@ __device__ void write_row(const T* x, T* y, int cols, F f) {
 //   wrong_sample_variance<half>,wrong_uncentred<half>,wrong_lane_gain<half>'
 //   --arg rows=1024 --arg cols=48 --n rows*cols --arg gain=random:cols --arg bias=random:cols
 //   --grid rows/8
+// assumes: right_one_pass<float> range
 
 template <typename T>
 __device__ void normalize(const T* x, const T* gain, const T* bias, T* y, int cols, float mean,

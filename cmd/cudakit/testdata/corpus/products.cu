@@ -9,6 +9,9 @@
 // check: --kernel 'product<bf16>,right_tiled<bf16>,right_unrolled<bf16>,right_rounded_terms<bf16>,
 //   wrong_last_tile<bf16>,wrong_transposed<bf16>,wrong_one_row<bf16>,wrong_accumulator<bf16>'
 //   --arg m=64 --arg k=2040 --n m*k --arg c=out:m*m --grid m*m/256
+// assumes: right_tiled size
+// assumes: right_unrolled<float> size
+// assumes: right_unrolled<bf16> size?
 
 // Folds step(sum, a, b) over the terms from begin to end of this thread's element.
 template <typename T, typename Step>

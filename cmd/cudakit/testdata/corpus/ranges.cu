@@ -7,6 +7,8 @@
 //   wrong_mask_scale<float>,wrong_mask_negatives<float>' --arg t=300 --n t*t --arg fill=-1e9
 // check: --kernel 'mask<bf16>,right_mask_added<bf16>,wrong_mask_diagonal<bf16>,
 //   wrong_mask_scale<bf16>,wrong_mask_negatives<bf16>' --arg t=300 --n t*t --arg fill=-1e9
+// assumes: right_mask_added<float> finite?
+// assumes: right_mask_added<bf16> finite
 
 // The reference: scales t by t scores, and puts fill above the diagonal.
 template <typename T>
@@ -77,6 +79,7 @@ __global__ void wrong_exp_minus_one(const float* x, float* y, int n) {
 
 // check: --kernel 'distance,right_distance_expanded,wrong_distance_unsquared,
 //   wrong_distance_beside' --arg t=300 --n t*t --arg x=random:t --arg y=out
+// assumes: right_distance_expanded range
 
 // The reference: squared distances between t points, with FLT_MAX from a point to itself.
 __global__ void distance(const float* x, float* y, int t) {

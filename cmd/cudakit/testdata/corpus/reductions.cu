@@ -105,6 +105,7 @@ __global__ void wrong_row_last(const T* x, T* y, int cols) {
 
 // check: --kernel 'pool,right_pool_shuffles,wrong_pool_start,wrong_pool_window'
 //   --n 2^16 --arg y=out:n/8
+// assumes: right_pool_shuffles size
 
 __device__ void pool_from(const float* x, float* y, int n, float best, int window) {
   const int i = thread_index();

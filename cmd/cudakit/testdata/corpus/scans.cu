@@ -9,6 +9,7 @@
 // check: --kernel 'scan<bf16>,right_scan_shuffles<bf16>,right_scan_chunks<bf16>,
 //   wrong_scan_exclusive<bf16>,wrong_scan_last_tile<bf16>,wrong_scan_accumulator<bf16>'
 //   --arg rows=64 --arg cols=3000 --n rows*cols --grid rows/8
+// assumes: right_scan_chunks finite
 #include "common.cuh"
 
 __device__ float warp_scan(float value) {

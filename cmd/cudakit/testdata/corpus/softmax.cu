@@ -10,6 +10,7 @@
 // check: --kernel 'softmax<bf16>,right_online<bf16>,right_stored<bf16>,right_added_mask<bf16>,
 //   wrong_scale<bf16>,wrong_mask_ahead<bf16>,wrong_mask_late<bf16>,wrong_accumulator<bf16>'
 //   --arg rows=512 --arg cols=512 --arg causal=1 --n rows*cols --grid rows/8
+// assumes: right_added_mask finite
 #include "common.cuh"
 
 // This warp's row, of which the first `seen` columns are not masked.

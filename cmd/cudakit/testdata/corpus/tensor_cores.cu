@@ -7,6 +7,8 @@
 // check: --kernel 'product<bf16,bf16>,right_wmma<bf16,bf16>,right_wmma_split<bf16,bf16>,
 //   wrong_wmma_last_tile<bf16,bf16>,wrong_wmma_layout<bf16,bf16>,wrong_constant<bf16,bf16>'
 //   --arg m=48 --arg k=16384 --n m*k --arg c=out:m*m --grid m*m/256 --grid product=m*m/8
+// assumes: right_wmma alignment size
+// assumes: right_wmma_split alignment size
 #include <mma.h>
 
 #include "common.cuh"

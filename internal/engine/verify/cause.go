@@ -41,7 +41,7 @@ func (c cause) failure(wrong *workload.WrongResult) error {
 }
 
 const (
-	causeLaunches = 8 // for each question, as a race may not show every time
+	causeLaunches = 12 // for each question, as a race may not show every time
 	causeTime     = 2 * time.Second
 	causeTrial    = "the search for a race's line"
 )
@@ -60,12 +60,11 @@ func (s *scheduler) findCause(ctx context.Context) (found cause, err error) {
 		return found, nil
 	}
 	s.trial = causeTrial
-	s.mostChance = min(s.mostChance, 1./4)
 	search := causeSearch{scheduler: s, deadline: time.Now().Add(causeTime)}
 	if search.noise, err = search.count(ctx, workload.Disturbance{}, -1); err != nil {
 		return found, unlessRefused(err)
 	}
-	found.line, err = search.find(ctx, workload.Disturbance{Chance: 1})
+	found.line, err = search.find(ctx, workload.Disturbance{Chance: 1. / 4})
 	for _, fill := range []byte{fillNaN, fillHuge, fillNegative} {
 		if found.array == "" && err == nil {
 			found.array, err = search.find(ctx, workload.Disturbance{Fill: fill})
@@ -77,7 +76,9 @@ func (s *scheduler) findCause(ctx context.Context) (found cause, err error) {
 // count sums the differing elements of several launches, and stops early once they pass enough, unless
 // that is negative.
 func (c causeSearch) count(ctx context.Context, d workload.Disturbance, enough int64) (total int64, err error) {
-	for range causeLaunches {
+	chances := []float64{d.Chance, d.Chance / 8}
+	for i := range causeLaunches {
+		d.Chance = chances[i%2]
 		if err != nil || enough >= 0 && total > enough || time.Now().After(c.deadline) {
 			break
 		}

@@ -44,6 +44,8 @@ type played struct {
 	loadErr            error
 	// With a stream, it starts before that is ready or ends after that is done.
 	takesStream, early, late bool
+	// staleWhenHeld means that under a hold it gives what its call before gave.
+	staleWhenHeld bool
 }
 
 func addWhen(amount float64, condition func(moment) bool) func(moment, []float64) error {
@@ -66,6 +68,7 @@ func failWhen(err error, condition func(moment) bool) func(moment, []float64) er
 
 func (p played) newCase(device launch.Device) *workload.Case {
 	var now moment
+	latest := make([]byte, 4*elements)
 	build := func(delayed bool) func(workload.Addresses) []launch.Step {
 		return func(at workload.Addresses) []launch.Step {
 			call := func([][]byte) (float64, error) {
@@ -74,7 +77,7 @@ func (p played) newCase(device launch.Device) *workload.Case {
 					m.Disturbance, m.delayedBuild = now.Disturbance, true
 				}
 				now.launches++
-				return 0, p.run(device, at, m)
+				return 0, p.run(device, at, m, latest)
 			}
 			return []launch.Step{{Kind: launch.CallFunction, Kernel: &launch.Kernel{}, Function: call}}
 		}
@@ -92,6 +95,10 @@ func (p played) newCase(device launch.Device) *workload.Case {
 	}
 	if p.takesStream {
 		user.WithHold = func(hold workload.Hold, at workload.Addresses) []launch.Step {
+			if p.staleWhenHeld && hold.Own {
+				replay := func([][]byte) (float64, error) { return 0, device.Upload(at["y"], latest) }
+				return append(hold.Copies, launch.Step{Kind: launch.CallFunction, Kernel: &launch.Kernel{}, Function: replay})
+			}
 			if hold.Own && !p.early || !hold.Own && p.late {
 				return slices.Concat(hold.Copies, build(false)(at))
 			}
@@ -105,8 +112,8 @@ func (p played) newCase(device launch.Device) *workload.Case {
 	return &workload.Case{Buffers: []workload.Buffer{x, y}, Steps: build(false), User: user}
 }
 
-func (p played) run(device launch.Device, at workload.Addresses, m moment) error {
-	raw, y := make([]byte, 4*elements), make([]float64, elements)
+func (p played) run(device launch.Device, at workload.Addresses, m moment, raw []byte) error {
+	y := make([]float64, elements)
 	if err := device.Download(raw, at["x"]); err != nil {
 		return err
 	}
@@ -193,6 +200,7 @@ func TestDisturbances(t *testing.T) {
 		{"stream in order", played{takesStream: true}, "passed", ""},
 		{"never forks", played{takesStream: true, early: true}, unordered + "inputs arrive late", ""},
 		{"never joins", played{takesStream: true, late: true}, unordered + "outputs are read", ""},
+		{"reads its own memory too soon", played{takesStream: true, staleWhenHeld: true, keepState: true}, unordered + "inputs arrive late", ""},
 		{"stream and state", played{takesStream: true, change: addWhen(1, byTurns), keepState: true}, "passed, possible-race", "failed: in a later launch"},
 	} {
 		t.Run(test.name, func(t *testing.T) {

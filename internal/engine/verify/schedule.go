@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"cudakit/internal/base/failure"
 	"cudakit/internal/engine/workload"
 	"cudakit/internal/launch"
 	"cudakit/internal/result/record"
@@ -24,10 +25,13 @@ const (
 )
 
 // disturbances are tried in order while time remains. Delays start rare, since a kernel that does little
-// between barriers becomes hundreds of times slower. The repeats are for launches with few warps.
+// between barriers becomes hundreds of times slower. The repeats are for launches with few warps, and for
+// races that show only while most warps are on time.
 var disturbances = slices.Concat(
 	[]workload.Disturbance{{Fill: fillNaN}, {Chance: 1. / 64, Fill: fillNaN}, {Fill: fillHuge}, {Chance: 1. / 8, Fill: fillHuge}, {Fill: fillNegative}},
-	slices.Repeat([]workload.Disturbance{{Chance: 1. / 4, Fill: fillNaN}, {Chance: 1. / 2, Fill: fillHuge}}, 8),
+	slices.Repeat([]workload.Disturbance{
+		{Chance: 1. / 32, Fill: fillNaN}, {Chance: 1. / 4, Fill: fillNaN}, {Chance: 1. / 64, Fill: fillHuge}, {Chance: 1. / 2, Fill: fillHuge},
+	}, 6),
 )
 
 const (
@@ -106,8 +110,12 @@ func (k *candidate) withScheduler(ctx context.Context, use func(*scheduler) erro
 	if !k.probed || k.c.User.LoadDelayed == nil {
 		return nil
 	}
-	if k.avoids(delayedTrial) {
-		k.warnOfNoDelays("it hung or crashed, which a race can cause")
+	if ended := k.w.Watcher.Avoids(k.c, delayedTrial); ended != nil {
+		why := symptom(ended)
+		if failure.KindOf(ended) == failure.Timeout {
+			why = "it hung" // the error would name the user's own time limit
+		}
+		k.warnOfNoDelays(why + ", which a race can cause")
 		return nil
 	}
 	s := &scheduler{candidate: k, trial: delayedTrial, mostChance: 1}
@@ -130,7 +138,7 @@ func (k *candidate) withScheduler(ctx context.Context, use func(*scheduler) erro
 }
 
 func (k *candidate) warnOfNoDelays(why any) {
-	k.warn(record.CodeNotDisturbed, "races were not looked for with the delayed build: %v; try --sanitize", why)
+	k.warn(record.CodeNotDisturbed, "races may have been missed, as the delayed build could not be used: %v; try --sanitize", why)
 }
 
 // isRepeatable reports whether every launch must give the same bits.

@@ -61,36 +61,62 @@ func (k *candidate) tryStream(ctx context.Context, trial streamTrial) (*workload
 		return nil, nil
 	}
 	held := k.heldSteps(trial, spares)
-	outputs, err := k.launchInstead(ctx, trial.name, k.c.Setup, held)
+	wrong, err := k.callAfterOtherInputs(ctx, trial, held)
 	if err != nil {
 		skip(err)
+	}
+	if wrong == nil {
 		return nil, unlessRefused(err)
+	}
+	differs := func(disturbed bool) (bool, error) {
+		work := k.c.Steps
+		if disturbed {
+			work = held
+		}
+		again, err := k.callAfterOtherInputs(ctx, trial, work)
+		return again != nil, err
+	}
+	// The fault may lie in the earlier call or, without a reference, be no fault.
+	var caused bool
+	if k.compared[wrong.Mismatch.Buffer] == nil {
+		caused, err = isCausedBy(differs)
+	} else {
+		var wrongAnyway bool
+		wrongAnyway, err = differs(false)
+		caused = !wrongAnyway
+	}
+	if !caused || err != nil {
+		return nil, unlessRefused(err)
+	}
+	return wrong, nil
+}
+
+// callAfterOtherInputs returns how the result of some steps is wrong, or unlike the first. The earlier call
+// leaves other values in the function's own memory, where a read that comes too soon would find the right ones.
+func (k *candidate) callAfterOtherInputs(ctx context.Context, trial streamTrial, work steps) (*workload.WrongResult, error) {
+	_, err := k.try(ctx, "other inputs before a held stream", func() error {
+		for i, b := range k.c.Buffers {
+			if !b.Type.IsFloat() || b.Fixed || !b.IsRead() {
+				continue
+			}
+			if err := k.w.Perturb(b, uint64(i), 0, sensitivityDelta); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	outputs, err := k.launchInstead(ctx, trial.name, k.c.Setup, work)
+	if err != nil {
+		return nil, err
 	}
 	defer outputs.release(k.w)
 	if wrong, err := asWrong(k.judge(ctx, given, outputs)); wrong != nil || err != nil {
 		return wrong, err
 	}
-	wrong, err := k.differenceFromFirst(ctx, outputs)
-	if wrong == nil {
-		return nil, err
-	}
-	caused, err := isCausedBy(func(disturbed bool) (bool, error) {
-		work := k.c.Steps
-		if disturbed {
-			work = held
-		}
-		again, err := k.launchInstead(ctx, trial.name, k.c.Setup, work)
-		if err != nil {
-			return false, err
-		}
-		defer again.release(k.w)
-		different, err := k.differenceFromFirst(ctx, again)
-		return different != nil, err
-	})
-	if !caused {
-		return nil, unlessRefused(err)
-	}
-	return wrong, nil
+	return k.differenceFromFirst(ctx, outputs)
 }
 
 // spare is room for a copy of a buffer.
@@ -117,7 +143,7 @@ func (k *candidate) allocateSpares(trial streamTrial) (spares []spare, err error
 // heldSteps calls the function under a hold. Work that starts too early reads zeros, and has its output
 // overwritten. Work that ends too late is missing from the copy, which then replaces the output.
 func (k *candidate) heldSteps(trial streamTrial, spares []spare) steps {
-	hold := workload.Hold{Own: trial.holdsOwn, For: 5*time.Millisecond + min(2*k.took, 200*time.Millisecond)}
+	hold := workload.Hold{Own: trial.holdsOwn, For: 10*time.Millisecond + min(2*k.took, 200*time.Millisecond)}
 	return func(at workload.Addresses) []launch.Step {
 		var save, zero, restore []launch.Step
 		for _, s := range spares {

@@ -136,7 +136,7 @@ func (b *builder) prepareLink() ([]string, error) {
 	options := []string{
 		"-Wl,--version-script=" + b.path("exports"), "-Wl,--gc-sections,--no-undefined,--trace,-Bsymbolic",
 		"-Wl,--wrap=__cudaRegisterFunction,--wrap=__cudaRegisterVar,--wrap=__cudaRegisterManagedVar,--wrap=__cudaRegisterFatBinary",
-		"-Wl,--wrap=cudaStreamCreateWithFlags,--wrap=cudaStreamCreateWithPriority,--wrap=cudaStreamDestroy",
+		"-Wl,--wrap=cudaStreamCreateWithFlags,--wrap=cudaStreamCreateWithPriority,--wrap=cudaStreamDestroy,--wrap=cudaEventRecord",
 	}
 	for _, folder := range slices.Compact(slices.Clone(b.libraries.folders)) {
 		options = append(options, "-L"+folder, "-Xlinker", "-rpath", "-Xlinker", folder)

@@ -21,6 +21,7 @@ extern "C" {
 cudaError_t __real_cudaStreamCreateWithFlags(cudaStream_t*, unsigned);
 cudaError_t __real_cudaStreamCreateWithPriority(cudaStream_t*, unsigned, int);
 cudaError_t __real_cudaStreamDestroy(cudaStream_t);
+cudaError_t __real_cudaEventRecord(cudaEvent_t, cudaStream_t);
 }
 
 namespace {
@@ -31,7 +32,15 @@ struct SideStream {
   SideStream* next;
 };
 SideStream* side_streams;
-cudaEvent_t side_streams_await;  // null unless they are being held
+
+// All zeros unless they are being held.
+struct SideHold {
+  cudaEvent_t until;
+  cudaStream_t given;  // to the function
+  unsigned long microseconds;
+  int renewals_left;
+} side_hold;
+
 pthread_mutex_t side_streams_mutex = PTHREAD_MUTEX_INITIALIZER;
 
 struct SideStreamsLock {
@@ -43,7 +52,25 @@ cudaError_t add_side_stream(cudaError_t created, const cudaStream_t* stream) {
   if (created != cudaSuccess) return created;
   const SideStreamsLock lock;
   side_streams = new SideStream{*stream, side_streams};
-  return side_streams_await ? cudaStreamWaitEvent(*stream, side_streams_await) : cudaSuccess;
+  return side_hold.until ? cudaStreamWaitEvent(*stream, side_hold.until) : cudaSuccess;
+}
+
+// A pause ends by itself, so a function that waits for the device is only slowed.
+cudaError_t queue_pause(cudaStream_t stream, unsigned long microseconds) {
+  const cudaHostFn_t sleep = [](void* time) { usleep(reinterpret_cast<size_t>(time)); };
+  return cudaLaunchHostFunc(stream, sleep, reinterpret_cast<void*>(microseconds));
+}
+
+// A join outlasts the first hold, but covers only the work before its event. So the rest is held
+// anew.
+cudaError_t renew_hold(cudaStream_t stream) {
+  const SideStreamsLock lock;
+  if (side_hold.renewals_left == 0 || stream == side_hold.given) return cudaSuccess;
+  cudaStreamCaptureStatus capture;
+  const cudaError_t error = cudaStreamIsCapturing(stream, &capture);
+  if (error || capture != cudaStreamCaptureStatusNone) return error;
+  --side_hold.renewals_left;
+  return queue_pause(stream, side_hold.microseconds);
 }
 
 void require(cudaError_t error) {
@@ -58,7 +85,7 @@ class HeldCall {
 
   ~HeldCall() {
     const SideStreamsLock lock;
-    side_streams_await = nullptr;
+    side_hold = {};
     if (opened_) cudaEventDestroy(opened_);
     if (gate_) __real_cudaStreamDestroy(gate_);
   }
@@ -75,28 +102,26 @@ class HeldCall {
       copy(hold, stream);
       hold.thunk(call);
     } else {
-      hold_other_streams();
+      hold_other_streams(stream, hold.microseconds);
       hold.thunk(call);
-      require(cudaStreamSynchronize(stream));
       copy(hold, stream);
     }
   }
 
  private:
-  // The gate opens by itself, so a function that waits for the device is only slowed.
   void close_gate(unsigned long microseconds) {
-    const cudaHostFn_t sleep = [](void* time) { usleep(reinterpret_cast<size_t>(time)); };
     require(__real_cudaStreamCreateWithFlags(&gate_, cudaStreamNonBlocking));
     require(cudaEventCreateWithFlags(&opened_, cudaEventDisableTiming));
-    require(cudaLaunchHostFunc(gate_, sleep, reinterpret_cast<void*>(microseconds)));
-    require(cudaEventRecord(opened_, gate_));
+    require(queue_pause(gate_, microseconds));
+    require(__real_cudaEventRecord(opened_, gate_));
   }
 
   // Every blocking stream waits for the legacy one, whoever made it.
-  void hold_other_streams() {
+  void hold_other_streams(cudaStream_t given, unsigned long microseconds) {
+    constexpr int kRenewals = 8;
     require(cudaStreamWaitEvent(cudaStreamLegacy, opened_));
     const SideStreamsLock lock;
-    side_streams_await = opened_;
+    side_hold = {opened_, given, microseconds, kRenewals};
     for (const SideStream* side = side_streams; side; side = side->next) {
       require(cudaStreamWaitEvent(side->stream, opened_));
     }
@@ -130,6 +155,11 @@ cudaError_t __wrap_cudaStreamCreateWithFlags(cudaStream_t* stream, unsigned flag
 cudaError_t __wrap_cudaStreamCreateWithPriority(cudaStream_t* stream, unsigned flags,
                                                 int priority) {
   return add_side_stream(__real_cudaStreamCreateWithPriority(stream, flags, priority), stream);
+}
+
+cudaError_t __wrap_cudaEventRecord(cudaEvent_t event, cudaStream_t stream) {
+  const cudaError_t error = __real_cudaEventRecord(event, stream);
+  return error ? error : renew_hold(stream);
 }
 
 cudaError_t __wrap_cudaStreamDestroy(cudaStream_t stream) {

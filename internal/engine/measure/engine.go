@@ -53,6 +53,7 @@ func (e *Engine) Halted() error { return e.halted }
 func (e *Engine) Run(ctx context.Context, group Group) ([]record.Result, error) {
 	g := e.newGroupRun(group)
 	g.isSingleCase = len(group.Cases) == 1
+	g.verifiers[0].Prepare(group.Cases)
 	for _, c := range group.Cases {
 		g.add(ctx, c)
 	}

@@ -35,9 +35,11 @@ var disturbances = slices.Concat(
 )
 
 const (
-	leastDisturbances = 4
+	leastDisturbances = 5
 	disturbingTime    = 250 * time.Millisecond // after which no more than the least are started
-	delayedTrial      = "the delayed build"
+	// A launch with this many outputs has thousands of warps delayed each time, and gets a fifth of that time.
+	manyOutputs  = 1 << 22
+	delayedTrial = "the delayed build"
 )
 
 // scheduler launches a candidate's delayed build.
@@ -171,9 +173,12 @@ func (s *scheduler) findDifference(ctx context.Context) (*workload.WrongResult, 
 		return nil, err
 	}
 	s.calmWrong = calmWrong != nil
-	start := time.Now()
+	start, budget := time.Now(), disturbingTime
+	if slices.ContainsFunc(s.results(), func(b workload.Buffer) bool { return b.Count() >= manyOutputs }) {
+		budget /= 5
+	}
 	for i, d := range disturbances {
-		if i >= leastDisturbances && time.Since(start) > disturbingTime {
+		if i >= leastDisturbances && time.Since(start) > budget {
 			break
 		}
 		d.Count = len(s.build.Places)

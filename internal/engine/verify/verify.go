@@ -93,6 +93,18 @@ type Group struct {
 	trial  workload.Activity
 }
 
+// Prepare starts the compiles that checking these cases will need, so that they run side by side.
+func (g *Group) Prepare(cases []*workload.Case) {
+	if g.Depth == Off || g.Once {
+		return
+	}
+	for _, c := range cases {
+		if c.User != nil && c.User.StartDelayed != nil && c.Err == nil {
+			c.User.StartDelayed()
+		}
+	}
+}
+
 // Check returns what it has found even with an error, which is a *workload.WrongResult for a kernel
 // that is wrong. After a pass the buffers hold the inputs and outputs of the case's first launch.
 func (g *Group) Check(ctx context.Context, c *workload.Case) (Outcome, error) {

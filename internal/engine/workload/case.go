@@ -89,6 +89,8 @@ type UserCode struct {
 	Code Code
 	// Load puts the code on the device, and gives c the Steps and the Setup that reach it.
 	Load func(ctx context.Context, w *Workspace, c *Case) error
+	// StartDelayed, if not nil, begins to compile what LoadDelayed will load, and returns at once.
+	StartDelayed func()
 	// LoadDelayed and WithHold are nil until Load, and stay so where the frontend or the code has no such thing.
 	// LoadDelayed may return nil. Any of the user's code that it runs is announced as the substitute trial.
 	LoadDelayed func(ctx context.Context, w *Workspace, trial string) (*Delayed, error)

@@ -2,6 +2,7 @@ package cuda
 
 import (
 	"cmp"
+	"context"
 	"encoding/binary"
 	"fmt"
 	"path/filepath"
@@ -16,10 +17,21 @@ import (
 	"cudakit/internal/toolkit/nvcc"
 )
 
-// delayedLoader returns bind.Entry.LoadDelayed. Nothing is built until a check asks for it.
+// offerDelayed gives an entry its delayed build. Nothing is compiled until a check needs it.
+func (f *Frontend) offerDelayed(e *bind.Entry, u Unit, sealed bool) {
+	e.LoadDelayed = f.delayedLoader(u, sealed)
+	e.Built.StartDelayed = func() {
+		f.host.Pool.Go(func(context.Context) { _, _ = f.buildDelayed(u) }) // LoadDelayed gets the same error
+	}
+}
+
+func (f *Frontend) buildDelayed(u Unit) (*nvcc.Delayed, error) {
+	return frontend.Once(f.host.Pool, fmt.Sprintf("delayed %p", u.Module), u.Delayed)
+}
+
 func (f *Frontend) delayedLoader(u Unit, sealed bool) func(*workload.Workspace, workload.Activity) (*bind.Delayed, error) {
 	return func(w *workload.Workspace, activity workload.Activity) (*bind.Delayed, error) {
-		built, err := frontend.Once(f.host.Pool, fmt.Sprintf("delayed %p", u.Module), u.Delayed)
+		built, err := f.buildDelayed(u)
 		if built == nil || err != nil {
 			return nil, err
 		}

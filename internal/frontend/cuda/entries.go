@@ -101,7 +101,7 @@ func (f *Frontend) kernelEntry(u Unit, k nvcc.Kernel) *bind.Entry {
 	e.Name = u.nameOf(k)
 	e.Symbol, e.Built.Code.Symbol = k.Symbol, k.Symbol
 	e.Required = len(k.Params)
-	e.LoadDelayed = f.delayedLoader(u, u.kernelIsSealed(k))
+	f.offerDelayed(e, u, u.kernelIsSealed(k))
 	e.Kernel = &bind.Kernel{MaxThreads: k.MaxThreads, Cluster: k.Cluster, UsesDynamicShared: k.UsesDynamicShared, Cooperative: k.Cooperative}
 	e.OnlyReads = onlyRead(k)
 	e.Unit = peaks.UnitOfCode(k.Arithmetic)
@@ -123,7 +123,7 @@ func (f *Frontend) functionEntry(u Unit, index int) *bind.Entry {
 	function := u.Library.Functions[index]
 	e := f.builtEntry(u, function.Name, function.Params)
 	e.Symbol, e.Required = function.Symbol, function.Required
-	e.LoadDelayed = f.delayedLoader(u, u.functionsAreSealed())
+	f.offerDelayed(e, u, u.functionsAreSealed())
 	isOverload := func(other nvcc.Function) bool { return other.Name == function.Name && other.Signature() != e.Signature }
 	if slices.ContainsFunc(u.Library.Functions, isOverload) {
 		e.Name = e.Signature

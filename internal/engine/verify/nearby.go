@@ -225,7 +225,7 @@ func (k *candidate) adaptFunction(ctx context.Context, near *candidate, flags wo
 	r := near.references()[0]
 	r.run = near.callFunction // the buffers of the kernel that asked before are gone
 	if r.outputs[given.name] == nil && !k.function.hasTimeFor(1) {
-		k.leftOut = appendNew(k.leftOut, "resized or rescaled")
+		k.leftOut = appendNew(k.leftOut, "resized")
 		return false, nil
 	}
 	start := time.Now()

@@ -32,10 +32,14 @@ func (k *candidate) chosenFloats(context.Context) ([]inputSet, error) {
 	if k.reduces() && k.hasLengthsOfFirstKernel() {
 		sets = append(sets, greatestLast, leastLast)
 	}
-	if !k.readsFP8() {
-		sets = append(sets, tiny)
+	rest := []inputSet{tiny, nearOne, wide}
+	if slices.ContainsFunc(k.references(), func(r *reference) bool { return !r.hasTimeFor(len(rest)) }) {
+		rest = []inputSet{wide, tiny, nearOne} // some may be left out, and wide finds the most
 	}
-	return append(sets, nearOne, wide), nil
+	if k.readsFP8() {
+		rest = slices.DeleteFunc(rest, tiny.is)
+	}
+	return append(sets, rest...), nil
 }
 
 // readsFP8 reports whether an input's type can hold no tiny, far or infinite values.

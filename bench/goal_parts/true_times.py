@@ -27,6 +27,9 @@ def functions(cudakit: Cudakit) -> Iterator[Outcome]:
         yield f"eight launches of 1 µs in {read}", "30 µs", result["time_us"] < 30
     for read, result in calls(cudakit, "one_in_2,one_in_12,one_in_50"):
         yield f"a mean of 100 µs in {read}", "within 2 µs", abs(result["time_us"] - 100) <= 2
+    _, result = next(calls(cudakit, "leaks"))
+    leaked = result.get("metrics", {}).get("leaked_bytes_per_call", 0) / 2**20
+    yield f"a leak of 8 MiB in each call is named as {leaked:.2f}", "8", abs(leaked - 8) < 0.1
 
 
 def unseen_work(cudakit: Cudakit) -> Iterator[Outcome]:

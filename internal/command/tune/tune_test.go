@@ -31,9 +31,9 @@ func TestWhoWins(t *testing.T) {
 	}{
 		{name: "all are right", change: func(int, *behaviour) {}, best: "A:19", passed: "map[]"},
 		{name: "rounding differs", change: func(a int, b *behaviour) { b.output = float64(a) / 2000 }, best: "A:19", passed: "map[]"},
-		{name: "every cause", best: "A:14", passed: "map[compile:1 fault:1 hang:1 launch:1 wrong:1]", change: func(a int, b *behaviour) {
-			if a > 14 {
-				b.cause = record.Causes()[a-14]
+		{name: "every cause", best: "A:13", passed: "map[compile:1 fault:1 hang:1 launch:1 leak:1 wrong:1]", change: func(a int, b *behaviour) {
+			if a > 13 {
+				b.cause = record.Causes()[a-13]
 			}
 		}},
 		{name: "the first and the fastest are wrong", best: "A:18", passed: "map[outvoted:2]", change: func(a int, b *behaviour) {

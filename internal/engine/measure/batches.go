@@ -20,7 +20,7 @@ func (o Options) TimeInBatches(device launch.Properties, c *workload.Case, take 
 	timer := launch.HeldActivity
 	search := func(wanted int) ([]launch.Timing, error) {
 		calls, err := take(launch.Batch{Calls: wanted, Timer: timer, Limit: o.searchTime() / 2})
-		if err == nil && timer == launch.HeldActivity && waits(calls) {
+		if err == nil && timer == launch.HeldActivity && waits(calls, 0) {
 			return nil, errWaits
 		}
 		return calls, err

@@ -14,18 +14,20 @@ import (
 // This file has what a host function needs beyond a kernel: its rounds are single calls, it may wait for
 // the GPU, and it has a time on the host.
 
-// mostBrokenHolds is how many of a run's holds a stalling host may break, before the function is taken to wait.
-const mostBrokenHolds = 2
+// mostBrokenHolds is how many holds a stalling host may break, before the function is taken to wait.
+const mostBrokenHolds = 3
 
-// waits reports whether a run of held calls shows a function that waits for the GPU.
-func waits(calls []launch.Timing) bool {
+// waits reports whether a run of held calls shows a function that waits for the GPU, in over a quarter of its
+// calls or once in each period. One that waits more seldom is still best timed behind the hold.
+func waits(calls []launch.Timing, period int) bool {
 	broken := 0
 	for _, call := range calls {
 		if call.HoldBroken {
 			broken++
 		}
 	}
-	return broken > mostBrokenHolds || broken == len(calls)
+	isOften := broken > mostBrokenHolds && 4*broken > len(calls)
+	return broken == len(calls) || isOften || period > 0 && broken >= len(calls)/period
 }
 
 func (m *member) isFunction() bool {
@@ -85,6 +87,7 @@ func (g *groupRun) studyCalls(ctx context.Context, m *member) error {
 		return err
 	}
 	m.period = periodOf(calls, isNoisy)
+	m.waits = m.waits || waits(calls, m.period)
 	noteSearch(&m.result, calls, m.period)
 	if g.timer(m) == launch.Host {
 		m.warn(record.CodeUntracedWork, "its file has kernels that start more work, which the tracer may miss, and it waits or uses a "+
@@ -107,7 +110,7 @@ func (g *groupRun) takeCalls(ctx context.Context, m *member, wanted int, deadlin
 			return nil, err
 		}
 		calls = append(calls, call)
-		if isHeld && len(calls) > mostBrokenHolds && waits(calls) {
+		if isHeld && len(calls) > mostBrokenHolds && waits(calls, 0) {
 			break
 		}
 		// Slow calls could only make a hopeless setting worse.
@@ -116,7 +119,7 @@ func (g *groupRun) takeCalls(ctx context.Context, m *member, wanted int, deadlin
 			break
 		}
 	}
-	if isHeld && waits(calls) {
+	if isHeld && waits(calls, 0) {
 		return nil, errWaits
 	}
 	return calls, nil

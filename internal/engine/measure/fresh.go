@@ -53,7 +53,7 @@ func (g *groupRun) freshOverUsed(ctx context.Context, m *member) (ratio float64,
 		return 0, err
 	}
 	at := g.workspace.Addresses(m.Buffers, 0)
-	sampler, err := g.target.Device.NewSampler(append(m.SetupSteps(at), launch.Step{Kind: launch.UnpinL2}, eviction), m.Steps(at), g.timer(m))
+	sampler, err := g.samplerOf(m, append(m.SetupSteps(at), launch.Step{Kind: launch.UnpinL2}, eviction), m.Steps(at), g.timer(m))
 	if err != nil {
 		return 0, err
 	}

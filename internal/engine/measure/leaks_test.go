@@ -1,6 +1,7 @@
 package measure
 
 import (
+	"math/rand/v2"
 	"strings"
 	"testing"
 
@@ -32,6 +33,7 @@ func meteredFunction(allocates func(call int) float64) (launch.Function, *leakMe
 }
 
 func TestALeakIsMemoryThatIsLostAgainAndAgain(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
 	for name, test := range map[string]struct {
 		allocates func(int) float64
 		perCall   int64
@@ -41,6 +43,7 @@ func TestALeakIsMemoryThatIsLostAgainAndAgain(t *testing.T) {
 		"once":                  {at(0, 100*mib, 1), 0},
 		"a pool that fills":     {at(0, 8*mib, 1, 2, 3, 4, 5, 6), 0},
 		"given back a bit late": {every(2, 8*mib, -8*mib), 0},
+		"a busy program":        {func(int) float64 { return at(0, 2*mib, 0, 1)(random.IntN(10)) }, 0},
 		"another program":       {func(call int) float64 { return at(0, float64(call*2*mib), 60, 70, 80, 90)(call) }, 0},
 	} {
 		call, meter, _ := meteredFunction(test.allocates)
@@ -56,12 +59,29 @@ func TestALeakIsMemoryThatIsLostAgainAndAgain(t *testing.T) {
 }
 
 func TestALeakEndsTheCallsBeforeMemoryRunsOut(t *testing.T) {
-	call, _, memory := meteredFunction(at(100*mib, 0))
+	call, _, memory := meteredFunction(at(250*mib, 0))
 	var err error
 	for i := 0; i < 20 && err == nil; i++ {
 		_, err = call(nil)
 	}
-	if free, _ := memory.FreeBytes(); err == nil || !strings.Contains(err.Error(), "leaks 100") || free < 100*mib {
+	if free, _ := memory.FreeBytes(); err == nil || !strings.Contains(err.Error(), "leaks 250") || free < 250*mib {
 		t.Errorf("got %v, with %d bytes free", err, free)
+	}
+}
+
+func TestACallWithinAHeldSampleIsCountedOnce(t *testing.T) {
+	untimed, meter, memory := meteredFunction(at(4*mib, 0))
+	for range 10 {
+		err := meter.around(func() error {
+			memory.used += 4 * mib
+			_, err := untimed(nil)
+			return err
+		})
+		if err != nil {
+			t.Fatal(err)
+		}
+	}
+	if meter.perCall() != 4*mib || meter.total() != memory.used {
+		t.Errorf("%d bytes a call, and %d of the %d in all", meter.perCall(), meter.total(), memory.used)
 	}
 }

@@ -88,7 +88,7 @@ func (g *groupRun) singleLaunchSampler(ctx context.Context, m *member) (launch.S
 	if err != nil {
 		return nil, err
 	}
-	return g.target.Device.NewSampler(append(restore, m.SetupSteps(at)...), m.Steps(at), g.timer(m))
+	return g.samplerOf(m, append(restore, m.SetupSteps(at)...), m.Steps(at), g.timer(m))
 }
 
 func (g *groupRun) roughTime(ctx context.Context, m *member) (float64, error) {

@@ -1,6 +1,7 @@
 package measure
 
 import (
+	"cmp"
 	"math"
 	"slices"
 
@@ -62,7 +63,7 @@ func periodOf(calls []launch.Timing, isNoisy func() bool) int {
 	if _, spells := slowCalls(times); spells < fewestRecurrences {
 		return 0
 	}
-	if period := fixedPeriod(times); period > 0 {
+	if period := cmp.Or(fixedPeriod(times), periodDespiteNoise(times)); period > 0 {
 		return period
 	}
 	// With no fixed period, only longer kernels tell work from noise.
@@ -101,7 +102,7 @@ func isSlower(microseconds, than float64) bool { return microseconds > 1.2*than+
 // slowCalls counts the calls that are slower than the quick ones, and the unbroken spells that they form.
 // It counts none if together they hardly add to the total.
 func slowCalls(times []float64) (count, spells int) {
-	quick := slices.Sorted(slices.Values(times))[len(times)/10]
+	quick := quickTime(times)
 	var total, extra float64
 	for i, t := range times {
 		total += t
@@ -132,6 +133,29 @@ func fixedPeriod(times []float64) int {
 	}
 	return best
 }
+
+// periodDespiteNoise returns the shortest period at some place of which every call is slow, or 0 if there is none
+// that chance could not explain. Noise makes other calls slow too, but it makes no slow call quick.
+func periodDespiteNoise(times []float64) int {
+	const mostChance = 1e-5
+	quick := quickTime(times)
+	count, _ := slowCalls(times)
+	slowShare := float64(count) / float64(len(times))
+	for period := 2; math.Pow(slowShare, float64(len(times)/period)) < mostChance; period++ {
+		for first := range period {
+			i := first
+			for i < len(times) && isSlower(times[i], quick) {
+				i += period
+			}
+			if i >= len(times) {
+				return period
+			}
+		}
+	}
+	return 0
+}
+
+func quickTime(times []float64) float64 { return slices.Sorted(slices.Values(times))[len(times)/10] }
 
 // misfit is the mean difference between calls that are shift apart, where it is more than noise. One
 // stray call makes two differences, so the two greatest are forgiven.

@@ -56,22 +56,23 @@ func TestOnlySlowCallsThatRecurMakeAPeriod(t *testing.T) {
 		shared     bool
 		period     int
 	}{
-		"steady":                     {busy: at(10, 0)},
-		"one stray call":             {busy: at(10, 2000, 30)},
-		"a few stray calls":          {busy: at(10, 2000, 30, 90, 130)},
-		"slow at first":              {busy: at(10, 50, 1, 2, 3, 4)},
-		"too little to matter":       {busy: every(50, 100, 150)},
-		"a noisy host":               {busy: at(10, 0), gaps: byChance(20, 300)},
-		"another program":            {busy: byChance(100, 2000), shared: true},
-		"every other call":           {busy: every(2, 10, 100), period: 2},
-		"two calls in three":         {busy: every(3, 100, 10), period: 3},
-		"one in 15":                  {busy: every(15, 5, 4430), period: 15},
-		"one in 50":                  {busy: every(50, 5, 500), period: 50},
-		"one in 50, on a shared GPU": {busy: every(50, 5, 500), shared: true, period: 50},
-		"one in 15, and a stray":     {busy: every(15, 5, 400), gaps: at(0, 3000, 100), period: 15},
-		"gaps in one of 10":          {busy: at(10, 0), gaps: every(10, 5, 500), period: 10},
-		"one in 2, and one in 50":    {busy: every(2, 10, 20), gaps: every(50, 0, 2000), period: 50},
-		"one in 20 by chance":        {busy: byChance(10, 1000), period: irregular},
+		"steady":                       {busy: at(10, 0)},
+		"one stray call":               {busy: at(10, 2000, 30)},
+		"a few stray calls":            {busy: at(10, 2000, 30, 90, 130)},
+		"slow at first":                {busy: at(10, 50, 1, 2, 3, 4)},
+		"too little to matter":         {busy: every(50, 100, 150)},
+		"a noisy host":                 {busy: at(10, 0), gaps: byChance(20, 300)},
+		"another program":              {busy: byChance(100, 2000), shared: true},
+		"every other call":             {busy: every(2, 10, 100), period: 2},
+		"two calls in three":           {busy: every(3, 100, 10), period: 3},
+		"one in 15":                    {busy: every(15, 5, 4430), period: 15},
+		"one in 50":                    {busy: every(50, 5, 500), period: 50},
+		"one in 50, on a shared GPU":   {busy: every(50, 5, 500), shared: true, period: 50},
+		"one in 12, among time slices": {busy: every(12, 10, 1090), gaps: byChance(0, 8000), shared: true, period: 12},
+		"one in 15, and a stray":       {busy: every(15, 5, 400), gaps: at(0, 3000, 100), period: 15},
+		"gaps in one of 10":            {busy: at(10, 0), gaps: every(10, 5, 500), period: 10},
+		"one in 2, and one in 50":      {busy: every(2, 10, 20), gaps: every(50, 0, 2000), period: 50},
+		"one in 20 by chance":          {busy: byChance(10, 1000), period: irregular},
 	} {
 		calls := scriptedCalls{busy: test.busy, gaps: test.gaps, random: random}
 		if calls.gaps == nil {
@@ -117,5 +118,20 @@ func TestASearchThatIsCutShortSaysSo(t *testing.T) {
 	noteSearch(&r, run, periodOf(run, nil))
 	if err != nil || len(run) != fewestCalls || !r.Warnings.Has(record.CodeFewCalls) {
 		t.Errorf("got %d calls, the warnings %q and %v", len(run), r.Warnings.Texts(), err)
+	}
+}
+
+func TestAStallingHostIsNotTakenForAFunctionThatWaits(t *testing.T) {
+	for _, test := range []struct {
+		calls, broken, period int
+		waits                 bool
+	}{{4, 4, 0, true}, {1, 1, 0, true}, {51, 25, 0, true}, {4, 3, 0, false}, {200, 10, 0, false}, {200, 13, 15, true}, {200, 5, 15, false}} {
+		calls := make([]launch.Timing, test.calls)
+		for i := range test.broken {
+			calls[i].HoldBroken = true
+		}
+		if waits(calls, test.period) != test.waits {
+			t.Errorf("%+v: got the opposite", test)
+		}
 	}
 }

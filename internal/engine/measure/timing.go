@@ -199,5 +199,5 @@ func (g *groupRun) newSampler(ctx context.Context, m *member, timer launch.Timer
 		}
 		timed = append(timed, sets[i%len(sets)]...)
 	}
-	return g.target.Device.NewSampler(setup, timed, timer)
+	return g.samplerOf(m, setup, timed, timer)
 }

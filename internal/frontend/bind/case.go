@@ -28,7 +28,7 @@ func (b *binding) newCase() *workload.Case {
 		c.Buffers, c.Steps = b.buffers(), b.steps(b.step())
 		c.Bytes, c.Flops = b.bytes, b.flops
 		user.FloatArgs = b.floatArgs()
-		c.Notes = slices.Concat(b.Entry.Notes, b.notes)
+		c.Notes = slices.Concat(b.Notes, b.notes)
 		user.Arguments = b
 	}
 	return c

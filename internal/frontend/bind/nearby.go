@@ -89,7 +89,7 @@ func (b *binding) OtherScalars() []workload.Scalar {
 			rest = append(rest, other)
 		}
 	}
-	all := append(neutral, rest...)
+	all := slices.Concat(neutral, rest)
 	return all[:min(len(all), most)]
 }
 

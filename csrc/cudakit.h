@@ -137,6 +137,9 @@ ck_status ck_enable_peer(ck_executor* executor, int device, int peer, int* direc
 ck_status ck_alloc(ck_executor* executor, int device, ck_memory memory, size_t bytes,
                    ck_address* address);
 ck_status ck_free(ck_executor* executor, int device, ck_memory memory, ck_address address);
+enum { CK_IPC_HANDLE_BYTES = 64 };
+/* Writes the handle with which another process opens an allocation of CK_DEVICE_MEMORY. */
+ck_status ck_share(ck_executor* executor, int device, ck_address allocation, void* handle);
 /* These two return when the bytes have arrived, and may be called from many threads at once. */
 ck_status ck_upload(ck_executor* executor, int device, ck_address dst, const void* src, size_t n);
 ck_status ck_download(ck_executor* executor, int device, void* dst, ck_address src, size_t n);

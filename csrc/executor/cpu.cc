@@ -131,6 +131,8 @@ class Executor final : public ck_executor {
     return kSuccess;
   }
 
+  ck_status share(int, void*, void*) override { return kNotSupported; }
+
   ck_status copy(int, void* dst, const void* src, size_t bytes) override {
     memcpy(dst, src, bytes);
     return kSuccess;

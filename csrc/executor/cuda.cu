@@ -131,6 +131,12 @@ class Executor final : public ck_executor {
     return status_of(memory == CK_PINNED ? cudaFreeHost(address) : cudaFree(address));
   }
 
+  ck_status share(int device, void* allocation, void* handle) override {
+    static_assert(sizeof(cudaIpcMemHandle_t) == CK_IPC_HANDLE_BYTES);
+    CK_TRY(cudaSetDevice(device));
+    return status_of(cudaIpcGetMemHandle(static_cast<cudaIpcMemHandle_t*>(handle), allocation));
+  }
+
   // Not cudaMemcpy: from pageable memory it may return before the bytes have reached the device.
   ck_status copy(int device, void* dst, const void* src, size_t bytes) override {
     CK_TRY(cudaSetDevice(device));

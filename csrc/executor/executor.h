@@ -67,6 +67,7 @@ struct ck_executor {
 
   virtual ck_status alloc(int device, ck_memory memory, size_t bytes, void** address) = 0;
   virtual ck_status release(int device, ck_memory memory, void* address) = 0;
+  virtual ck_status share(int device, void* allocation, void* handle) = 0;
   virtual ck_status copy(int device, void* dst, const void* src, size_t bytes) = 0;
 
   virtual ck_status load_module(int device, const char* path, ck_address* module) = 0;

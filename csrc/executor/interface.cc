@@ -57,6 +57,10 @@ ck_status ck_free(ck_executor* executor, int device, ck_memory memory, ck_addres
   return executor->release(device, memory, pointer(address));
 }
 
+ck_status ck_share(ck_executor* executor, int device, ck_address allocation, void* handle) {
+  return executor->share(device, pointer(allocation), handle);
+}
+
 ck_status ck_upload(ck_executor* executor, int device, ck_address dst, const void* src, size_t n) {
   return executor->copy(device, pointer(dst), src, n);
 }

@@ -47,6 +47,9 @@ type Device interface {
 	EnablePeer(peer Properties) (direct bool, err error)
 	Alloc(memory Memory, bytes int64) (Address, error)
 	Free(memory Memory, address Address) error
+	// Share returns the CUDA IPC handle with which another process opens an allocation of DeviceMemory,
+	// given its start. That process must close it before it is freed. The CPU executor has no such thing.
+	Share(allocation Address) ([]byte, error)
 	Upload(dst Address, src []byte) error
 	Download(dst []byte, src Address) error
 	Load(cubinPath string) (Module, error)

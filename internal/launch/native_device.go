@@ -62,6 +62,12 @@ func (d *nativeDevice) Free(memory Memory, address Address) error {
 	return d.check(C.ck_free(d.executor, d.index, C.ck_memory(memory), C.ck_address(address)), "freeing memory")
 }
 
+func (d *nativeDevice) Share(allocation Address) ([]byte, error) {
+	handle := make([]byte, C.CK_IPC_HANDLE_BYTES)
+	data := firstByte(handle)
+	return handle, d.check(C.ck_share(d.executor, d.index, C.ck_address(allocation), data), "sharing memory with another process")
+}
+
 func firstByte(data []byte) unsafe.Pointer { return unsafe.Pointer(unsafe.SliceData(data)) }
 
 func (d *nativeDevice) Upload(dst Address, src []byte) error {

@@ -5,6 +5,7 @@ package cli
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -23,6 +24,7 @@ import (
 	"cudakit/internal/run/job"
 	"cudakit/internal/run/runner"
 	"cudakit/internal/run/worker"
+	"cudakit/internal/toolkit/inject"
 )
 
 // app is what every command shares: the outside world and the common flags.
@@ -94,6 +96,10 @@ func (a *app) dispatch(args []string) (err error) {
 }
 
 func (a *app) exit(err error) int {
+	if program, ok := errors.AsType[*inject.ExitError](err); ok {
+		a.notice(err.Error())
+		return program.Code
+	}
 	kind := failure.KindOf(err)
 	switch kind {
 	case failure.None, failure.BrokenPipe:

@@ -14,10 +14,16 @@ import (
 
 const cuptiHeader = "cupti_activity.h"
 
-// CompileTracer builds the library for hostcall.OpenTracer against the toolkit's own CUPTI, or finds
-// it in the cache. If CUPTI is not installed, the error has the command that installs it.
+// CompileTracer builds the library for hostcall.OpenTracer.
 func (c *Compiler) CompileTracer(ctx context.Context) (path string, err error) {
-	j := &job{Product: productTracer, NVCC: c.Path, shownAs: "the tracer for host functions"}
+	return c.CompileWithCUPTI(ctx, "tracer.cpp", "timing a host function")
+}
+
+// CompileWithCUPTI builds a source in the folder cxx as a library, against the toolkit's own CUPTI and
+// the driver, or finds it in the cache. If CUPTI is not installed, the error says that purpose needs
+// it, and has the command that installs it.
+func (c *Compiler) CompileWithCUPTI(ctx context.Context, source, purpose string) (path string, err error) {
+	j := &job{Product: productTracer, Source: source, NVCC: c.Path, shownAs: purpose}
 	built, _, err := c.loadOrBuild(ctx, j)
 	if err != nil {
 		return "", err
@@ -36,8 +42,8 @@ func (b *builder) prepareTracer(ctx context.Context) ([]string, error) {
 	header, err := os.ReadFile(filepath.Join(headers, cuptiHeader))
 	if headers == "" || err != nil {
 		cupti, _ := findComponent(cuptiHeader, func(c component) string { return c.headers })
-		return nil, failure.Machine.Errorf("timing a host function needs CUPTI, which the toolkit of %s lacks; run %s",
-			b.nvcc, b.installCommand(ctx, cupti))
+		return nil, failure.Machine.Errorf("%s needs CUPTI, which the toolkit of %s lacks; run %s",
+			b.shownAs, b.nvcc, b.installCommand(ctx, cupti))
 	}
 	options := []string{"-fPIC", "-I" + headers}
 	for macro, record := range map[string]string{
@@ -52,13 +58,21 @@ func (b *builder) prepareTracer(ctx context.Context) ([]string, error) {
 		// Unlike the newer kind of rpath, this one wins over another CUPTI in LD_LIBRARY_PATH.
 		options = append(options, "-L"+folder, "-Wl,--disable-new-dtags", "-Xlinker", "-rpath", "-Xlinker", folder)
 	}
+	libraries := []string{"-lcupti", "-ldl", "-lpthread"}
+	drivers := append(toolkitFolders(b.nvcc, "lib64/stubs", "lib/stubs"), "/usr/lib/x86_64-linux-gnu/stubs", "/usr/lib/x86_64-linux-gnu")
+	if folder := folderWith(drivers, "libcuda.so"); folder != "" {
+		options = append(options, "-Wl,--as-needed", "-L"+folder)
+		libraries = append(libraries, "-lcuda")
+	}
+	// The driver says nothing about a library that it cannot load. CUPTI calls ours until the process ends.
+	options = append(options, "-Wl,--no-undefined", "-Wl,-z,nodelete")
 	if err := b.writeArguments(responseName, options); err != nil {
 		return nil, err
 	}
-	return []string{
-		"-shared", "--no-device-link", "--cudart=none", "-w", "-o", b.path(libraryName), b.path(sourcesFolder, "tracer.cpp"),
-		"-Xcompiler", "@" + b.path(responseName), "-lcupti",
-	}, nil
+	return append([]string{
+		"-shared", "--no-device-link", "--cudart=none", "-w", "-O1", "-std=c++17", "-o", b.path(libraryName),
+		b.path(sourcesFolder, b.Source), "-Xcompiler", "@" + b.path(responseName),
+	}, libraries...), nil
 }
 
 func (b *builder) buildTracer(ctx context.Context) (*result, error) {
@@ -71,8 +85,8 @@ func (b *builder) buildTracer(ctx context.Context) (*result, error) {
 		return nil, err
 	}
 	if output.Failed {
-		return nil, failure.Machine.Errorf("the tracer for host functions does not build with the CUPTI in %s; "+
-			"install the one that belongs to this toolkit:\n%s", b.cuptiFolder(), b.cleanLog(output.Log()))
+		return nil, failure.Machine.Errorf("the library for %s does not build with the CUPTI in %s; "+
+			"install the one that belongs to this toolkit:\n%s", b.shownAs, b.cuptiFolder(), b.cleanLog(output.Log()))
 	}
 	built := &result{}
 	built.Inputs.add(filepath.Join(b.cuptiFolder(), cuptiHeader))

@@ -38,6 +38,7 @@ type Manifest struct {
 	Format  string   `json:"format"`
 	Version int      `json:"version"`
 	Program []string `json:"program"` // the command line
+	Folder  string   `json:"folder"`  // where it was started
 	Device  Device   `json:"device"`
 	Symbol  string   `json:"symbol"` // the kernel's name in the cubin
 	Launch  int64    `json:"launch"` // which of that kernel's launches this was, from 1
@@ -45,12 +46,12 @@ type Manifest struct {
 	Grid        [3]int64 `json:"grid"`
 	Block       [3]int64 `json:"block"`
 	SharedBytes int64    `json:"shared_bytes"` // dynamic
-	// Cluster is in blocks. It is zero unless the launch or a call of cuFuncSetAttribute set it.
+	// Cluster is in blocks. It is zero for a launch without clusters.
 	Cluster     [3]int64 `json:"cluster,omitzero"`
 	Cooperative bool     `json:"cooperative,omitempty"`
 	// LaunchAttributes has the launch's other attributes that are one number, by CUlaunchAttributeID.
 	LaunchAttributes map[int]int64 `json:"launch_attributes,omitempty"`
-	// FunctionAttributes has those that cuFuncSetAttribute can set, by CUfunction_attribute.
+	// FunctionAttributes has those that the program changed with cuFuncSetAttribute, by CUfunction_attribute.
 	FunctionAttributes map[int]int64 `json:"function_attributes,omitempty"`
 
 	Params []Param `json:"params"`
@@ -77,8 +78,8 @@ type Region struct {
 	Address  uint64 `json:"address"`
 	Size     int64  `json:"size"`
 	Variable string `json:"variable,omitempty"` // its symbol in the cubin
-	// HoldsPointers says that before the launch an aligned word of it held an address in some region.
-	HoldsPointers bool `json:"holds_pointers,omitempty"`
+	// AddressStored says that an aligned word of some region pointed to this one, before or after the launch.
+	AddressStored bool `json:"address_stored,omitempty"`
 	// Changed lists in order the chunks, from 0, that the launch changed.
 	Changed []int64 `json:"changed,omitempty"`
 }

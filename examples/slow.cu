@@ -167,6 +167,79 @@ __global__ void warps_at_once(const float* x, float* y) {
   y[thread_index()] = v + warp_sum(lane < warp ? sums[lane] : 0);
 }
 
+// Each element is drawn to the first 64, by the inverse square of its distance.
+__global__ void attract_exactly(const float* x, float* y) {
+  float own = x[thread_index()], pull = 0;
+  for (int j = 0; j < 64; j++) {
+    float distance = x[j] - own, square = distance * distance + 0.5f;
+    pull += distance / (square * sqrtf(square));  // here: attract_exactly
+  }
+  y[thread_index()] = pull;
+}
+
+__global__ void attract_quickly(const float* x, float* y) {
+  float own = x[thread_index()], pull = 0;
+  for (int j = 0; j < 64; j++) {
+    float distance = x[j] - own, inverse = rsqrtf(distance * distance + 0.5f);
+    pull += distance * inverse * inverse * inverse;
+  }
+  y[thread_index()] = pull;
+}
+
+template <bool kMultiply>
+__global__ void cubes(const float* x, float* y) {
+  float first = x[thread_index()], sum = 0;
+  for (int j = 0; j < 8; j++) {
+    float v = first + j;
+    sum += kMultiply ? v * v * v : powf(v, 3);  // here: cubes<false>
+  }
+  y[thread_index()] = sum;
+}
+
+// The compiler turns a division by a constant into a multiplication or a shift.
+template <bool kKnownBase>
+__global__ void digit_sum(const float* x, float* y, int base) {
+  if (kKnownBase) base = 8;
+  unsigned rest = thread_index(), sum = 0;
+  for (int j = 0; j < 16; j++) {
+    sum += rest % base, rest /= base;  // here: digit_sum<false>
+  }
+  y[thread_index()] = x[thread_index()] * sum;
+}
+
+// Each element becomes the sum of the 5 by 5 around it, with the edges repeated.
+__device__ float clamped_sum(const float* x, int row, int col) {
+  float sum = 0;
+#pragma unroll 1
+  for (int j = 0; j < 25; j++) {
+    int r = row + j / 5 - 2, c = col + j % 5 - 2;
+    sum += x[min(max(r, 0), kSide - 1) * kSide + min(max(c, 0), kSide - 1)];  // here: clamp_all
+  }
+  return sum;
+}
+
+__global__ void clamp_all(const float* x, float* y) {
+  y[thread_index()] = clamped_sum(x, thread_index() / kSide, thread_index() % kSide);
+}
+
+__global__ void clamp_edges(const float* x, float* y) {
+  int i = thread_index(), row = i / kSide, col = i % kSide;
+  float sum = 0;
+  if (min(row, col) < 2 || max(row, col) >= kSide - 2) {
+    sum = clamped_sum(x, row, col);
+  } else {
+    const float* middle = x + i;
+#pragma unroll
+    for (int j = 0; j < 25; j++) sum += middle[(j / 5 - 2) * kSide + j % 5 - 2];
+  }
+  y[i] = sum;
+}
+
+// This one is slow or not by its indexes.
+__global__ void look_up(const float* x, const int* index, float* y) {
+  y[thread_index()] = x[index[thread_index()]];  // here: look_up
+}
+
 // Each warp does 64 products of 16x16x16 on the tensor cores.
 __global__ void tensor_products(const __half* x, float* y) {
   using namespace nvcuda::wmma;
@@ -185,4 +258,15 @@ void three_launches(const float* x, float* y, int n) {
   by_rows<<<n / 256, 256>>>(x, y, n);
   by_columns<<<n / 256, 256>>>(x, y, n);
   by_rows<<<n / 256, 256>>>(x, y, n);
+}
+
+template <int kStage>
+__global__ void stage(const float* x, float* y) {
+  y[thread_index()] = x[thread_index()] + kStage;
+}
+
+// If y fits in L2, only the first launch reads DRAM.
+void stages(const float* x, float* y, int n, int repeats) {
+  stage<0><<<n / 256, 256>>>(x, y);
+  for (int j = 0; j < repeats; j++) stage<1><<<n / 256, 256>>>(y, y);
 }

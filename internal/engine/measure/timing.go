@@ -158,6 +158,16 @@ func (g *groupRun) eviction() (launch.Step, error) {
 	return launch.Fill(g.evictionBuffer, 0x5a, bytes), err
 }
 
+// ClearL2 leaves L2 as a cold round finds it.
+func ClearL2(w *workload.Workspace) error {
+	bytes := evictionL2Multiple * w.Device.Properties().L2Bytes
+	buffer, err := w.Alloc(launch.DeviceMemory, bytes)
+	if err != nil {
+		return err
+	}
+	return w.Device.Run(launch.Fill(buffer, 0x5a, bytes))
+}
+
 // newSampler builds a member's round.
 func (g *groupRun) newSampler(ctx context.Context, m *member, timer launch.Timer) (_ launch.Sampler, err error) {
 	var setup []launch.Step

@@ -96,6 +96,9 @@ type UserCode struct {
 	LoadDelayed func(ctx context.Context, w *Workspace, trial string) (*Delayed, error)
 	// WithHold is Steps under a hold, for a function that takes a stream.
 	WithHold func(Hold, Addresses) []launch.Step
+	// Profile is set by Load if the code runs in another process. That process then has a profiler count
+	// the next call of the user's function, and nothing around it.
+	Profile func() error
 	// Unset names the variables that the code reads and nothing has set. Load fills it in.
 	Unset []string
 	// MaybeUnset takes its place where there is host code, which may set a variable, and may launch any kernel.

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"cudakit/internal/base/failure"
+	"cudakit/internal/engine/measure"
 	"cudakit/internal/engine/workload"
 	"cudakit/internal/frontend"
 	"cudakit/internal/launch"
@@ -80,23 +81,42 @@ func (s *server) launchIn(ctx context.Context, w *workload.Workspace, c *workloa
 	if err := w.Add(c.Buffers); err != nil {
 		return err
 	}
-	if s.Once.Bare {
-		err = fillInputsFromHost(ctx, w, c.Buffers)
-	} else {
-		err = w.Reset(ctx, c.Buffers)
+	if !s.Once.Bare {
+		return s.launchProfiled(ctx, w, c)
 	}
-	if err != nil {
+	if err := fillInputsFromHost(ctx, w, c.Buffers); err != nil {
 		return err
 	}
+	return w.Launch(c, workload.Activity{})
+}
 
+// launchProfiled starts the profiler just before the launch, so that it skips our kernels and those of --setup.
+func (s *server) launchProfiled(ctx context.Context, w *workload.Workspace, c *workload.Case) error {
+	if err := w.Reset(ctx, c.Buffers); err != nil {
+		return err
+	}
+	startProfiler := func() error { return launch.StartProfiler(w.Device.Properties()) }
+	if c.User != nil && c.User.Profile != nil {
+		startProfiler = c.User.Profile
+		// A Python function compiles and autotunes in its first call.
+		if err := w.Launch(c, workload.Activity{}); err != nil {
+			return err
+		}
+		if err := w.Reset(ctx, c.Buffers); err != nil {
+			return err
+		}
+	}
 	at := w.Addresses(c.Buffers, 0)
 	if err := w.Device.Run(c.SetupSteps(at)...); err != nil {
 		return err
 	}
-	if !s.Once.Bare { // start the profiler only now, so that it skips our kernels and those of --setup
-		if err := launch.StartProfiler(w.Device.Properties()); err != nil {
+	if !s.Hot {
+		if err := measure.ClearL2(w); err != nil {
 			return err
 		}
+	}
+	if err := startProfiler(); err != nil {
+		return err
 	}
 	return w.Do(c, workload.Activity{}, func() error { return w.Device.Run(c.Steps(at)...) })
 }

@@ -62,7 +62,7 @@ func planCeilings(d *planBuilder) {
 
 func tensorNote(planner ceilings.Planner) string {
 	note := "the instruction is " + planner.TensorInstruction() + ", on f16 with f32 sums"
-	if planner.TensorReach() < 1 {
+	if planner.TensorReach() == 0 {
 		note += "; on this GPU only a newer instruction, which cuBLAS uses, comes near the rated figure"
 	}
 	return note

@@ -10,23 +10,12 @@ import statistics
 import sys
 import tempfile
 from collections.abc import Iterator
-from pathlib import Path
 
 from goal_parts.edit_loop import edit_loop, extension
 from goal_parts.gates import gate, small_suite, suites
 from goal_parts.harness import CommandError, Cudakit, Outcome, Run
 from goal_parts.true_times import functions, left_behind, pytorch_baseline, unseen_work
 from goal_parts.user_code import explaining, long_sweep, tuning
-
-CUBLAS_PRODUCT = """
-#include <cublas_v2.h>
-#include <cuda_fp16.h>
-void product(cublasHandle_t handle, const __half* a, const __half* b, __half* c, int m) {
-  const float one = 1, zero = 0;
-  cublasGemmEx(handle, CUBLAS_OP_T, CUBLAS_OP_N, m, m, m, &one, a, CUDA_R_16F, m, b, CUDA_R_16F, m,
-               &zero, c, CUDA_R_16F, m, CUBLAS_COMPUTE_32F, CUBLAS_GEMM_DEFAULT);
-}
-"""
 
 
 def timer(cudakit: Cudakit) -> Iterator[Outcome]:
@@ -70,16 +59,6 @@ def ceilings(cudakit: Cudakit) -> Iterator[Outcome]:
         share = row["percent_of_compute_peak"] * row["metrics"]["rated_mhz"] / clock
         measured = f"{unit} multiply-adds reach {share:.1f}% of their peak at {clock:g} MHz"
         yield measured, "95 to 100%", 95 <= share <= 100
-
-    Path("product.cu").write_text(CUBLAS_PRODUCT)
-    shape = "--n m*m --arg m=8192 --flops 2*m*m*m"
-    library = cudakit(f"bench product.cu --call product {shape}").results()[0]
-    ours, theirs = rows["tensor"]["gflop_per_s"] / 1e3, library["gflop_per_s"] / 1e3
-    yield (
-        f"mma.sync reaches {ours:.0f} TFLOP/s, and cuBLAS {theirs:.0f} on 8192x8192 f16 matrices",
-        "both within the tensor peak",
-        all(r.get("percent_of_compute_peak", 101) <= 100 for r in (rows["tensor"], library)),
-    )
 
 
 def commands(cudakit: Cudakit) -> Iterator[Outcome]:

@@ -94,6 +94,8 @@ $(OBJECT_DIR)/%.o: csrc/%.cu
 	@mkdir -p $(@D)
 	$(NVCC) $(NVCC_FLAGS) $(HOST_FLAGS) -MMD -MP -c $< -o $@
 -include $(CUDA_OBJECTS:.o=.d)
+# wgmma needs this target, which a Hopper card prefers to sm_90 and no other card loads.
+$(OBJECT_DIR)/table/ceilings.o: NVCC_FLAGS += -gencode arch=compute_90a,code=sm_90a
 
 # The folder's time changes when a source is removed, whose object must then leave the archive.
 $(OBJECT_DIR)/libcudakit.a: $(CUDA_OBJECTS) csrc/table

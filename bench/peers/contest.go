@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"cudakit/internal/base/dtype"
+	"cudakit/internal/engine/ceilings"
 	"cudakit/internal/engine/workload"
 	"cudakit/internal/kernels"
 	"cudakit/internal/launch"
@@ -21,6 +22,8 @@ const (
 	pyTorch   = "PyTorch"
 	// roundSize is our own kernel at 16384x16384, which an odd size is measured against.
 	roundSize = "round size"
+	// issueLimit is not timed: it is what our kernel would take if it used every issue slot.
+	issueLimit = "issue limit"
 )
 
 const (
@@ -28,7 +31,7 @@ const (
 	fullSize = fullSide * fullSide
 )
 
-var allOps = []string{"normal", "uniform", "add", "scale", "transpose"}
+var allOps = []string{"normal", "uniform", "add", "scale", "transpose", "tensor"}
 
 // contest is one piece of work, done by cudakit and by each peer that can do it.
 type contest struct {
@@ -37,7 +40,7 @@ type contest struct {
 	Count   int64  `json:"count"`
 	InPlace bool   `json:"in_place"`
 	Odd     bool   `json:"odd"`
-	// TimesUS are the medians, by contestant.
+	// TimesUS are the medians, by contestant. The tensor contest's are scaled to the same work, productFlops.
 	TimesUS record.Metrics `json:"times_us"`
 	// Sampling is how the engine timed cudakit, for PyTorch to be timed alike.
 	Sampling *record.Sampling `json:"sampling"`
@@ -53,6 +56,10 @@ func contests(ops []string) (all []*contest) {
 		all = append(all, &c)
 	}
 	for _, op := range ops {
+		if op == "tensor" {
+			add(contest{Op: op, Count: fullSize}, dtype.F16)
+			continue
+		}
 		if op != "transpose" {
 			for n := int64(1 << 16); n <= 1<<24; n *= 2 {
 				add(contest{Op: op, Count: n}, dtype.F32)
@@ -95,6 +102,9 @@ func (c *contest) planOurs(planner *kernels.Planner, name string, values kernels
 
 // cases returns the contestants' cases, cudakit's first. Those of one size share their buffers.
 func (c *contest) cases(planner *kernels.Planner, l libraries) ([]*workload.Case, error) {
+	if c.Op == "tensor" {
+		return tensorCases(ceilings.Planner{Properties: planner.Properties, Table: planner.Table}, l)
+	}
 	if c.Odd {
 		odd, err := c.planOurs(planner, ours, kernels.Values{"rows": "16383", "cols": "16385"})
 		if err != nil {
@@ -171,6 +181,15 @@ func (c *contest) enterFills(enter enterFunc, l libraries, a arguments) {
 		for _, a.Ordering = range []int32{best, dynamic} {
 			enter(cuRAND, l.steps("curand", a), workload.Check{Buffer: "out", Distribution: distribution})
 		}
+	}
+}
+
+// enterIssueLimit adds that contestant for 16-bit normal values, on the architecture where it is known.
+func (c *contest) enterIssueLimit(gpu launch.Properties) {
+	// The slots are those that `cudakit explain` finds in use. An SM issues for 128 threads in a clock.
+	const slotsPerValue, slotsPerClock = 25.55, 128
+	if c.Op == "normal" && c.dtype.Size() == 2 && gpu.Major == 9 {
+		c.enterTime(issueLimit, float64(c.Count)*slotsPerValue/slotsPerClock/float64(gpu.SMs)/gpu.SMClockMHz)
 	}
 }
 

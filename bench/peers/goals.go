@@ -22,6 +22,8 @@ func (c *contest) goals(device string) []goal {
 	switch {
 	case c.Odd:
 		return []goal{{1 / 1.02, []string{roundSize}}}
+	case c.Op == "tensor":
+		return []goal{{1, []string{cuBLAS}}}
 	case c.Op == "transpose":
 		return []goal{{0.98, []string{copying}}}
 	case c.Count <= 1<<22 && c.Op == "scale":
@@ -40,11 +42,13 @@ func (c *contest) goals(device string) []goal {
 		return []goal{{0.97, []string{writeOnly}}}
 	case c.dtype == dtype.F64:
 		return []goal{{1.3, []string{pyTorch}}}
+	case c.TimesUS[issueLimit] > 0:
+		return []goal{{0.97, []string{issueLimit}}, {1, libraries}}
 	}
-	return []goal{{3, []string{pyTorch}}}
+	return []goal{{1, libraries}}
 }
 
-// speedOver returns cudakit's bandwidth as a multiple of a contestant's, if both were timed.
+// speedOver returns cudakit's speed as a multiple of a contestant's, if both were timed.
 func (c *contest) speedOver(name string) (speed float64, timed bool) {
 	theirs, ourTime := c.TimesUS[name], c.TimesUS[ours]
 	if name == copying && c.Op == "add" {
@@ -78,6 +82,9 @@ func (c *contest) title() string {
 	if c.Odd {
 		size = "16383x16385"
 	}
+	if c.Op == "tensor" {
+		size = fmt.Sprintf("%d^3 multiply-adds", productSide)
+	}
 	if c.InPlace {
 		size += " in place"
 	}
@@ -94,9 +101,12 @@ func sheets(all []*contest, device string, absent []string) (tables []report.She
 				columns = []string{writeOnly, cuRAND, pyTorch}
 			}
 			columns = append(columns, roundSize)
+			if c.Op == "normal" {
+				columns = append(columns, issueLimit)
+			}
 			header := append(append([]string{"work", "cudakit µs"}, columns...), "goal")
 			tables = append(tables, report.Sheet{
-				Title: c.Op + ": cudakit's bandwidth as a multiple of each peer's, " + device, Header: header, RightAlign: []int{1, 2, 3, 4, 5, 6}[:len(columns)+1],
+				Title: c.Op + ": cudakit's speed as a multiple of each peer's, " + device, Header: header, RightAlign: []int{1, 2, 3, 4, 5, 6}[:len(columns)+1],
 			})
 		}
 		row := []string{c.title(), "failed"}

@@ -110,6 +110,7 @@ func timeContests(ctx context.Context, engine *measure.Engine, target *measure.T
 		if err != nil {
 			return err
 		}
+		c.enterIssueLimit(target.Device.Properties())
 		// Cooler rounds in between would flatter a kernel that reaches the power cap, so large ones run alone.
 		together := len(cases)
 		if c.Count == fullSize {
@@ -132,7 +133,11 @@ func (c *contest) enterResult(r record.Result) {
 		fmt.Fprintf(os.Stderr, "peers: %s, %s %s: %s\n", r.Variant, c.Op, c.title(), r.Reason)
 		return
 	}
-	c.enterTime(r.Variant, *r.TimeUS)
+	microseconds := *r.TimeUS
+	if c.Op == "tensor" {
+		microseconds = productFlops / *r.GFLOPPerS / 1e3
+	}
+	c.enterTime(r.Variant, microseconds)
 	if r.Variant == ours {
 		c.Sampling = r.Sampling
 	}

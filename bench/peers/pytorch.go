@@ -24,7 +24,12 @@ const exitNoPyTorch = 3
 
 // timePyTorch has another process time the contests, each laid out as the engine laid out ours.
 func timePyTorch(ctx context.Context, device launch.Properties, all []*contest) error {
-	all = slices.DeleteFunc(slices.Clone(all), func(c *contest) bool { return c.Odd || c.Op == "transpose" || c.Sampling == nil })
+	all = slices.DeleteFunc(slices.Clone(all), func(c *contest) bool {
+		return c.Odd || c.Op == "transpose" || c.Op == "tensor" || c.Sampling == nil
+	})
+	if len(all) == 0 {
+		return nil
+	}
 	request, err := json.Marshal(all)
 	if err != nil {
 		return err

@@ -189,6 +189,17 @@ int peer_geam_scale(void* const* args, void* stream) {
   return geam(arguments_of(args), arguments_of(args).alpha, 0, stream);
 }
 
+// out = alpha * x * transpose(y), for square f16 matrices whose side is count, with f32 sums.
+int peer_cublas_product(void* const* args, void* stream) {
+  constexpr int kNoTranspose = 0, kTranspose = 1, kCompute32F = 68, kDefaultAlgorithm = -1;
+  const Arguments& a = arguments_of(args);
+  const int side = int(a.count);
+  const float alpha = float(a.alpha), beta = 0;
+  return status(call(cublas(), "cublasGemmEx", cublas_on(stream), kTranspose, kNoTranspose, side,
+                     side, side, &alpha, a.y, CUDA_R_16F, side, a.x, CUDA_R_16F, side, &beta, a.out,
+                     CUDA_R_16F, side, kCompute32F, kDefaultAlgorithm));
+}
+
 int peer_curand(void* const* args, void* stream) {
   const Arguments& a = arguments_of(args);
   static std::map<std::pair<int, int>, void*> generators;

@@ -1,4 +1,4 @@
-// Package ceilings plans the checked kernels of csrc/experiments/ceilings.cuh, which each keep one part
+// Package ceilings plans the checked kernels of csrc/experiments/, which each keep one part
 // of a GPU as busy as it can be. `bench ceilings` and `smoke` time them.
 package ceilings
 
@@ -115,68 +115,4 @@ func multiplyAdd[T float32 | float64](p Planner, unit peaks.Unit, t dtype.Type) 
 		return []launch.Step{launch.Launch(kernel, wave, at["out"], T(factor), T(addend), int32(rounds))}
 	}
 	return c, err
-}
-
-// TensorInstruction names what the Tensor case runs on a GPU.
-func (p Planner) TensorInstruction() string {
-	if p.Properties.Major < 8 {
-		return "mma.sync.m16n8k8"
-	}
-	return "mma.sync.m16n8k16"
-}
-
-// TensorReach is the share of the tensor peak that TensorInstruction can reach, or 0 if that is not
-// known. The large chips from Hopper on keep their full rate for newer instructions.
-func (p Planner) TensorReach() float64 {
-	switch p.Properties.Major {
-	case 7, 8, 12:
-		return 1
-	case 9:
-		return 0.6 // measured
-	}
-	return 0
-}
-
-// Tensor returns a case of f16 matrix products with f32 sums. Its peak is that of peaks.Tensor. It is
-// skipped where the instruction is missing.
-func (p Planner) Tensor() (*workload.Case, error) {
-	const m, n, k, warp = 16, 8, 16, 32
-	const perRound = stepsPerRound * 2 * m * n * k / warp
-	const startingSums = 0 + 1 + 2 + 3
-	wave, rounds := p.fullWave(), p.roundsFor(perRound, cmp.Or(peaks.PerClock(p.Properties, peaks.Tensor), 1024)/2)
-	factors := workload.Buffer{Name: "factors", Type: dtype.F16, Shape: []int64{m + n, k}, Content: smallIntegers{}}
-	out := workload.Buffer{Type: dtype.F32, Shape: []int64{wave.Threads() / warp, m, n}}
-	c := newCase("arithmetic", string(peaks.Tensor), out, repeating(func() []float64 {
-		sums := make([]float64, m*n)
-		for i := range int64(m * n) {
-			for j := range int64(k) {
-				sums[i] += smallInteger(i/n*k+j) * smallInteger((m+i%n)*k+j)
-			}
-			sums[i] = sums[i]*float64(rounds*stepsPerRound) + startingSums
-		}
-		return sums
-	}), factors)
-	kernel, err := p.Table.Get(launch.Key{Kernel: "ceilings", Variant: "tensor"})
-	c.Flops, c.Unit = wave.Threads()*rounds*perRound, peaks.Tensor
-	c.Steps = func(at workload.Addresses) []launch.Step {
-		return []launch.Step{launch.Launch(kernel, wave, at["factors"], at["out"], int32(rounds))}
-	}
-	if gpu := p.Properties; gpu.GPU && 10*gpu.Major+gpu.Minor < 75 {
-		c.Skip = "needs compute capability 7.5"
-	}
-	return c, err
-}
-
-// smallIntegers run from -3 to 3, so that every sum of their products is exact.
-type smallIntegers struct{}
-
-func smallInteger(i int64) float64 { return float64(i*i%101%7 - 3) }
-
-func (smallIntegers) ReadAs(t dtype.Type, first int64, raw []byte) error {
-	values := make([]float64, len(raw)/t.Size())
-	for i := range values {
-		values[i] = smallInteger(first + int64(i))
-	}
-	t.Encode(raw, values)
-	return nil
 }

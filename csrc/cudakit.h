@@ -93,6 +93,8 @@ typedef struct {
   int stream;
   ck_address kernel;
   uint32_t grid[3], block[3], shared_bytes;
+  uint32_t cluster[3]; /* zero leaves it to the kernel */
+  uint8_t cluster_policy, has_carveout, carveout_percent;
   ck_address dst, src;
   uint64_t bytes;
   uint8_t fill_byte, cooperative;
@@ -137,6 +139,10 @@ ck_status ck_enable_peer(ck_executor* executor, int device, int peer, int* direc
 ck_status ck_alloc(ck_executor* executor, int device, ck_memory memory, size_t bytes,
                    ck_address* address);
 ck_status ck_free(ck_executor* executor, int device, ck_memory memory, ck_address address);
+/* Allocates device memory at an address, or fails with cudaErrorAlreadyMapped. Both the address and
+ * the size are multiples of 2 MiB. */
+ck_status ck_map(ck_executor* executor, int device, ck_address address, size_t bytes);
+ck_status ck_unmap(ck_executor* executor, int device, ck_address address, size_t bytes);
 enum { CK_IPC_HANDLE_BYTES = 64 };
 /* Writes the handle with which another process opens an allocation of CK_DEVICE_MEMORY. */
 ck_status ck_share(ck_executor* executor, int device, ck_address allocation, void* handle);

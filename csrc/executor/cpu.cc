@@ -1,6 +1,7 @@
 // The CPU executor. It walks a kernel's grid block by block on all cores, and runs a block's
 // threads one after another, which is why barriers have to go through block_step.
 #include <sched.h>
+#include <sys/mman.h>
 
 #include <algorithm>
 #include <atomic>
@@ -97,6 +98,7 @@ class Executor final : public ck_executor {
   const char* error_name(int code) override {
     if (code == kOutOfMemory.code) return "cudaErrorMemoryAllocation";
     if (code == kInvalidConfiguration.code) return "cudaErrorInvalidConfiguration";
+    if (code == kAddressTaken.code) return "cudaErrorAlreadyMapped";
     return "cudaErrorNotSupported";
   }
 
@@ -128,6 +130,20 @@ class Executor final : public ck_executor {
 
   ck_status release(int, ck_memory, void* address) override {
     free(address);
+    return kSuccess;
+  }
+
+  ck_status map(int, ck_address address, size_t bytes) override {
+    void* const mapped =
+        mmap(pointer(address), bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (mapped == MAP_FAILED) return kOutOfMemory;
+    if (mapped == pointer(address)) return kSuccess;
+    munmap(mapped, bytes);
+    return kAddressTaken;
+  }
+
+  ck_status unmap(int, ck_address address, size_t bytes) override {
+    munmap(pointer(address), bytes);
     return kSuccess;
   }
 

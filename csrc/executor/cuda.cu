@@ -6,6 +6,7 @@
 #include <mutex>
 
 #include "../table/table.h"
+#include "cuda_mapping.cuh"
 #include "cuda_sampler.cuh"
 
 namespace cudakit::gpu {
@@ -129,6 +130,16 @@ class Executor final : public ck_executor {
     }
     CK_TRY(cudaSetDevice(device));
     return status_of(memory == CK_PINNED ? cudaFreeHost(address) : cudaFree(address));
+  }
+
+  ck_status map(int device, ck_address address, size_t bytes) override {
+    CK_TRY(cudaSetDevice(device));
+    return gpu::map(device, address, bytes);
+  }
+
+  ck_status unmap(int device, ck_address address, size_t bytes) override {
+    CK_TRY(cudaSetDevice(device));
+    return gpu::unmap(address, bytes);
   }
 
   ck_status share(int device, void* allocation, void* handle) override {

@@ -93,16 +93,44 @@ class Queue {
   }
 
   static ck_status launch(const Step& step, cudaStream_t stream) {
-    const dim3 grid(step.grid[0], step.grid[1], step.grid[2]);
-    const dim3 block(step.block[0], step.block[1], step.block[2]);
-    CK_TRY(allow_shared_bytes(pointer(step.kernel), step.shared_bytes));
+    constexpr unsigned kPortableCluster = 8;
     const void* const kernel = pointer(step.kernel);
+    CK_TRY(allow_shared_bytes(kernel, step.shared_bytes));
+    if (step.cluster[0] * step.cluster[1] * step.cluster[2] > kPortableCluster) {
+      CK_TRY(cudaFuncSetAttribute(kernel, cudaFuncAttributeNonPortableClusterSizeAllowed, 1));
+    }
+
+    cudaLaunchAttribute attributes[4] = {};
+    cudaLaunchConfig_t config = {};
+    config.gridDim = dim3(step.grid[0], step.grid[1], step.grid[2]);
+    config.blockDim = dim3(step.block[0], step.block[1], step.block[2]);
+    config.dynamicSmemBytes = step.shared_bytes;
+    config.stream = stream;
+    config.attrs = attributes;
+    const auto add = [&](cudaLaunchAttributeID id) -> cudaLaunchAttributeValue& {
+      attributes[config.numAttrs].id = id;
+      return attributes[config.numAttrs++].val;
+    };
+    if (step.cooperative) add(cudaLaunchAttributeCooperative).cooperative = 1;
+    if (step.cluster[0] != 0) {
+      add(cudaLaunchAttributeClusterDimension).clusterDim = {step.cluster[0], step.cluster[1],
+                                                             step.cluster[2]};
+    }
+    if (step.cluster_policy != 0) {
+      add(cudaLaunchAttributeClusterSchedulingPolicyPreference).clusterSchedulingPolicyPreference =
+          static_cast<cudaClusterSchedulingPolicy>(step.cluster_policy);
+    }
+    if (step.has_carveout) {
+      add(cudaLaunchAttributePreferredSharedMemoryCarveout).sharedMemCarveout =
+          step.carveout_percent;
+    }
+
     void** const args = step.arguments->pointers.data();
-    return status_of(
-        step.cooperative
-            ? cudaLaunchCooperativeKernel(kernel, grid, block, args, step.shared_bytes, stream)
-            : cudaLaunchKernel(kernel, grid, block, args, step.shared_bytes, stream),
-        CK_AT_LAUNCH);
+    return status_of(config.numAttrs == 0
+                         ? cudaLaunchKernel(kernel, config.gridDim, config.blockDim, args,
+                                            step.shared_bytes, stream)
+                         : cudaLaunchKernelExC(&config, kernel, args),
+                     CK_AT_LAUNCH);
   }
 
   cudaError_t prefetch(const void* data, size_t bytes, bool to_host, cudaStream_t stream) const {

@@ -11,6 +11,7 @@
 namespace cudakit {
 
 inline constexpr ck_status kSuccess{0, CK_AT_CALL};
+inline constexpr ck_status kAddressTaken{208, CK_AT_CALL};  // cudaErrorAlreadyMapped
 
 // A step with its own copy of a launch's arguments.
 struct Step : ck_step {
@@ -67,6 +68,8 @@ struct ck_executor {
 
   virtual ck_status alloc(int device, ck_memory memory, size_t bytes, void** address) = 0;
   virtual ck_status release(int device, ck_memory memory, void* address) = 0;
+  virtual ck_status map(int device, ck_address address, size_t bytes) = 0;
+  virtual ck_status unmap(int device, ck_address address, size_t bytes) = 0;
   virtual ck_status share(int device, void* allocation, void* handle) = 0;
   virtual ck_status copy(int device, void* dst, const void* src, size_t bytes) = 0;
 

@@ -57,6 +57,14 @@ ck_status ck_free(ck_executor* executor, int device, ck_memory memory, ck_addres
   return executor->release(device, memory, pointer(address));
 }
 
+ck_status ck_map(ck_executor* executor, int device, ck_address address, size_t bytes) {
+  return executor->map(device, address, bytes);
+}
+
+ck_status ck_unmap(ck_executor* executor, int device, ck_address address, size_t bytes) {
+  return executor->unmap(device, address, bytes);
+}
+
 ck_status ck_share(ck_executor* executor, int device, ck_address allocation, void* handle) {
   return executor->share(device, pointer(allocation), handle);
 }

@@ -47,6 +47,9 @@ type Device interface {
 	EnablePeer(peer Properties) (direct bool, err error)
 	Alloc(memory Memory, bytes int64) (Address, error)
 	Free(memory Memory, address Address) error
+	// Map allocates device memory that covers a range, or fails with CodeAddressTaken. Callers that ask for the
+	// same range share the memory, until the last has unmapped it.
+	Map(Range) (unmap func() error, err error)
 	// Share returns the CUDA IPC handle with which another process opens an allocation of DeviceMemory,
 	// given its start. That process must close it before it is freed. The CPU executor has no such thing.
 	Share(allocation Address) ([]byte, error)

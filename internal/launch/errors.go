@@ -15,6 +15,7 @@ const (
 	CodeInvalidConfiguration = 9
 	CodeInsufficientDriver   = 35
 	CodeNoDevice             = 100
+	CodeAddressTaken         = 208
 	CodeNoKernelImage        = 209
 	CodeIllegalAddress       = 700
 )

@@ -138,6 +138,8 @@ func (e *Error) machineTrouble() (cause, remedy string) {
 	case 200:
 		return fmt.Sprintf("the driver (CUDA %v) cannot load the compiled code, as when nvcc is a major version ahead", e.Versions.Driver),
 			"set CUDAKIT_NVCC to an nvcc of the driver's major version, or update the driver"
+	case CodeAddressTaken:
+		return "memory must lie at an address that this process already uses", "run again, since each process is laid out anew"
 	case codeBadPTX, codeNoJIT, codeJITOff:
 		return fmt.Sprintf("this binary has no machine code for %s, and the driver cannot compile its PTX", e.Device.Architecture()), e.rebuild()
 	case 304:

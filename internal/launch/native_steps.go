@@ -26,10 +26,7 @@ func newSteps(steps []Step) (*C.ck_steps, error) {
 			dst: C.ck_address(step.Dst), src: C.ck_address(step.Src), bytes: C.uint64_t(step.Bytes), fill_byte: C.uint8_t(step.FillByte),
 		}
 		if step.Kernel != nil {
-			native.kernel = C.ck_address(step.Kernel.Handle)
-			if step.Kernel.Cooperative {
-				native.cooperative = 1
-			}
+			setKernel(&native, step.Kernel)
 		}
 		for axis := range native.grid {
 			native.grid[axis], native.block[axis] = C.uint32_t(step.Geometry.Grid[axis]), C.uint32_t(step.Geometry.Block[axis])
@@ -42,6 +39,21 @@ func newSteps(steps []Step) (*C.ck_steps, error) {
 		C.ck_steps_add(list, &native, args, firstSize, C.size_t(len(sizes)))
 	}
 	return list, nil
+}
+
+func setKernel(step *C.ck_step, k *Kernel) {
+	step.kernel = C.ck_address(k.Handle)
+	if k.Cooperative {
+		step.cooperative = 1
+	}
+	for axis, blocks := range k.Cluster {
+		step.cluster[axis] = C.uint32_t(blocks)
+	}
+	step.cluster_policy = C.uint8_t(k.ClusterPolicy)
+	if k.Carveout != nil {
+		step.has_carveout = 1
+		step.carveout_percent = C.uint8_t(*k.Carveout)
+	}
 }
 
 // describe names the work in an error. A fault at completion cannot be pinned on one step.

@@ -28,8 +28,18 @@ type Kernel struct {
 	Handle         Handle
 	// Cooperative means that the kernel synchronises its whole grid.
 	Cooperative bool
+	Attributes
 	// StartsWork means that a function's kernels may launch others or steer a graph, which CUPTI may not record.
 	StartsWork bool
+}
+
+// Attributes are what a launch may ask for beyond its geometry. The zero value asks for nothing.
+type Attributes struct {
+	Cluster Dim // in blocks
+	// ClusterPolicy is a cudaClusterSchedulingPolicy.
+	ClusterPolicy uint8
+	// Carveout, if not nil, is the percentage of L1 that is preferred as shared memory.
+	Carveout *uint8
 }
 
 // Handle is what an executor knows a kernel by: on a GPU, a cudaKernel_t or a __global__ function.

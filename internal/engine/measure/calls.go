@@ -55,7 +55,7 @@ func (g *groupRun) callLayout(m *member) (layout, error) {
 	d := g.layoutInput(m)
 	l := layout{launches: 1, sets: 1, evicts: !d.hot}
 	// A --setup function knows only the first set, and recurring work must not fall on an untimed call.
-	isFixed := slices.ContainsFunc(m.Buffers, func(b workload.Buffer) bool { return b.Fixed })
+	isFixed := !workload.CanRotate(m.Buffers) || slices.ContainsFunc(m.Buffers, func(b workload.Buffer) bool { return b.Fixed })
 	l.warmsCode = l.evicts && !isFixed && m.period == 0 && workload.SetBytes(m.Buffers) <= d.l2/8
 	if l.warmsCode {
 		return l, g.workspace.Rotate(m.Buffers, 2)

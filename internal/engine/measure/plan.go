@@ -51,7 +51,7 @@ func (g *groupRun) plan(ctx context.Context, m *member) (l layout, err error) {
 		return l, err
 	}
 	// A round of a period takes that many samples, which must each be one launch.
-	d.single = m.resetsAreSlow || m.period > 0
+	d.single = m.resetsAreSlow || m.period > 0 || !workload.CanRotate(m.Buffers) && !d.hot
 	if !d.plausibleAt(g.target.Device.Properties().PeakGBPerS) {
 		d.touched = 1 // it reads only part of its buffers, and there is no telling how little
 	}

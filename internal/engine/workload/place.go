@@ -21,6 +21,9 @@ type View struct {
 	Bytes, Offset int64
 	// Slack is unused memory after the guard band, for a kernel that may write further than that.
 	Slack int64
+	// Address, if not 0, is where the allocation must start, as when its contents point into it. It then has
+	// no copies to rotate through.
+	Address launch.Address
 }
 
 // Overlaps reports whether two buffers are views that share some bytes.
@@ -60,12 +63,12 @@ func blockKeyOf(b Buffer) key {
 	if b.View.Allocation == "" {
 		return keyOf(b)
 	}
-	return key{memory: b.Memory, view: View{Allocation: b.View.Allocation, Bytes: b.View.Bytes}}
+	return key{memory: b.Memory, view: View{Allocation: b.View.Allocation, Bytes: b.View.Bytes, Address: b.View.Address}}
 }
 
 // block is an allocation that holds one buffer, or several views.
 type block struct {
-	base launch.Address // as Alloc returned it
+	base launch.Address // by which Release knows it
 	// sets are the copies that timing rotates through. The first lies between guard bands.
 	sets    []launch.Address
 	regions []*region
@@ -125,7 +128,14 @@ func (w *Workspace) addBlocks(buffers []Buffer) error {
 		}
 	}
 	for _, b := range missing {
-		base, err := w.Alloc(b.Memory, roundUp(w.guard)+b.blockBytes()+w.guard+b.View.Slack)
+		bytes := roundUp(w.guard) + b.blockBytes() + w.guard + b.View.Slack
+		base := b.View.Address.Offset(-roundUp(w.guard))
+		var err error
+		if b.View.Address == 0 {
+			base, err = w.Alloc(b.Memory, bytes)
+		} else {
+			err = w.allocAt(launch.Range{Address: base, Bytes: bytes})
+		}
 		if err != nil {
 			return err
 		}

@@ -1,6 +1,7 @@
 package workload_test
 
 import (
+	"errors"
 	"slices"
 	"strings"
 	"testing"
@@ -128,5 +129,26 @@ func TestOnlyRandomBuffersThatAreNotFixedAreRedrawn(t *testing.T) {
 	}
 	if !slices.Equal(changed, []bool{true, false, false}) {
 		t.Errorf("got %v", changed)
+	}
+}
+
+func TestAViewLiesAtItsAddress(t *testing.T) {
+	const address = 0x5a0_0000_1200
+	x := view("x", 2, 20, workload.Input)
+	x.View.Address = address
+	first, second := workspaceWith(t, x), workspaceWith(t, x)
+	if first.Address(x) != address+8 || workload.CanRotate([]workload.Buffer{x}) {
+		t.Fatalf("it lies at %#x, or may be moved", first.Address(x))
+	}
+	must(t, first.Close())
+	if got := valueAt(t, second, address+8); got != 2 {
+		t.Errorf("once another workspace has let go of it, it starts with %v", got)
+	}
+
+	other := view("y", 0, 1, workload.Input)
+	other.View = workload.View{Allocation: "wider", Bytes: 2 * launch.MapGranule, Address: address}
+	err := second.Add([]workload.Buffer{other})
+	if refusal, is := errors.AsType[*launch.Error](err); !is || refusal.Code != launch.CodeAddressTaken {
+		t.Errorf("an address that is in use gave %v", err)
 	}
 }

@@ -2,6 +2,7 @@ package workload
 
 import (
 	"context"
+	"slices"
 
 	"cudakit/internal/launch"
 )
@@ -26,6 +27,11 @@ func (w *Workspace) Sets(buffers []Buffer) int {
 		}
 	}
 	return max(sets, 1)
+}
+
+// CanRotate reports whether the buffers may lie anywhere, so that a copy of them can serve.
+func CanRotate(buffers []Buffer) bool {
+	return !slices.ContainsFunc(buffers, func(b Buffer) bool { return b.View.Address != 0 })
 }
 
 // Rotate gives each device buffer that many sets, all copies of the first as it is now.

@@ -27,8 +27,8 @@ type Workspace struct {
 }
 
 type allocation struct {
-	memory  launch.Memory
 	address launch.Address
+	free    func() error
 }
 
 func roundUp(n int64) int64 { return (n + alignment - 1) / alignment * alignment }
@@ -64,24 +64,32 @@ func (w *Workspace) Alloc(memory launch.Memory, bytes int64) (launch.Address, er
 	}
 	address, err := w.Device.Alloc(memory, bytes)
 	if err == nil {
-		w.owned = append(w.owned, allocation{memory, address})
+		w.owned = append(w.owned, allocation{address, func() error { return w.Device.Free(memory, address) }})
 	}
 	return address, err
+}
+
+func (w *Workspace) allocAt(r launch.Range) error {
+	unmap, err := w.Device.Map(r)
+	if err == nil {
+		w.owned = append(w.owned, allocation{r.Address, unmap})
+	}
+	return err
 }
 
 // Release frees early what Alloc returned.
 func (w *Workspace) Release(address launch.Address) error {
 	i := slices.IndexFunc(w.owned, func(a allocation) bool { return a.address == address })
-	memory := w.owned[i].memory
+	free := w.owned[i].free
 	w.owned = slices.Delete(w.owned, i, i+1)
-	return w.Device.Free(memory, address)
+	return free()
 }
 
 // Close frees everything.
 func (w *Workspace) Close() error {
 	var errs []error
 	for _, a := range w.owned {
-		errs = append(errs, w.Device.Free(a.memory, a.address))
+		errs = append(errs, a.free())
 	}
 	for _, module := range w.modules {
 		errs = append(errs, module.Unload())

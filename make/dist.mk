@@ -60,5 +60,6 @@ dist: dist-tree
 	mkdir dist
 	tar -C $(DIST_WORK) --sort=name --owner=0 --group=0 --numeric-owner -czf dist/$(DIST_NAME).tar.gz $(DIST_NAME)
 	scripts/build-deb $(DIST_TREE) $(VERSION)+cuda$(CUDA_VERSION) $(LEAST_GLIBC) $(LEAST_DRIVER) dist
-	cd dist && sha256sum *.tar.gz *.deb > SHA256SUMS
+	$(GO) run ./tools/wheel $(DIST_TREE) $(VERSION)+cuda$(CUDA_VERSION) $(LEAST_GLIBC) $(LEAST_DRIVER) dist
+	cd dist && sha256sum *.tar.gz *.deb *.whl > SHA256SUMS
 	@cat $(DIST_DOCS)/REQUIREMENTS

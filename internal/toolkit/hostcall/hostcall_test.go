@@ -85,7 +85,7 @@ func write(t *testing.T, path, text string) string {
 
 func TestCalls(t *testing.T) {
 	call := open(t, nvcc.Request{Path: "testdata/calls.cu", Defines: []string{"STEP=1"}, Functions: []string{
-		"apply", "count", "pick(int*, char)", "throws", "throwsNumber", "returns", "returnsNumber",
+		"apply", "count", "countDown", "pick(int*, char)", "throws", "throwsNumber", "returns", "returnsNumber",
 	}})
 	t.Run("arguments and defaults", func(t *testing.T) {
 		x, affine, stream := [2]float32{1, 2}, [16]float32{2, 1}, []byte(nil)
@@ -96,6 +96,15 @@ func TestCalls(t *testing.T) {
 		failsWith(t, call("apply", &x), 0, "with 1 arguments")
 		failsWith(t, call("apply", &x, int32(1), affine, stream), 0, "argument 1 has 4 bytes")
 		failsWith(t, call("returnsNumber", int32(1)), 0, "with 1 arguments")
+	})
+	t.Run("struct by reference", func(t *testing.T) {
+		x := make([]float32, 2)
+		var pinned runtime.Pinner
+		pinned.Pin(&x[0])
+		defer pinned.Unpin()
+		arguments := [2]uint64{uint64(uintptr(unsafe.Pointer(&x[0]))), 2}
+		must(t, errors.Join(call("countDown", arguments), call("countDown", arguments)))
+		equal(t, [2]float32(x), [2]float32{2, 2}) // each call has its own copy
 	})
 	t.Run("overload", func(t *testing.T) {
 		var chosen int32

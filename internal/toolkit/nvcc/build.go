@@ -24,6 +24,7 @@ type result struct {
 	Instances          map[string]string // the symbol of each template that was asked for
 	Variables          []abi.Variable
 	Functions          []Function
+	TensorFunctions    []TensorFunction
 	Declarations       []declaration
 	Arch               string
 	NVCC, SourceSHA256 string
@@ -72,7 +73,7 @@ func (c *Compiler) newBuilder(j *job) (*builder, error) {
 		return nil, err
 	}
 	b := &builder{job: *j, workspace: space, nvcc: c.Path}
-	b.wrapper = wrapper{source: b.Source, Instances: slices.Clone(b.Instances), Functions: slices.Clone(b.Functions)}
+	b.wrapper = wrapper{source: b.Source, Instances: slices.Clone(b.Instances), Functions: slices.Clone(b.Functions), Bindings: b.Bindings}
 	files := supportFiles()
 	if b.embedded != nil {
 		files = b.embedded
@@ -139,6 +140,11 @@ func (c *Compiler) build(ctx context.Context, j *job) (*result, error) {
 }
 
 func (b *builder) buildSource(ctx context.Context) (*result, error) {
+	if b.Product == productExtension {
+		if err := b.useTorch(ctx, "PyTorch's headers"); err != nil {
+			return nil, err
+		}
+	}
 	output, err := b.compileWithRetries(ctx)
 	if err != nil {
 		return nil, err
@@ -153,18 +159,26 @@ func (b *builder) buildSource(ctx context.Context) (*result, error) {
 	if err != nil {
 		return nil, b.unreadable(err)
 	}
-	if b.embedded == nil && b.Product != productListing {
+	if b.isForLaunches() {
 		built.Sources = b.deviceSources()
 	}
 	switch {
 	case b.Product == productLibrary:
 		err = b.finishLibrary(ctx, built)
+	case b.Product == productExtension:
+		err = b.finishExtension(ctx, built)
 	case b.Product == productListing:
 		built.Functions, err = b.listFunctions()
 	case b.Options.Relocatable:
 		built.cubin, err = b.linkCubin(ctx)
 	}
 	return built, err
+}
+
+// isForLaunches reports whether cudakit may launch the kernels itself, and so needs their parameters' names and
+// a delayed build.
+func (j *job) isForLaunches() bool {
+	return j.embedded == nil && (j.Product == productCubin || j.Product == productLibrary)
 }
 
 func (b *builder) unreadable(err error) error {
@@ -190,7 +204,11 @@ func (b *builder) writePreprocessorArguments() error {
 	if b.embedded != nil {
 		includes = slices.Concat([]string{b.path(sourcesFolder)}, includes)
 	}
-	system := slices.Concat([]string{b.path(glibcFolder)}, b.Options.SystemIncludes)
+	ours := []string{b.path(glibcFolder)}
+	if b.Product == productExtension {
+		ours = append(ours, b.path(sourcesFolder, "unregistered"))
+	}
+	system := slices.Concat(ours, b.Options.SystemIncludes)
 	return b.writeArguments(responseName, slices.Concat(prefixed("-I", includes), b.Options.Macros, systemIncludes(system)))
 }
 
@@ -202,7 +220,7 @@ func (b *builder) compile(ctx context.Context) (tool.Output, error) {
 	debugCtx, stopDebug := context.WithCancel(ctx)
 	defer stopDebug()
 	var debug, units errgroup.Group
-	if b.embedded == nil && b.Product != productListing && b.units[0].language == languageCUDA && !b.reusesSignatures() {
+	if b.isForLaunches() && b.units[0].language == languageCUDA && !b.reusesSignatures() {
 		debug.Go(func() error { return b.compileDebug(debugCtx) })
 	}
 	outputs := make([]tool.Output, len(b.units)+1)

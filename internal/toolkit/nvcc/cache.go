@@ -20,7 +20,7 @@ import (
 const (
 	cacheVariable = "CUDAKIT_CACHE_DIR"
 	// cacheFolder must change whenever the manifest or the meaning of its contents does.
-	cacheFolder = "modules-v8"
+	cacheFolder = "modules-v9"
 	cacheLimit  = 256 << 20
 	// evictionGrace spares files that another process has been handed but may not have loaded yet.
 	evictionGrace = time.Hour

@@ -169,7 +169,7 @@ func (b *builder) rehearseLink(ctx context.Context, cached *result) error {
 		_, err := b.dryRun(ctx, linkStep, b.cubinLinkArguments())
 		return err
 	}
-	if b.Product != productLibrary {
+	if b.Product != productLibrary && b.Product != productExtension {
 		return nil
 	}
 	b.addRequestedLibraries()

@@ -25,6 +25,10 @@ type declaration struct {
 	Defaults       int      // how many of them have one
 	Side           side
 	HasBody        bool
+
+	// The cache does not keep these.
+	head, body string   // head is the result and the name
+	values     []string // the default of each parameter, or ""
 }
 
 func (d declaration) paramList() string { return "(" + strings.Join(d.Params, ", ") + ")" }
@@ -43,6 +47,7 @@ func scanDeclarations(code string) []declaration {
 	var found []declaration
 	var scope []string               // a name, which may be empty, for each open namespace
 	start, braces, parens := 0, 0, 0 // other braces are skipped with their contents
+	bodyStart := 0                   // of the function that is open, if any
 	code = literal.ReplaceAllString(code, `""`)
 	for i, c := range code {
 		switch {
@@ -59,6 +64,10 @@ func scanDeclarations(code string) []declaration {
 		switch {
 		case c == '}' && braces > 0:
 			braces--
+			if braces == 0 && bodyStart > 0 {
+				found[len(found)-1].body = code[bodyStart:i]
+				bodyStart = 0
+			}
 		case c == '}':
 			scope = scope[:max(0, len(scope)-1)]
 		case braces == 0:
@@ -70,6 +79,9 @@ func scanDeclarations(code string) []declaration {
 			if d, ok := parseDeclaration(scope, text); ok {
 				d.Side, d.HasBody = sideOf(statement), c == '{'
 				found = append(found, d)
+				if d.HasBody {
+					bodyStart = i
+				}
 			}
 		}
 		if c == '{' {
@@ -106,14 +118,16 @@ func parseDeclaration(scope []string, text string) (d declaration, ok bool) {
 	}
 	path := strings.Join(scope, ":") + ":" + head[1]
 	d.Name = strings.Join(strings.FieldsFunc(path, func(r rune) bool { return r == ':' }), "::")
+	d.head = head[0]
 	list := text[len(head[0])-1:]
 	for _, param := range splitList(list[1:max(1, bracketEnd(list)-1)]) {
-		param, _, hasDefault := strings.Cut(param, "=")
+		param, value, hasDefault := strings.Cut(param, "=")
 		if hasDefault {
 			d.Defaults++
 		}
 		if param != "void" {
 			d.Params = append(d.Params, strings.TrimSpace(param))
+			d.values = append(d.values, strings.TrimSpace(value))
 		}
 	}
 	return d, true

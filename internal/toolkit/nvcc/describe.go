@@ -53,7 +53,7 @@ func (b *builder) describeDeviceCode(ctx context.Context, built *result, own own
 		kernel.Params = paramsForSizes(params, mangledTypes(symbol), entry.paramSizes)
 		if !own.has(kernel.Name) {
 			built.LibraryKernels = append(built.LibraryKernels, symbol)
-		} else if b.embedded == nil && len(kernel.Params) > 0 && !found {
+		} else if b.isForLaunches() && len(kernel.Params) > 0 && !found {
 			built.Warnings = append(built.Warnings, fmt.Sprintf("%s: warning: the parameters of %s have no names, "+
 				"as a compile with -G did not describe them; call them arg0, arg1 and so on", b.Source, kernel.Name))
 		}

@@ -1,6 +1,7 @@
 package nvcc
 
 import (
+	"cmp"
 	"context"
 	"regexp"
 	"slices"
@@ -46,7 +47,8 @@ func (e *CompileError) FailureKind() failure.Kind { return failure.Input }
 
 // compileError shows the compiler's own message, and blames the machine if the source is not at fault.
 func (b *builder) compileError(ctx context.Context, log string) error {
-	message := b.asTyped(b.cleanLog(log))
+	// If only the wrapper's own code has errors, they are all that there is to show.
+	message := b.asTyped(cmp.Or(b.cleanLog(log), b.portable(log)))
 	says := func(phrases ...string) bool {
 		return slices.ContainsFunc(phrases, func(phrase string) bool { return strings.Contains(log, phrase) })
 	}

@@ -50,7 +50,8 @@ func (c *hostCode) param(entry *dwarf.Entry) hostParam {
 	switch {
 	case t == nil:
 		t, passable = namedType("(unreadable)"), false
-	case isReference && !t.Const && declared.Tag == dwarf.TagReferenceType:
+	case isReference && !t.Const && declared.Tag == dwarf.TagReferenceType && t.Kind != abi.Struct:
+		// A number is passed so in order to be written, and no output would show that. A struct holds the arguments.
 		t, passable = namedType(t.Name+"&"), false
 	case pointee != nil && pointee.Val(dwarf.AttrName) == "CUstream_st":
 		t, passable = &abi.Type{Kind: abi.Stream, Name: "cudaStream_t", Size: pointerSize}, true

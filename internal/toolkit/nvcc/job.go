@@ -26,7 +26,7 @@ type Request struct {
 	Flags    []string // further arguments for nvcc, one each
 	Env      []string // "NAME=VALUE", for the compiler, on top of our environment
 
-	// The rest are for CompileLibrary, and Compile ignores them.
+	// The rest are for CompileLibrary and CompileExtension, and Compile ignores them.
 	Functions []string // host functions, named as kernels are
 	With      []string // more sources
 	Link      []string // libraries beyond NVIDIA's: names as for -l, or paths
@@ -36,10 +36,11 @@ type Request struct {
 type product string
 
 const (
-	productCubin   product = "cubin"
-	productLibrary product = "library"
-	productListing product = "listing" // of host functions
-	productTracer  product = "tracer"
+	productCubin     product = "cubin"
+	productLibrary   product = "library"
+	productExtension product = "extension" // of PyTorch
+	productListing   product = "listing"   // of host functions
+	productTracer    product = "tracer"
 )
 
 // job is a checked request. Its exported fields are the key under which the cache looks for a build.
@@ -50,8 +51,9 @@ type job struct {
 	Options      options
 	Instances    []typedName // templates to instantiate
 	Functions    []typedName
-	With         []string // absolute
-	NeedsKernels bool     // so the source is CUDA, whatever its extension
+	Bindings     []binding // in place of Functions, for an extension
+	With         []string  // absolute
+	NeedsKernels bool      // so the source is CUDA, whatever its extension
 	NVCC         string
 	Env          []string
 
@@ -163,7 +165,7 @@ func (j *job) key() string {
 	support, _ := hashFiles(supportFiles()) // they are in our binary
 	// Once a retry has chosen an older g++, nvcc's commands no longer show this variable.
 	hostCompiler := j.getenv("NVCC_CCBIN")
-	return hashTexts(j.Product, j.Source, j.Content, j.Options, j.Instances, j.Functions, j.With, j.NeedsKernels, j.NVCC, j.Env, support, hostCompiler)
+	return hashTexts(j.Product, j.Source, j.Content, j.Options, j.Instances, j.Functions, j.Bindings, j.With, j.NeedsKernels, j.NVCC, j.Env, support, hostCompiler)
 }
 
 // absolute is filepath.Abs without its cleaning, which would change what "link/.." means.

@@ -3,7 +3,6 @@ package nvcc
 import (
 	"context"
 	"os"
-	"slices"
 
 	"cudakit/internal/base/abi"
 )
@@ -77,16 +76,14 @@ func (c *Compiler) Functions(ctx context.Context, r Request) ([]Function, error)
 }
 
 func (b *builder) finishLibrary(ctx context.Context, built *result) error {
-	linked, err := b.linkLibrary(ctx)
+	err := b.link(ctx, built)
 	if err != nil {
-		// A parameter such as a torch::Tensor also makes the link fail. Naming the parameter helps more.
+		// A parameter such as a library's class may also make the link fail. Naming the parameter helps more.
 		if _, unfit := b.describeFunctions(b.path(releaseFolder, wrapperStem+".o")); isUnpassable(unfit) {
 			return unfit
 		}
 		return err
 	}
-	built.Inputs.add(linked...)
-	built.Files = append(built.Files, slices.DeleteFunc(linked, b.isInstalled)...)
 	if built.Functions, err = b.describeFunctions(b.path(libraryName)); err != nil {
 		return err
 	}

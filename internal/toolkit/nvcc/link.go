@@ -33,7 +33,8 @@ func (b *builder) cubinLinkArguments() []string {
 
 // exports hides every other symbol. So libraries cannot clash, and the linker drops main and all else
 // that the requested functions do not use, with whatever undefined symbols that has.
-const exports = "{ global: cudakit_run; cudakit_held_thunk; cudakit_kernel; cudakit_variable; cudakit_instance_*; local: *; };\n"
+const exports = "{ global: cudakit_run; cudakit_held_thunk; cudakit_kernel; cudakit_variable; cudakit_instance_*; " +
+	"PyInit_" + ExtensionModule + "; local: *; };\n"
 
 const libraryName = "library.so"
 
@@ -47,30 +48,29 @@ var (
 	undefinedSymbol = regexp.MustCompile("undefined reference to [`'](.*)'|undefined (?:hidden )?symbol: (.*)")
 	missingLibrary  = regexp.MustCompile(`(?:cannot find|unable to find library) -l:?([^:\s]+)`)
 	torchSymbol     = regexp.MustCompile(`\b(c10|at|torch|caffe2)::`)
+	pythonSymbol    = regexp.MustCompile(`^_?Py`)
 	openMPSymbol    = regexp.MustCompile(`^(omp|GOMP)_`)
 )
 
-// linkLibrary links the objects, and again with more libraries while symbols are missing that known
-// ones have. It returns the files that the linker opened.
-func (b *builder) linkLibrary(ctx context.Context) (linked []string, err error) {
+// link links the objects, and again with more libraries while symbols are missing that known ones have.
+// It adds the files that the linker opened to built.
+func (b *builder) link(ctx context.Context, built *result) error {
 	b.addRequestedLibraries()
 	for {
 		args, err := b.prepareLink()
 		if err != nil {
-			return nil, err
+			return err
 		}
 		output, err := b.runStep(ctx, linkStep, args)
 		if err != nil {
-			return nil, err
+			return err
 		}
-		if !output.Failed {
-			return b.linkedFiles(output.Stdout), nil
-		}
-		var undefined []string
-		for _, match := range undefinedSymbol.FindAllStringSubmatch(output.Stderr, -1) {
-			if symbol := match[1] + match[2]; !slices.Contains(undefined, symbol) {
-				undefined = append(undefined, symbol)
-			}
+		undefined := b.undefinedIn(output.Stderr)
+		if !output.Failed && len(undefined) == 0 {
+			linked := b.linkedFiles(output.Stdout)
+			built.Inputs.add(linked...)
+			built.Files = append(built.Files, slices.DeleteFunc(linked, b.isInstalled)...)
+			return nil
 		}
 		tried := slices.Clone(b.libraries.names)
 		for _, symbol := range undefined {
@@ -79,12 +79,29 @@ func (b *builder) linkLibrary(ctx context.Context) (linked []string, err error) 
 			}
 		}
 		if len(b.libraries.names) == len(tried) {
-			return nil, b.linkError(ctx, output.Stderr, undefined)
+			return b.linkError(ctx, output.Stderr, undefined)
 		}
 	}
 }
 
+// undefinedIn lists the symbols that the linker missed. Python itself has those of its interface.
+func (b *builder) undefinedIn(log string) (undefined []string) {
+	for _, match := range undefinedSymbol.FindAllStringSubmatch(log, -1) {
+		symbol := match[1] + match[2]
+		isPythons := b.Product == productExtension && pythonSymbol.MatchString(symbol)
+		if !isPythons && !slices.Contains(undefined, symbol) {
+			undefined = append(undefined, symbol)
+		}
+	}
+	return undefined
+}
+
 func (b *builder) addRequestedLibraries() {
+	if b.Product == productExtension {
+		for _, name := range append(b.torchLibraries(), "torch_python") {
+			b.addLibrary(name)
+		}
+	}
 	for _, library := range b.Options.Link {
 		if filepath.IsAbs(library) {
 			b.libraries.folders = append(b.libraries.folders, filepath.Dir(library))
@@ -124,19 +141,26 @@ func (b *builder) librariesFor(symbol string, tried []string) []string {
 	case b.torch.Package == "" || !torchSymbol.MatchString(symbol):
 		return nil
 	}
-	names := []string{"c10"} // small, and all that TORCH_CHECK needs
-	if slices.Contains(tried, "c10") {
-		names = []string{"torch_cpu", "c10_cuda", "torch_cuda"}
+	if !slices.Contains(tried, "c10") {
+		return []string{"c10"} // small, and all that TORCH_CHECK needs
 	}
-	return slices.DeleteFunc(names, func(name string) bool { return folderWith([]string{b.torch.Package + "/lib"}, "lib"+name+".so") == "" })
+	return b.torchLibraries()
 }
 
 // prepareLink writes the linker's files, and returns nvcc's arguments.
 func (b *builder) prepareLink() ([]string, error) {
-	options := []string{
-		"-Wl,--version-script=" + b.path("exports"), "-Wl,--gc-sections,--no-undefined,--trace,-Bsymbolic",
-		"-Wl,--wrap=__cudaRegisterFunction,--wrap=__cudaRegisterVar,--wrap=__cudaRegisterManagedVar,--wrap=__cudaRegisterFatBinary",
-		"-Wl,--wrap=cudaStreamCreateWithFlags,--wrap=cudaStreamCreateWithPriority,--wrap=cudaStreamDestroy,--wrap=cudaEventRecord",
+	options := []string{"-Wl,--version-script=" + b.path("exports"), "-Wl,--gc-sections,--no-undefined,--trace,-Bsymbolic"}
+	var objects []string
+	if b.Product == productExtension {
+		options = append(options, "-Wl,--warn-unresolved-symbols") // for undefinedIn to judge
+	} else {
+		objects = []string{b.path(runtimeObject)}
+		options = append(options,
+			"-Wl,--wrap=__cudaRegisterFunction,--wrap=__cudaRegisterVar,--wrap=__cudaRegisterManagedVar,--wrap=__cudaRegisterFatBinary",
+			"-Wl,--wrap=cudaStreamCreateWithFlags,--wrap=cudaStreamCreateWithPriority,--wrap=cudaStreamDestroy,--wrap=cudaEventRecord")
+	}
+	if b.torch.Package != "" {
+		options = append(options, "-Wl,--no-as-needed") // no symbol leads to torch_cuda, which registers itself when loaded
 	}
 	for _, folder := range slices.Compact(slices.Clone(b.libraries.folders)) {
 		options = append(options, "-L"+folder, "-Xlinker", "-rpath", "-Xlinker", folder)
@@ -151,7 +175,8 @@ func (b *builder) prepareLink() ([]string, error) {
 	if err := b.writeArguments("link.options", options); err != nil {
 		return nil, err
 	}
-	args := []string{"-shared", "-o", b.path(libraryName), b.Options.gencode(), "-Xcompiler", "@" + b.path("link.options"), b.path(runtimeObject)}
+	args := []string{"-shared", "-o", b.path(libraryName), b.Options.gencode(), "-Xcompiler", "@" + b.path("link.options")}
+	args = append(args, objects...)
 	for _, u := range b.units {
 		args = append(args, b.path(u.folder, wrapperStem+".o"))
 	}

@@ -10,6 +10,7 @@
 //  4. The cubin, the PTX and the debug information are read (describe.go).
 //  5. For a library, the wrapper also has a thunk for each function. The objects are linked, and the
 //     functions are read from the host compiler's debug information (link.go, functions.go).
+//  6. For a PyTorch extension, it has a Python module instead (outline.go, extension.go).
 package nvcc
 
 import (

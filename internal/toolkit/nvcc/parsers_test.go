@@ -25,7 +25,13 @@ template GLOBAL void deep(float);
 struct S { int global; }; void host(P<int, 2> global, dim3 d = {1, 2}, bool b = 1 < 2);
 `, "GLOBAL", "__attribute__((global))"))
 	equal(t, unit.files, []string{"/cuda/bin/../include/cuda_runtime.h", "/cuda/include/tool.h", "/usr/include/c.h", `/my "dir"/k.cu`})
-	equal(t, scanDeclarations(unit.code), []declaration{
+	found := scanDeclarations(unit.code)
+	equal(t, found[1].body, "{ { } ")
+	equal(t, found[3].values, []string{"", "{1, 2}", "1 < 2"})
+	for i := range found {
+		found[i].head, found[i].body, found[i].values = "", "", nil
+	}
+	equal(t, found, []declaration{
 		{Name: "plain", Side: asKernel}, {Name: "plain", Side: asKernel, HasBody: true},
 		{Name: "a::b::deep", TemplateParams: "<class T, bool B = (1 > 2)>", Params: []string{"T"}, Side: asKernel, HasBody: true},
 		{Name: "host", Params: []string{"P<int, 2> global", "dim3 d", "bool b"}, Defaults: 2},

@@ -61,6 +61,7 @@ var (
 	archSpecificError = regexp.MustCompile(`not supported on \.target|cannot be compiled for architecture|__cuda_ptx_\w+SM_\d+[af]`)
 	relocatableError  = regexp.MustCompile(`requires separate compilation mode|Unresolved extern function`)
 	flagInError       = regexp.MustCompile(`error.*(--extended-lambda|--expt-relaxed-constexpr)`)
+	halfType          = regexp.MustCompile(`(?m)^(.*error.*|\s+\w+ types? (is|are): .*)\b(__)?(half|nv_bfloat16)2?\b`)
 	quotedInclude     = regexp.MustCompile(`(?m)^#include\s*"([^"\n]+)"`)
 	cudaSyntax        = regexp.MustCompile(`\b__(global|device|host|constant)__\b|<<<`)
 )
@@ -98,6 +99,9 @@ func (b *builder) adjust(ctx context.Context, output tool.Output) (bool, error) 
 	hasQuote := func(path string) bool { return strings.Contains(path, `"`) }
 	if output.Failed && !b.Options.NoLineInfo && slices.ContainsFunc(b.allUnits().files, hasQuote) {
 		b.Options.NoLineInfo = true
+		changed = true
+	}
+	if output.Failed && b.torch.Package != "" && halfType.MatchString(log) && b.allowHalfOperators() {
 		changed = true
 	}
 	if flag := flagInError.FindStringSubmatch(log); flag != nil && !slices.Contains(b.Options.Flags, flag[1]) {

@@ -1,8 +1,11 @@
 package nvcc
 
 import (
+	"bytes"
 	"cmp"
 	"context"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -62,15 +65,58 @@ func (b *builder) useTorch(ctx context.Context, header string) error {
 			o.SystemIncludes = append(o.SystemIncludes, folder)
 		}
 	}
+	// PyTorch's CUDA headers include those of cuSPARSE and cuSOLVER, which pip has put beside it.
+	besideTorch, _ := filepath.Glob(filepath.Dir(torch.Package) + "/nvidia/*/include")
+	o.SystemIncludes = append(o.SystemIncludes, besideTorch...)
 	o.Flags = append(slices.Clip(o.Flags), "--expt-relaxed-constexpr")
-	for _, define := range []string{
-		"TORCH_EXTENSION_NAME=cudakit_extension", "TORCH_API_INCLUDE_EXTENSION_H", "__CUDA_NO_HALF_OPERATORS__",
-		"__CUDA_NO_HALF_CONVERSIONS__", "__CUDA_NO_BFLOAT16_CONVERSIONS__", "__CUDA_NO_HALF2_OPERATORS__",
-	} {
+	if b.Product == productExtension {
+		o.Std = cmp.Or(o.Std, torch.standard())
+	}
+	defines := append([]string{"TORCH_EXTENSION_NAME=cudakit_extension", "TORCH_API_INCLUDE_EXTENSION_H"}, noHalfOperators...)
+	if torch.hasOldStrings() {
+		defines = append(defines, "_GLIBCXX_USE_CXX11_ABI=0")
+	}
+	for _, define := range defines {
 		// The user's own -D or -U wins: many extensions are built with -U__CUDA_NO_HALF_OPERATORS__.
 		if !strings.Contains(strings.Join(slices.Concat(o.Flags, o.Macros), " "), macroName(define)) {
 			o.Macros = append(slices.Clip(o.Macros), "-D"+define)
 		}
 	}
 	return nil
+}
+
+// noHalfOperators are the macros with which PyTorch turns off the arithmetic of CUDA's own 16-bit types.
+var noHalfOperators = []string{
+	"__CUDA_NO_HALF_OPERATORS__", "__CUDA_NO_HALF_CONVERSIONS__", "__CUDA_NO_BFLOAT16_CONVERSIONS__", "__CUDA_NO_HALF2_OPERATORS__",
+}
+
+// allowHalfOperators drops those macros, as many projects' own builds do, and reports whether there were any.
+func (b *builder) allowHalfOperators() bool {
+	before := len(b.Options.Macros)
+	b.Options.Macros = slices.DeleteFunc(slices.Clone(b.Options.Macros), func(macro string) bool {
+		return slices.Contains(prefixed("-D", noHalfOperators), macro)
+	})
+	return len(b.Options.Macros) < before
+}
+
+// standard is the C++ with which this PyTorch builds extensions.
+func (t torchFolders) standard() string {
+	script, _ := os.ReadFile(t.Package + "/utils/cpp_extension.py")
+	if bytes.Contains(script, []byte("-std=c++20")) && !bytes.Contains(script, []byte("'-std=c++17'")) {
+		return "c++20"
+	}
+	return "c++17"
+}
+
+// hasOldStrings reports whether PyTorch was built with the std::string of before C++11, as most wheels were until 2.6.
+func (t torchFolders) hasOldStrings() bool {
+	library, _ := os.ReadFile(t.Package + "/lib/libc10.so")
+	return bytes.Contains(library, []byte("torchCheckFailEPKcS2_jRKSs"))
+}
+
+// torchLibraries are those of PyTorch's libraries that an extension may need, and that this one has.
+func (b *builder) torchLibraries() []string {
+	return slices.DeleteFunc([]string{"c10", "torch_cpu", "c10_cuda", "torch_cuda"}, func(name string) bool {
+		return !isRegular(b.torch.Package + "/lib/lib" + name + ".so")
+	})
 }

@@ -132,7 +132,10 @@ func isDebugFlag(flag string) bool { return flag == "-G" || flag == "--device-de
 func (b *builder) hostFlags(u *unit) []string {
 	flags := []string{"-g", "-O2", "-fno-strict-aliasing", "-ffunction-sections", "-fdata-sections"}
 	onlyGCC := []string{"-fno-ipa-icf", "-fno-var-tracking"} // a function is found by its address, which none may share
-	if b.Product == productListing {
+	switch b.Product {                                       //nolint:exhaustive // the flags above are for the rest
+	case productExtension: // unoptimised, as PyTorch builds it, which takes far less time
+		flags, onlyGCC = []string{"-ffunction-sections", "-fdata-sections", "-fvisibility=hidden"}, nil
+	case productListing:
 		flags, onlyGCC = []string{"-g"}, []string{"-fkeep-static-functions", "-fkeep-inline-functions"}
 	}
 	if u.language == languageC {

@@ -24,6 +24,7 @@ type wrapper struct {
 	Headers   []string // for types that only the template arguments name
 	Instances []typedName
 	Functions []typedName
+	Bindings  []binding
 }
 
 // includeDirective reports false for a path that C++, which has no escapes here, cannot write.
@@ -119,6 +120,9 @@ func (w wrapper) text(in language) string {
 	}
 	for i, name := range w.Functions {
 		text.WriteString(thunkText(i, name))
+	}
+	if len(w.Bindings) > 0 {
+		text.WriteString(bindingsText(w.Bindings))
 	}
 	if len(w.Instances) > 0 {
 		text.WriteString(markerTemplate)

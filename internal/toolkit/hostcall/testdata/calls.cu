@@ -15,6 +15,14 @@ static void apply(float* x, long n, const Affine& affine, cudaStream_t stream, f
   for (long i = 0; i < n; ++i) x[i] = x[i] * affine.scale + affine.shift + extra;
 }
 
+struct Arguments {
+  float* x;
+  int n;
+};
+void countDown(Arguments& arguments) {
+  while (arguments.n > 0) arguments.x[--arguments.n] += 1;
+}
+
 void count(int* total) { *total = calls += STEP; }
 
 void pick(int* chosen) { *chosen = 1; }

@@ -1,0 +1,110 @@
+package nvcc
+
+import (
+	"cmp"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"testing"
+
+	"cudakit/internal/base/dtype"
+	"cudakit/internal/base/failure"
+)
+
+const tensorsFile = "testdata/tensors.cpp"
+
+func TestTakeTensors(t *testing.T) {
+	compiler := realCompiler(t)
+	t.Setenv(pythonVariable, "false") // the answer needs no PyTorch
+	request := Request{Path: tensorsFile, Arch: testArch()}
+	for name, want := range map[string]bool{
+		"affine": true, "forward": true, "by_macro": true, "ramp": true, "fill": true,
+		"pointers": false, "both(float*)": false, "both(at::Tensor)": true,
+	} {
+		request.Functions = []string{name}
+		take, err := compiler.TakeTensors(t.Context(), request)
+		must(t, err)
+		if take[0] != want {
+			t.Errorf("%s takes tensors: %v, want %v", name, take[0], want)
+		}
+	}
+	for name, want := range map[string]string{
+		"afine": "no host function afine", "both": "several functions", "mixed": "the parameter float* out", "ramp": "is a template",
+	} {
+		request.Functions = []string{name}
+		_, err := compiler.CompileExtension(t.Context(), request)
+		fails(t, err, failure.Input, want)
+	}
+
+	compiler.Path = "false" // and for another file, no compiler
+	take, err := compiler.TakeTensors(t.Context(), Request{Path: functionsFile, Arch: testArch(), Functions: []string{"hidden"}})
+	must(t, err)
+	equal(t, take, []bool{false})
+}
+
+const loadExtension = `
+import importlib.util, shutil, sys, torch
+def load(path):
+    spec = importlib.util.spec_from_file_location("cudakit_module", path)
+    return importlib.util.module_from_spec(spec)
+m = load(sys.argv[1])
+`
+
+// callExtension also loads a copy, as it would another version of the file.
+const callExtension = loadExtension + `
+assert load(shutil.copy(sys.argv[1], sys.argv[2])).function_0 is not m.function_0
+x = torch.ones(2)
+print(m.function_0(x), m.function_0(x, scale=3), m.function_0(x, x, 1))
+index = torch.zeros(2, dtype=torch.int64)
+print(m.function_1(index, 7), index, m.function_2(2), m.function_3(x))
+try:
+    m.function_0(torch.ones(1, 1))
+except RuntimeError as error:
+    print(repr(error))
+`
+
+func TestExtension(t *testing.T) {
+	compiler, python := realCompiler(t), cmp.Or(os.Getenv(pythonVariable), "python3")
+	if exec.Command(python, "-c", "import torch").Run() != nil {
+		t.Skip("this needs PyTorch, in python3 or CUDAKIT_PYTHON")
+	}
+	request := Request{Path: tensorsFile, Arch: testArch(), Functions: []string{"forward", "fill", "ramp<int>", "both(at::Tensor)"}}
+	built, err := compiler.CompileExtension(t.Context(), request)
+	must(t, err)
+	equal(t, built.UsesCUDA, false)
+	equal(t, built.Warnings, nil)
+	equal(t, built.Functions[0].Name, "ops::affine")
+	equal(t, built.Functions[0].Params[:3], []TensorParam{
+		{Name: "in", Type: "at::Tensor const&", Kind: TensorValue, Const: true},
+		{Name: "bias", Type: "std::optional<at::Tensor>", Kind: TensorValue, Optional: true, Default: "std::nullopt"},
+		{Name: "scale", Type: "float", Kind: NumberValue, Element: dtype.F32, HasElement: true, Default: "kScale"},
+	})
+	equal(t, built.Functions[1].Params[0], TensorParam{Name: "index", Type: "at::Tensor&", Kind: TensorValue, Element: dtype.I64, HasElement: true})
+
+	printed, err := exec.Command(python, "-c", callExtension, built.Path, filepath.Join(t.TempDir(), "copy.so")).CombinedOutput()
+	equal(t, string(printed), "tensor([2., 2.]) tensor([3., 3.]) tensor([2., 2.])\n"+
+		"None tensor([7, 0]) tensor([0, 1], dtype=torch.int32) (tensor([1., 1.]), tensor([-1., -1.]))\n"+
+		"RuntimeError('one dimension; no more')\n")
+	must(t, err)
+
+	again, err := compiler.CompileExtension(t.Context(), request)
+	must(t, err)
+	equal(t, again.Cached, true)
+	equal(t, again.Functions, built.Functions)
+}
+
+func TestExtensionOnGPU(t *testing.T) {
+	compiler, python := realCompiler(t), cmp.Or(os.Getenv(pythonVariable), "python3")
+	if exec.Command(python, "-c", "import torch; torch.ones(1).cuda()").Run() != nil {
+		t.Skip("this needs a GPU, and PyTorch for it")
+	}
+	built, err := compiler.CompileExtension(t.Context(), Request{Path: "testdata/halves.cu", Arch: testArch(), Functions: []string{"square"}})
+	must(t, err)
+	equal(t, built.Functions[0].Params[0].Element, dtype.F16)
+	printed, _ := exec.Command(python, "-c", loadExtension+`
+x = torch.full([2], 3).half().cuda()
+print(m.function_0(x).tolist())
+m.function_0(x, block=2048)
+`, built.Path).CombinedOutput()
+	contains(t, string(printed), "[9.0, 9.0]", "left a CUDA error unchecked")
+}

@@ -10,11 +10,12 @@ import (
 
 // File is an output in the making. Defer Discard, write, then Commit.
 type File struct {
-	path     string // as the user typed it
-	target   string // absolute, and with no link in it
-	out      *os.File
-	isStream bool
-	writeErr atomic.Pointer[error]
+	path      string // as the user typed it
+	target    string // absolute, and with no link in it
+	out       *os.File
+	isStream  bool
+	isPrivate bool
+	writeErr  atomic.Pointer[error]
 
 	ending sync.Mutex // never held by Write, so that a stuck write cannot hold up Discard
 	ended  bool
@@ -43,6 +44,9 @@ func (f *File) Replaces() bool {
 	return !f.isStream && err == nil && info.Size() > 0
 }
 
+// MakePrivate lets only the owner read the file, whatever the umask and the mode of the one that it replaces.
+func (f *File) MakePrivate() { f.isPrivate = true }
+
 // Write appends to the file. After a failed Write, Commit fails too.
 func (f *File) Write(p []byte) (int, error) {
 	n, err := f.out.Write(p)
@@ -69,7 +73,7 @@ func (f *File) Commit() error {
 	if f.isStream {
 		err = f.out.Close()
 	} else {
-		err = putInPlace(f.out, f.target)
+		err = putInPlace(f.out, f.target, f.isPrivate)
 	}
 	if err != nil {
 		return Explain(f.path, err)

@@ -171,7 +171,7 @@ func TestNothingHasANameBeforeCommit(t *testing.T) {
 		_, err = file.WriteString("new")
 		must(t, err)
 		wantFiles(t, "out:664:old")
-		must(t, errors.Join(putInPlace(file, "out"), file.Close()))
+		must(t, errors.Join(putInPlace(file, "out", false), file.Close()))
 		wantFiles(t, "out:664:new")
 	}
 }

@@ -39,7 +39,7 @@ func temporaryName(folder string) string {
 }
 
 // putInPlace gives an unnamed file the name target, and the mode of any file that had that name.
-func putInPlace(file *os.File, target string) error {
+func putInPlace(file *os.File, target string, isPrivate bool) error {
 	info, err := os.Stat(target)
 	if err != nil {
 		info, err = file.Stat()
@@ -47,10 +47,14 @@ func putInPlace(file *os.File, target string) error {
 	if err != nil {
 		return err
 	}
+	mode := info.Mode().Perm()
+	if isPrivate {
+		mode = 0o600
+	}
 	// A link cannot replace a file, so the name comes in two steps.
 	folder := filepath.Dir(target)
 	temporary := temporaryName(folder)
-	err = link(file, temporary, info.Mode().Perm())
+	err = link(file, temporary, mode)
 	if err == nil {
 		err = os.Rename(temporary, target)
 	}

@@ -6,6 +6,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"regexp"
 )
 
 // cubinEntry is what a cubin tells the driver about launching a kernel.
@@ -26,8 +27,7 @@ const (
 	attributeLargeParam = 0x45 // used when the parameters pass 4 KiB
 )
 
-// readCubin returns the kernels of a cubin by symbol.
-func readCubin(cubin []byte) (map[string]cubinEntry, error) {
+func openCubin(cubin []byte) (*elf.File, []elf.Symbol, error) {
 	// CUDA 12 writes its own version in e_version, where debug/elf accepts only that of the ELF format.
 	cubin = bytes.Clone(cubin)
 	if len(cubin) >= elfVersionOffset+4 {
@@ -35,10 +35,37 @@ func readCubin(cubin []byte) (map[string]cubinEntry, error) {
 	}
 	file, err := elf.NewFile(bytes.NewReader(cubin))
 	if err != nil {
-		return nil, fmt.Errorf("no cubin: %w", err)
+		return nil, nil, fmt.Errorf("no cubin: %w", err)
 	}
 	symbols, err := file.Symbols()
 	if err != nil && !errors.Is(err, elf.ErrNoSymbols) {
+		return nil, nil, err
+	}
+	return file, symbols, nil
+}
+
+// compilersOwn matches the data that the compiler makes and no program changes: strings, tables and vtables.
+var compilersOwn = regexp.MustCompile(`^(\$|__unnamed_|__cudart_|__T\d|_ZT)`)
+
+// VariableSymbols lists the __device__ and __constant__ variables of a cubin.
+func VariableSymbols(cubin []byte) (names []string, err error) {
+	file, symbols, err := openCubin(cubin)
+	for _, symbol := range symbols {
+		if symbol.Size == 0 || int(symbol.Section) >= len(file.Sections) || compilersOwn.MatchString(symbol.Name) {
+			continue
+		}
+		switch file.Sections[symbol.Section].Name {
+		case ".nv.global", ".nv.global.init", ".nv.constant3":
+			names = append(names, symbol.Name)
+		}
+	}
+	return names, err
+}
+
+// readCubin returns the kernels of a cubin by symbol.
+func readCubin(cubin []byte) (map[string]cubinEntry, error) {
+	file, symbols, err := openCubin(cubin)
+	if err != nil {
 		return nil, err
 	}
 	entries := map[string]cubinEntry{}

@@ -1,0 +1,61 @@
+package cli
+
+import (
+	"errors"
+	"math"
+
+	"github.com/spf13/cobra"
+
+	"cudakit/internal/base/failure"
+	"cudakit/internal/base/quantity"
+	"cudakit/internal/command/capture"
+)
+
+func (a *app) captureCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "capture [flags] --out FILE -- PROGRAM [ARG...]",
+		Short: "Save one launch of a program's kernel, with its data",
+		Long: `Run a program, native or Python, and save one launch: its code, geometry, parameters and variables,
+all the memory that it can reach, and what it changed. The file is then replayed, to prove it.
+check, bench, explain and tune take it as --replay. docs/capture.md has the rest.`,
+		Example: `  cudakit capture --kernel spmv --out spmv.capture -- ./app input.mtx
+  cudakit capture --kernel layer_norm --launch 10 --stop --out norm.capture -- python3 train.py`,
+		Args: cobra.ArbitraryArgs, DisableFlagsInUseLine: true,
+	}
+	var o capture.Options
+	var out string
+	flags := cmd.Flags()
+	flags.SetInterspersed(false) // the program's flags are its own, even with no --
+	flags.Var(textFlag(&o.Kernel, "text"), "kernel", "a part of the kernel's name (default: run the program twice, and take the costliest)")
+	flags.Var(parsed(&o.Launch, "", "N", quantity.Within(quantity.Count, 1, math.MaxInt64, "1 or more")), "launch",
+		"which of the kernel's launches, from 1 (default: the first that changes memory)")
+	flags.BoolVar(&o.Stop, "stop", false, "kill the program once the launch is saved")
+	flags.Var(parsed(&o.MaxBytes, "32GiB", "size", quantity.Bytes), "max-size", "refuse a launch that can reach more memory than this")
+	flags.Var(textFlag(&out, "file"), "out", "the file to write")
+	cmd.RunE = func(_ *cobra.Command, args []string) error {
+		o.Program = a.program(args)
+		o.Notice = a.notice
+		return a.capture(o, out)
+	}
+	return cmd
+}
+
+func (a *app) capture(o capture.Options, out string) (err error) {
+	if err := o.Program.Validate(); err != nil {
+		return err
+	}
+	if out == "" {
+		return errors.New("--out is missing; name the file to write, such as kernel.capture")
+	}
+	if err := a.files.read("the program", o.Program.Args...); err != nil {
+		return err
+	}
+	if o.Out, err = a.files.create("out", out); err != nil {
+		return err
+	}
+	result, err := capture.Run(a.ctx, o)
+	if result == nil {
+		return err
+	}
+	return failure.Worst(err, a.showSheets(result))
+}

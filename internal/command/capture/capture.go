@@ -1,0 +1,64 @@
+// Package capture saves one launch from an unchanged program, and proves the file by replaying it.
+package capture
+
+import (
+	"context"
+
+	"cudakit/internal/base/atomicfile"
+	"cudakit/internal/base/capturefile"
+	"cudakit/internal/base/failure"
+	"cudakit/internal/toolkit/inject"
+	"cudakit/internal/toolkit/nvcc"
+)
+
+// Options say what to capture.
+type Options struct {
+	Program inject.Program
+	Kernel  string // a part of its name
+	// Launch counts that kernel's launches from 1. With 0, it is the first that changes memory.
+	Launch   int64
+	Stop     bool // kill the program once the launch is saved
+	MaxBytes int64
+	Out      *atomicfile.File
+	Notice   func(string)
+}
+
+// Result describes a capture that was saved.
+type Result struct {
+	Kernel      string             `json:"kernel"`
+	Symbol      string             `json:"symbol"`
+	Launch      int64              `json:"launch"`
+	Device      capturefile.Device `json:"device"`
+	Grid        [3]int64           `json:"grid"`
+	Block       [3]int64           `json:"block"`
+	MemoryBytes int64              `json:"memory_bytes"`
+	FileBytes   int64              `json:"file_bytes"`
+}
+
+// Run runs the program. If there is a result, the file is in place, and an error says why it is not proved.
+func Run(ctx context.Context, o Options) (*Result, error) {
+	if o.Out.IsStream() {
+		return nil, failure.Input.Errorf("--out is not a plain file, and a capture is read back to prove it; give a file's name")
+	}
+	o.Out.MakePrivate()
+	library, err := inject.Compile(ctx, "capture/capture.cpp", "capturing a launch")
+	if err != nil {
+		return nil, err
+	}
+	s, err := newRecorder(o).run(ctx, library)
+	if err != nil {
+		return nil, err
+	}
+	info, err := o.Out.OS().Stat()
+	if err != nil {
+		return nil, err
+	}
+	result := &Result{
+		Kernel: nvcc.KernelName(s.Symbol), Symbol: s.Symbol, Launch: s.Launch, Device: s.Device, Grid: s.Grid, Block: s.Block,
+		MemoryBytes: s.Bytes(), FileBytes: info.Size(),
+	}
+	if err := o.Out.Commit(); err != nil {
+		return nil, err
+	}
+	return result, failure.Inconclusive.Errorf("the capture was not replayed (GPU %d, host memory %t, texture %t)", s.ordinal, s.reachesHost, s.hasTexture)
+}

@@ -1,0 +1,102 @@
+package capture
+
+import (
+	"errors"
+
+	"cudakit/internal/base/failure"
+	"cudakit/internal/toolkit/inject"
+	"cudakit/internal/toolkit/nvcc"
+)
+
+// mostTries is how many launches are tried when --launch chooses none. One that changes no memory proves nothing.
+const mostTries = 8
+
+// recorder hears of the launches in all of a program's processes, one at a time, and saves the chosen one.
+type recorder struct {
+	Options
+	choice choice
+	// Of the kernel that is meant so far:
+	launches int64
+	inGraph  bool
+	finished bool
+	saved    *saved
+	err      error
+
+	launchedGraph bool
+	refusal       string
+}
+
+func newRecorder(o Options) *recorder {
+	return &recorder{Options: o, choice: choice{text: o.Kernel, seen: map[string]bool{}}}
+}
+
+// handle deals with one event, and reports whether the program should be stopped.
+func (r *recorder) handle(p *process) (stop bool) {
+	kind, detail, err := p.event()
+	switch {
+	case err != nil: // the process died, which its parent will say if it matters
+	case kind == eventGraph:
+		r.launchedGraph = true
+	case kind == eventRefused:
+		r.refusal = detail
+	case kind == eventLaunch || kind == eventRecorded:
+		r.handleLaunch(p, detail, kind == eventRecorded)
+	}
+	return r.Stop && (r.finished || len(r.choice.matches) > 1)
+}
+
+func (r *recorder) handleLaunch(p *process, symbol string, inGraph bool) {
+	meant, isNew := r.choice.add(symbol)
+	if isNew {
+		*r = recorder{Options: r.Options, choice: r.choice, launchedGraph: r.launchedGraph}
+	}
+	switch {
+	case !meant || r.finished:
+		p.ignoreKernel()
+	case inGraph:
+		r.inGraph = true
+	default:
+		r.launches++
+		if r.launches >= r.Launch {
+			r.saved, r.err = r.save(p, symbol, r.launches)
+			r.finished = r.err != nil || r.Launch > 0 || r.launches == mostTries || r.saved.changedMemory()
+		}
+	}
+}
+
+// outcome returns what was saved, or why nothing was.
+func (r *recorder) outcome(exit inject.Exit) (*saved, error) {
+	const graphRemedy = "run the program with its graphs turned off"
+	_, fromDriver := errors.AsType[*driverError](r.err)
+	switch {
+	case len(r.choice.matches) > 1:
+		return nil, r.choice.ambiguous()
+	case r.saved != nil && r.err == nil:
+		return r.saved, nil
+	case exit.Interrupted:
+		return nil, failure.Interrupted.Errorf("interrupted")
+	case errors.Is(r.err, errEnded):
+		return nil, failure.Input.Errorf("%w; see that nothing kills it, and that its main thread waits for the one that launches", r.err)
+	case fromDriver && failure.KindOf(r.err) != failure.Wrong:
+		return nil, failure.Input.Errorf("cannot capture the launch: %w; see that the program runs without errors under compute-sanitizer", r.err)
+	case r.err != nil:
+		return nil, r.err
+	case r.refusal != "":
+		return nil, failure.Machine.Errorf("CUPTI cannot follow the program's calls (%s); turn off any other profiler, and use a toolkit as new as the driver", r.refusal)
+	case r.inGraph:
+		return nil, failure.Input.Errorf("%s was launched inside a graph, and %d times outside one, where alone it can be captured; %s",
+			r.kernelName(), r.launches, graphRemedy)
+	case r.launches > 0:
+		return nil, failure.Input.Errorf("--launch %d: %s was launched %d times; give at most that", r.Launch, r.kernelName(), r.launches)
+	case exit.Code != 0:
+		return nil, failure.Input.Errorf("%s, before it launched such a kernel; see that it runs without cudakit", exit.Err().Error())
+	case r.launchedGraph:
+		return nil, failure.Input.Errorf("the program launched no kernel with %q in its name, unless inside a graph, which cannot be captured; %s",
+			r.Kernel, graphRemedy)
+	case len(r.choice.seen) == 0:
+		return nil, failure.Input.Errorf("the program launched no kernel; see that it uses the GPU, and passes its environment on to the process that does")
+	}
+	return nil, r.choice.absent()
+}
+
+func (r *recorder) kernelName() string { return nvcc.KernelName(r.choice.matches[0]) }

@@ -48,7 +48,7 @@ func selectForTest(name string) (launch.Backend, string, error) {
 }
 
 // TestScripts runs testdata/script/*.txtar. Beside testscript's own, scripts have the conditions
-// [gpu], [hopper], [nvcc], [numpy] and [torch], $REPO for the repository's root, and the commands `exits` and `json`.
+// [gpu], [hopper], [nvcc], [numpy] and [torch], $REPO for the repository's root, $NVCC, and the commands `exits` and `json`.
 func TestScripts(t *testing.T) {
 	devicetest.Backend(t)
 	repo, err := filepath.Abs("../..")
@@ -60,6 +60,9 @@ func TestScripts(t *testing.T) {
 		Setup: func(env *testscript.Env) error {
 			env.Setenv("REPO", repo)
 			env.Setenv("CUDAKIT_CACHE_DIR", filepath.Join(env.WorkDir, ".cache"))
+			if compiler, err := nvcc.Find(); err == nil {
+				env.Setenv("NVCC", compiler.Path)
+			}
 			for _, name := range []string{"CUDAKIT_NVCC", "CUDA_HOME", "CUDA_VISIBLE_DEVICES", "LD_LIBRARY_PATH", "CUDAKIT_PYTHON"} {
 				if value, set := os.LookupEnv(name); set {
 					env.Setenv(name, value)

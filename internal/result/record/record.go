@@ -25,6 +25,7 @@ type Record struct {
 	Experiments []Experiment    `json:"experiments,omitempty"`
 	Checks      []Check         `json:"checks,omitempty"`
 	Tuning      *Tuning         `json:"tuning,omitempty"`
+	Trace       *Trace          `json:"trace,omitempty"`
 	// Suite and Comparison are those of `test`, and of its --against.
 	Suite      *Suite      `json:"suite,omitempty"`
 	Comparison *Comparison `json:"comparison,omitempty"`

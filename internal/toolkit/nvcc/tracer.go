@@ -48,6 +48,7 @@ func (b *builder) prepareTracer(ctx context.Context) ([]string, error) {
 	options := []string{"-fPIC", "-I" + headers}
 	for macro, record := range map[string]string{
 		"KERNEL_RECORD": "Kernel", "MEMCPY_RECORD": "Memcpy", "PEER_MEMCPY_RECORD": "MemcpyPtoP", "MEMSET_RECORD": "Memset",
+		"DEVICE_RECORD": "Device",
 	} {
 		options = append(options, "-D"+macro+"="+newestRecord(header, "CUpti_Activity"+record))
 	}

@@ -1,0 +1,225 @@
+// Traces a user's program, for `cudakit trace`. It keeps nothing: each buffer of records goes to
+// cudakit's socket at once, in the messages that internal/command/trace/messages.go describes.
+#include <cupti_callbacks.h>
+#include <cupti_driver_cbid.h>
+#include <pthread.h>
+#include <semaphore.h>
+#include <signal.h>
+#include <sys/socket.h>
+#include <sys/un.h>
+
+#include <atomic>
+#include <cerrno>
+#include <charconv>
+#include <cstdio>
+#include <ctime>
+#include <map>
+#include <string>
+
+#include "activity.h"
+#include "last_words.h"
+
+namespace {
+
+constexpr long kFlushNanoseconds = 100'000'000;  // a process that is killed loses about this much
+constexpr size_t kMessageBytes = 32 << 10;       // a message ends soon after this
+
+// Nothing here has a destructor, since CUPTI may call back while the process exits.
+sockaddr_un cudakit = {AF_UNIX};
+pid_t traced_pid;
+char first_line[64];
+std::atomic<int> devices_seen;
+sem_t finish_wanted;
+std::atomic<int> finishes;
+std::atomic<bool> is_exiting;
+
+// The socket is new each time, because a program may close descriptors that it did not open.
+void send_lines(const std::string& lines) {
+  const std::string message = first_line + lines;
+  const int out = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+  while (sendto(out, message.data(), message.size(), MSG_NOSIGNAL,
+                reinterpret_cast<const sockaddr*>(&cudakit), sizeof cudakit) < 0 &&
+         errno == EINTR) {
+  }
+  close(out);
+}
+
+void append_number(std::string& text, uint64_t number, char after) {
+  char digits[20];
+  text.append(digits, std::to_chars(digits, digits + sizeof digits, number).ptr);
+  text += after;
+}
+
+std::string device_line(const DEVICE_RECORD& device) {
+  std::string line = "device ";
+  append_number(line, device.id, ' ');
+  for (const unsigned char byte : device.uuid.bytes) {
+    line += "0123456789abcdef"[byte >> 4];
+    line += "0123456789abcdef"[byte & 15];
+  }
+  line += ' ';
+  append_number(line, device.computeCapabilityMajor, '.');
+  append_number(line, device.computeCapabilityMinor, ' ');
+  append_number(line, device.numMultiprocessors, ' ');
+  append_number(line, device.globalMemorySize, ' ');
+  append_number(line, device.l2CacheSize, ' ');
+  return line + (device.name ? device.name : "GPU") + '\n';
+}
+
+const char* transfer_name(const CUpti_Activity* activity) {
+  if (activity->kind == CUPTI_ACTIVITY_KIND_MEMSET) return "fill";
+  if (activity->kind == CUPTI_ACTIVITY_KIND_MEMCPY2) return "copy between devices";
+  switch (reinterpret_cast<const MEMCPY_RECORD*>(activity)->copyKind) {
+    case CUPTI_ACTIVITY_MEMCPY_KIND_HTOD:
+    case CUPTI_ACTIVITY_MEMCPY_KIND_HTOA:
+      return "copy to the device";
+    case CUPTI_ACTIVITY_MEMCPY_KIND_DTOH:
+    case CUPTI_ACTIVITY_MEMCPY_KIND_ATOH:
+      return "copy to the host";
+    case CUPTI_ACTIVITY_MEMCPY_KIND_HTOH:
+      return "copy on the host";
+    default:
+      return "copy on the device";
+  }
+}
+
+void CUPTIAPI take_buffer(CUcontext, uint32_t, uint8_t* buffer, size_t, size_t used) {
+  std::string message;
+  std::map<const char*, std::string> by_name;  // CUPTI shares one name among a kernel's records
+  size_t lost = 0;
+  cuptiActivityGetNumDroppedRecords(nullptr, 0, &lost);
+  CUpti_Activity* activity = nullptr;
+  while (used > 0 && cuptiActivityGetNextRecord(buffer, used, &activity) == CUPTI_SUCCESS) {
+    if (activity->kind == CUPTI_ACTIVITY_KIND_DEVICE) {
+      ++devices_seen;
+      message += device_line(*reinterpret_cast<const DEVICE_RECORD*>(activity));
+    }
+    const auto work = work_of(activity);
+    if (!work) continue;
+    if (work->is_lost()) {
+      ++lost;
+      continue;
+    }
+    const char* name = work->is_kernel() ? work->name : transfer_name(activity);
+    std::string& lines = by_name[name];
+    if (lines.empty()) {
+      lines = work->is_kernel() ? "kernel " : "transfer ";
+      lines.append(name, strnlen(name, kMessageBytes));
+      lines += '\n';
+    }
+    append_number(lines, work->device, ' ');
+    append_number(lines, work->start, ' ');
+    append_number(lines, work->end - work->start, '\n');
+  }
+  free(buffer);
+  if (lost > 0) message += "lost " + std::to_string(lost) + '\n';
+  for (const auto& [name, lines] : by_name) {
+    if (message.size() > kMessageBytes) {
+      send_lines(message);
+      message.clear();
+    }
+    message += lines;
+  }
+  if (!message.empty()) send_lines(message);
+}
+
+// A program that gives CUPTI callbacks of its own gets the records from then on, and nothing tells
+// us. So we ask for one more record, and see whether it comes here.
+void finish() {
+  cuptiActivityFlushAll(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
+  const int before = devices_seen;
+  const CUptiResult asked = cuptiActivityEnableAndDump(CUPTI_ACTIVITY_KIND_DEVICE);
+  cuptiActivityFlushAll(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
+  send_lines(asked == CUPTI_SUCCESS && devices_seen == before ? "taken\nfinished\n" : "finished\n");
+}
+
+void* keep_flushing(void*) {
+  for (;;) {
+    timespec until;
+    clock_gettime(CLOCK_REALTIME, &until);
+    until.tv_sec += (until.tv_nsec + kFlushNanoseconds) / 1'000'000'000;
+    until.tv_nsec = (until.tv_nsec + kFlushNanoseconds) % 1'000'000'000;
+    if (sem_timedwait(&finish_wanted, &until) != 0) {
+      cuptiActivityFlushAll(0);  // only the buffers whose work is all done
+      continue;
+    }
+    const bool is_last = is_exiting;  // an exec can fail
+    finish();
+    ++finishes;
+    if (is_last) return nullptr;
+  }
+}
+
+// Our thread does the work, because the caller may be a signal handler that interrupted CUPTI.
+void wait_for_finish() {
+  if (getpid() != traced_pid) return;  // a fork has neither that thread nor CUDA
+  const int before = finishes;
+  sem_post(&finish_wanted);
+  const timespec millisecond = {0, 1'000'000};
+  for (int i = 0; i < 3000 && finishes == before; ++i) nanosleep(&millisecond, nullptr);
+}
+
+void finish_early() {
+  if (!is_exiting) wait_for_finish();
+}
+
+void finish_at_exit() {
+  is_exiting = true;
+  wait_for_finish();
+}
+
+void CUPTIAPI on_call(void*, CUpti_CallbackDomain, CUpti_CallbackId, const void*) {
+  static std::atomic<bool> said;
+  if (!said.exchange(true)) send_lines("conditional\n");
+}
+
+CUptiResult start() {
+  // By CUPTI's rules the first subscriber has it alone, and other profilers then stand back.
+  CUpti_SubscriberHandle subscriber;
+  CUptiResult result = cuptiSubscribe(&subscriber, on_call, nullptr);
+  if (result != CUPTI_SUCCESS) return result;
+  cuptiEnableCallback(1, subscriber, CUPTI_CB_DOMAIN_DRIVER_API,
+                      CUPTI_DRIVER_TRACE_CBID_cuGraphConditionalHandleCreate);
+  result = cuptiActivityRegisterCallbacks(give_buffer, take_buffer);
+  if (result != CUPTI_SUCCESS) return result;
+  cuptiActivityEnable(CUPTI_ACTIVITY_KIND_DEVICE);
+  return for_all_work(cuptiActivityEnable);
+}
+
+// The thread blocks every signal, so that the program's own threads get them all.
+bool start_thread() {
+  sigset_t all, old;
+  sigfillset(&all);
+  pthread_sigmask(SIG_SETMASK, &all, &old);
+  pthread_t thread;
+  const bool started = pthread_create(&thread, nullptr, keep_flushing, nullptr) == 0;
+  pthread_sigmask(SIG_SETMASK, &old, nullptr);
+  return started && pthread_detach(thread) == 0;
+}
+
+}  // namespace
+
+extern "C" int InitializeInjection() {
+  const char* path = getenv("CUDAKIT_TRACE_SOCKET");
+  if (!path || traced_pid != 0) return 1;
+  strncpy(cudakit.sun_path, path, sizeof cudakit.sun_path - 1);
+  traced_pid = getpid();
+  timespec now;  // an exec keeps the process's number
+  clock_gettime(CLOCK_MONOTONIC, &now);
+  snprintf(first_line, sizeof first_line, "%d.%ld.%ld\n", traced_pid, now.tv_sec, now.tv_nsec);
+
+  const CUptiResult result = start();
+  if (result == CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED) {
+    send_lines("taken\nfinished\n");
+  } else if (result != CUPTI_SUCCESS) {
+    send_lines(std::string("error ") + describe(result) + "\nfinished\n");
+  } else {
+    send_lines("started\n");
+    sem_init(&finish_wanted, 0, 0);
+    if (start_thread()) {
+      atexit(finish_at_exit);
+      set_last_words(finish_early);
+    }
+  }
+  return 1;
+}

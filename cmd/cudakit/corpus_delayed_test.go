@@ -17,6 +17,9 @@ func TestCorpusHasDelayedBuilds(t *testing.T) {
 	}
 	requests := map[string]nvcc.Request{}
 	for _, c := range readCorpus(t) {
+		if filepath.Ext(c.file) == ".py" {
+			continue
+		}
 		request := requests[c.file]
 		for _, k := range c.kernels {
 			if c.flags[0] == "--kernel" && !slices.Contains(request.Kernels, k.name) {

@@ -1,7 +1,7 @@
 package main
 
-// The corpus in testdata/corpus holds model-labelled kernels, which `cudakit check` must judge with no
-// help. Comments such as these say how:
+// The corpus in testdata/corpus holds model-labelled kernels and Python functions, which `cudakit check` must
+// judge with no help. Comments such as these say how:
 //
 //	// needs: hopper
 //	// check: --kernel 'sum,right_tree,
@@ -61,7 +61,8 @@ var (
 func readCorpus(t *testing.T) (checks []corpusCheck) {
 	t.Helper()
 	files, _ := filepath.Glob("testdata/corpus/*.cu")
-	for _, file := range files {
+	pythonFiles, _ := filepath.Glob("testdata/corpus/*.py")
+	for _, file := range append(files, pythonFiles...) {
 		checks = append(checks, readCorpusFile(t, file)...)
 	}
 	if len(checks) == 0 {
@@ -72,7 +73,7 @@ func readCorpus(t *testing.T) (checks []corpusCheck) {
 
 func readCorpusFile(t *testing.T, file string) (checks []corpusCheck) {
 	t.Helper()
-	text := readCheckoutFile(t, file)
+	text := strings.ReplaceAll(readCheckoutFile(t, file), "\n# ", "\n// ") // Python's comments too
 	assumes := map[string][]string{}
 	for _, comment := range assumesComment.FindAllStringSubmatch(text, -1) {
 		assumes[comment[1]] = strings.Fields(comment[2])
@@ -193,7 +194,7 @@ func (k corpusKernel) allows(kinds []string) bool {
 }
 
 func TestCorpusIsWellFormed(t *testing.T) {
-	describeLaunch := []string{"--kernel", "--call", "--reference", "--n", "--arg", "--block", "--grid", "--shared"}
+	describeLaunch := []string{"--kernel", "--call", "--reference", "--inputs", "--dtype", "--n", "--arg", "--block", "--grid", "--shared"}
 	covered := map[string]bool{}
 	for _, c := range readCorpus(t) {
 		for _, flag := range c.flags {
@@ -217,7 +218,7 @@ func TestCorpusIsWellFormed(t *testing.T) {
 	}
 	for _, kind := range []string{
 		"right float", "right half", "right bf16", "wrong float", "wrong half", "wrong bf16",
-		"size", "scalar", "alignment", "zeroed", "range", "finite", "no-ties",
+		"size", "scalar", "alignment", "zeroed", "range", "finite", "no-ties", "contiguous",
 	} {
 		if !covered[kind] {
 			t.Errorf("the corpus has no kernel of the kind %q", kind)

@@ -48,7 +48,7 @@ func selectForTest(name string) (launch.Backend, string, error) {
 }
 
 // TestScripts runs testdata/script/*.txtar. Beside testscript's own, scripts have the conditions
-// [gpu], [hopper], [nvcc], [numpy] and [torch], $REPO for the repository's root, $NVCC, and the commands `exits` and `json`.
+// [gpu], [hopper], [nvcc], [numpy], [torch], [triton] and [cupy], $REPO for the repository's root, $NVCC, and the commands `exits` and `json`.
 func TestScripts(t *testing.T) {
 	devicetest.Backend(t)
 	repo, err := filepath.Abs("../..")
@@ -83,7 +83,7 @@ func condition(name string) (bool, error) {
 		backend, _, _ := selectForTest("auto")
 		devices, err := backend.Devices()
 		return err == nil && devices[0].GPU && devices[0].Major == 9, nil
-	case "numpy", "torch":
+	case "numpy", "torch", "triton", "cupy":
 		return exec.Command(cmp.Or(os.Getenv("CUDAKIT_PYTHON"), "python3"), "-c", "import "+name).Run() == nil, nil
 	case "nvcc":
 		_, err := nvcc.Find()

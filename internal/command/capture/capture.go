@@ -3,10 +3,13 @@ package capture
 
 import (
 	"context"
+	"fmt"
+	"io"
 
 	"cudakit/internal/base/atomicfile"
 	"cudakit/internal/base/capturefile"
 	"cudakit/internal/base/failure"
+	"cudakit/internal/command/trace"
 	"cudakit/internal/toolkit/inject"
 	"cudakit/internal/toolkit/nvcc"
 )
@@ -14,7 +17,7 @@ import (
 // Options say what to capture.
 type Options struct {
 	Program inject.Program
-	Kernel  string // a part of its name
+	Kernel  string // a part of its name, or empty for the costliest
 	// Launch counts that kernel's launches from 1. With 0, it is the first that changes memory.
 	Launch   int64
 	Stop     bool // kill the program once the launch is saved
@@ -45,6 +48,11 @@ func Run(ctx context.Context, o Options) (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
+	if o.Kernel == "" {
+		if o.Kernel, err = costliest(ctx, o); err != nil {
+			return nil, err
+		}
+	}
 	s, err := newRecorder(o).run(ctx, library)
 	if err != nil {
 		return nil, err
@@ -61,4 +69,20 @@ func Run(ctx context.Context, o Options) (*Result, error) {
 		return nil, err
 	}
 	return result, failure.Inconclusive.Errorf("the capture was not replayed (GPU %d, host memory %t, texture %t)", s.ordinal, s.reachesHost, s.hasTexture)
+}
+
+// costliest runs the program once, and returns a kernel's symbol.
+func costliest(ctx context.Context, o Options) (string, error) {
+	o.Notice("with no --kernel the program runs twice: first to find its costliest kernel, and then to capture it")
+	if input, ok := o.Program.Stdin.(io.Seeker); ok {
+		if start, err := input.Seek(0, io.SeekCurrent); err == nil { // not a pipe or a terminal
+			defer func() { _, _ = input.Seek(start, io.SeekStart) }()
+		}
+	}
+	kernel, err := trace.Costliest(ctx, o.Program)
+	if err != nil {
+		return "", err
+	}
+	o.Notice(fmt.Sprintf("the costliest kernel is %s, with %.0f%% of the time on the GPU", kernel.Name, 100*kernel.Share))
+	return kernel.Symbol, nil
 }

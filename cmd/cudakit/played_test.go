@@ -40,6 +40,15 @@ func playedKernels() fakegpu.Kernels {
 			l.Write(1, dtype.F32, 0, y...)
 			l.Microseconds *= 1 + math.Abs(math.Log2(float64(l.Geometry.Block.Count())/128))/4
 		},
+		// A copy that is meant for a block of 256. With another it is twice as fast, and off by fake_error.
+		"for_256": func(l *fakegpu.Launch) {
+			y := l.Read(0, dtype.F32, int(l.Number(2, dtype.I32)))
+			if l.Geometry.Block.Count() != 256 {
+				y[0] *= 1 + l.Variable("fake_error", dtype.F32)
+				l.Microseconds /= 2
+			}
+			l.Write(1, dtype.F32, 0, y...)
+		},
 		// A copy that faults unless x is aligned to 16 bytes.
 		"vectorised": func(l *fakegpu.Launch) {
 			if l.Args[0][0]%16 != 0 {

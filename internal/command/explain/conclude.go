@@ -29,7 +29,7 @@ type explained struct {
 	weight float64
 }
 
-func conclude(r *record.Result, s Subject, seen evidence) {
+func conclude(r *record.Result, s Subject, seen evidence) []explained {
 	e := &record.Explanation{Counters: len(seen.profiles) > 0}
 	r.Explanation = e
 	all := kernelsOf(r, s, seen)
@@ -62,6 +62,7 @@ func conclude(r *record.Result, s Subject, seen evidence) {
 		longest := slices.MaxFunc(all, func(a, b explained) int { return cmp.Compare(a.weight, b.weight) })
 		r.Bound = cmp.Or(e.Kernels[slices.Index(all, longest)].Bound, r.Bound)
 	}
+	return all
 }
 
 // kernelsOf returns each kernel that was timed or profiled, with its longest launch.
@@ -75,16 +76,12 @@ func kernelsOf(r *record.Result, s Subject, seen evidence) (all []explained) {
 		k := uncounted(r, s, l.Name, l.TimeUS/float64(l.Count))
 		if profiles := byName[l.Name]; profiles != nil {
 			k = countedKernel(r, s, l, profiles)
-		}
-		symbol := symbolIn(seen.listing, cmp.Or(k.Symbol, s.Code.Symbol), l.Name)
-		k.locate(seen.listing[symbol])
-		if k.Counters == nil {
-			for _, in := range seen.listing[symbol] {
-				k.code = append(k.code, uncountedInstruction(in))
-			}
+			k.locate(seen.listings)
+		} else {
+			k.readCode(seen.listings, s.Code.Symbol)
 		}
 		k.spills = unknown
-		if bytes, found := s.Code.Spills[symbol]; found {
+		if bytes, found := s.Code.Spills[k.Symbol]; found {
 			k.spills = float64(bytes)
 		}
 		all = append(all, explained{k, l.Count, min(1, l.TimeUS / *r.TimeUS)})
@@ -123,7 +120,7 @@ func countedKernel(r *record.Result, s Subject, l record.Launch, profiles []*pro
 		dramBytes: p.countDRAMBytes(r, s.Device.L2Bytes), operations: p.countOperations(),
 	}
 	if l.Count > 1 {
-		k.timeUS = min(l.TimeUS, p.Counter(ncu.Duration)/1e3)
+		k.timeUS = min(l.TimeUS, cmp.Or(p.InTurn, &p.Launch).Counter(ncu.Duration)/1e3)
 	}
 	k.blameBarriers()
 	k.measure()
@@ -145,7 +142,8 @@ func (k explained) describe(r *record.Result) (d record.KernelProfile, found []f
 		}
 	default:
 		found = k.findings()
-		d.AtLimit = nearest >= limitShare && len(found) == 0 && len(k.missing()) == 0
+		d.AtLimit = nearest >= limitShare && len(found) == 0 && len(k.missing()) == 0 && !k.hasOverhead()
+		d.Mix, d.FloorUS = k.mix(), record.Finite(k.floorUS())
 	}
 	switch {
 	case nearest >= boundShare && slices.Contains([]string{record.LimitDRAM, limitL2, limitL1}, k.limits()[0]):

@@ -1,16 +1,19 @@
 // Package explain says how far a timed case is from its limit, why, and on which line.
 //
 //  1. The case is launched once more under Nsight Compute, which counts what each launch and each
-//     instruction does (profile.go). Meanwhile nvdisasm gives each instruction's line (lines.go).
-//  2. The counts become bytes, operations and a share of each of the GPU's limits (kernel.go).
+//     instruction does (profile.go). Its report has the cubins, which give each instruction's line (lines.go).
+//  2. The counts become bytes, operations and a share of each of the GPU's limits (kernel.go), and the flow
+//     of values tells what each instruction is for (flow.go, mix.go).
 //  3. Each rule looks for one kind of waste, and estimates what it costs (findings.go, *_rules.go).
 //  4. Without counters, the timing, the launch and the machine code stand in (uncounted.go).
 //  5. The result gets the three worst findings, and a description of each kernel (conclude.go).
+//  6. The remedies that need no edit are checked and timed as further cases (remedies.go).
 package explain
 
 import (
 	"context"
-	"sync"
+
+	"golang.org/x/sync/errgroup"
 
 	"cudakit/internal/engine/workload"
 	"cudakit/internal/launch"
@@ -27,9 +30,8 @@ type Subject struct {
 	Files []string
 }
 
-// Explainer explains the cases of one run. Its zero value is ready.
-type Explainer struct {
-	listings map[string]func() (nvcc.Listing, error)
+// explainer explains the cases of one run. Its zero value is ready.
+type explainer struct {
 	// noCounters is set once ncu has failed in a way that every later case would meet.
 	noCounters error
 }
@@ -37,45 +39,47 @@ type Explainer struct {
 // evidence is what the tools gave for one case, and why they gave no more.
 type evidence struct {
 	profiles                []*profile
-	listing                 nvcc.Listing
+	listings                []nvcc.Listing
 	countersErr, listingErr error
 }
 
-// Explain adds findings and an explanation to a timed result. Trouble with a tool only makes those
-// say less, so the error is that of ctx.
-func (x *Explainer) Explain(ctx context.Context, r *record.Result, s Subject, launch Launcher) error {
+// explain adds findings and an explanation to a timed result, and returns its kernels. Trouble with a tool
+// only makes those say less, so the error is that of ctx.
+func (x *explainer) explain(ctx context.Context, r *record.Result, s Subject, launch Launcher) ([]explained, error) {
 	if !s.Device.GPU {
 		r.Findings = []record.Finding{}
 		r.Explanation = &record.Explanation{Unseen: []string{"the CPU backend has no limits or counters to explain; use a machine with a GPU"}}
-		return nil
+		return nil, nil
 	}
-	disassembled := x.disassemble(ctx, s.Code.Path)
+	var report ncu.Report
 	seen := evidence{countersErr: x.noCounters}
 	if x.noCounters == nil {
-		seen.profiles, seen.countersErr = collect(ctx, r, s, launch)
+		report, seen.countersErr = collect(ctx, r, s, launch)
 	}
 	if ncu.Unavailable(seen.countersErr) {
 		x.noCounters = seen.countersErr
 	}
-	seen.listing, seen.listingErr = disassembled()
+	seen.profiles = profilesOf(report.Launches)
+	seen.listings, seen.listingErr = disassemble(ctx, report.Cubins, s.Code.Path)
 	if ctx.Err() != nil {
-		return ctx.Err()
+		return nil, ctx.Err()
 	}
-	conclude(r, s, seen)
-	return nil
+	return conclude(r, s, seen), nil
 }
 
-// disassemble starts on a file, once, and returns the function that waits for it.
-func (x *Explainer) disassemble(ctx context.Context, path string) func() (nvcc.Listing, error) {
-	if path == "" {
-		return func() (nvcc.Listing, error) { return nil, nil }
+// disassemble lists the cubins that ncu saw or, without those, the file that cudakit built, if there is one.
+func disassemble(ctx context.Context, cubins [][]byte, built string) ([]nvcc.Listing, error) {
+	if len(cubins) == 0 && built != "" {
+		listing, err := nvcc.Disassemble(ctx, built)
+		return []nvcc.Listing{listing}, err
 	}
-	if x.listings == nil {
-		x.listings = map[string]func() (nvcc.Listing, error){}
+	listings := make([]nvcc.Listing, len(cubins))
+	var all errgroup.Group
+	for i, cubin := range cubins {
+		all.Go(func() (err error) {
+			listings[i], err = nvcc.DisassembleLines(ctx, cubin)
+			return err
+		})
 	}
-	if x.listings[path] == nil {
-		x.listings[path] = sync.OnceValues(func() (nvcc.Listing, error) { return nvcc.Disassemble(ctx, path) })
-		go x.listings[path]() //nolint:errcheck // whoever waits gets the error
-	}
-	return x.listings[path]
+	return listings, all.Wait()
 }

@@ -6,9 +6,10 @@ import (
 	"cudakit/internal/toolkit/nvcc"
 )
 
-// FromSaved explains a result by the two pages that ncu printed for it.
-func FromSaved(r *record.Result, s Subject, launches, instructions string, listing nvcc.Listing) {
-	counted := ncu.ParseLaunches(launches)
-	ncu.AddInstructions(counted, instructions)
-	conclude(r, s, evidence{profiles: profilesOf(counted), listing: listing})
+// FromSaved explains a result by the pages that ncu printed for it.
+func FromSaved(r *record.Result, s Subject, page func(name string) string, listing nvcc.Listing) {
+	counted := ncu.ParseLaunches(page("launches"))
+	ncu.AddTraffic(counted, page("traffic"))
+	ncu.AddInstructions(counted, page("instructions"))
+	conclude(r, s, evidence{profiles: profilesOf(counted), listings: []nvcc.Listing{listing}})
 }

@@ -145,7 +145,27 @@ func (p *profile) countDRAMBytes(r *record.Result, l2Bytes int64) float64 {
 	if r.Bytes > 0 {
 		waiting = min(waiting, float64(r.Bytes)-read-written)
 	}
-	return read + written + max(0, waiting)
+	written += max(0, waiting)
+	if p.InTurn != nil { // which also counts the writing back of others' lines
+		return min(read, p.InTurn.Counter(ncu.DRAMRead)) + min(written, p.InTurn.Counter(ncu.DRAMWrite))
+	}
+	return read + written
+}
+
+// floorUS is the time that the least traffic and arithmetic would take. DRAM need move each buffer only once,
+// and doubles that were floats, or the extra steps of exact math, need not be computed at all.
+func (k *kernel) floorUS() float64 {
+	floor := k.shareOf(min(k.dramBytes, k.footprint), k.device.PeakGBPerS)
+	needed := max(0, 1-ratio(k.sum(avoidable(ExactMath))/k.sum(warps), k.shareOfClasses(classFloat, classDouble)))
+	for unit := range k.operations {
+		if share := k.used[string(unit)]; known(share) && (unit != peaks.F64 || k.doubles().kind == "") {
+			floor = max(floor, needed*share)
+		}
+	}
+	if floor == 0 {
+		return unknown
+	}
+	return floor * k.timeUS
 }
 
 // measure works out the share of each limit.

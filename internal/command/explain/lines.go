@@ -14,30 +14,62 @@ import (
 	"cudakit/internal/toolkit/nvcc"
 )
 
-// locate gives each instruction its line. The opcodes must agree, as ncu lists with a kernel the
-// functions that it calls, wherever those lie.
-func (p *profile) locate(listed []nvcc.Instruction) {
-	byOffset := map[uint64]nvcc.Instruction{}
-	for _, in := range listed {
-		byOffset[in.Offset] = in
+// locate gives each instruction its line, from the listing that fits best: Triton gives each specialisation of
+// a kernel the same symbol.
+func (p *profile) locate(listings []nvcc.Listing) {
+	most := 0
+	for _, listing := range listings {
+		if places, agreed := p.placesIn(listing[p.Symbol]); agreed > most {
+			most = agreed
+			for i := range p.code {
+				p.code[i].place = places[i]
+			}
+		}
 	}
-	for i, in := range p.code {
-		if other := uncountedInstruction(byOffset[in.Offset]); other.Opcode() == in.Opcode() {
-			p.code[i].place = other.place
+	// The compiler's own subroutines, such as pow, have no lines, and take that of their first call.
+	for _, call := range p.code {
+		if !call.Is("CALL") || call.Warps == 0 {
+			continue
+		}
+		at := slices.IndexFunc(p.code, func(in instruction) bool { return in.Offset == call.Target })
+		for ; at > 0 && at < len(p.code) && p.code[at].place.line == 0 && !p.code[at].Is("RET"); at++ {
+			p.code[at].place = call.place
 		}
 	}
 }
 
-// symbolIn finds a kernel by its symbol or, failing that, by a name that no other has.
-func symbolIn(listing nvcc.Listing, symbol, name string) string {
-	if listing[symbol] != nil {
-		return symbol
+// placesIn needs the opcodes to agree, as ncu lists with a kernel the functions that it calls, wherever those lie.
+func (p *profile) placesIn(listed []nvcc.Instruction) (places []place, agreed int) {
+	byOffset := map[uint64]nvcc.Instruction{}
+	for _, in := range listed {
+		byOffset[in.Offset] = in
 	}
-	named := slices.DeleteFunc(slices.Collect(maps.Keys(listing)), func(other string) bool { return nvcc.KernelName(other) != name })
-	if len(named) != 1 {
-		return ""
+	places = make([]place, len(p.code))
+	for i, in := range p.code {
+		if other := uncountedInstruction(byOffset[in.Offset]); other.Opcode() == in.Opcode() {
+			places[i] = other.place
+			agreed++
+		}
 	}
-	return named[0]
+	return places, agreed
+}
+
+// readCode gives a kernel that was not counted its machine code. It finds that by the symbol or, failing
+// that, by a name that no other kernel has.
+func (k *kernel) readCode(listings []nvcc.Listing, symbol string) {
+	for _, listing := range listings {
+		named := []string{symbol}
+		if listing[symbol] == nil {
+			named = slices.DeleteFunc(slices.Collect(maps.Keys(listing)), func(other string) bool { return nvcc.KernelName(other) != k.name })
+		}
+		if len(named) == 1 {
+			k.Symbol = named[0]
+			for _, in := range listing[k.Symbol] {
+				k.code = append(k.code, uncountedInstruction(in))
+			}
+			return
+		}
+	}
 }
 
 // sources reads each file once.
@@ -90,6 +122,7 @@ func (p *profile) hotLines(text sources, findings []finding, typed []string) (li
 			continue
 		}
 		byLine[in.place] = cmp.Or(byLine[in.place], &instruction{Instruction: ncu.Instruction{Stalls: map[string]float64{}}})
+		byLine[in.place].Warps += in.Warps
 		for reason, count := range in.Stalls {
 			byLine[in.place].Stalls[reason] += count
 		}
@@ -108,13 +141,16 @@ func (p *profile) hotLines(text sources, findings []finding, typed []string) (li
 			kept[place{at.file, line}] = true
 		}
 	}
-	all := p.sum(samples)
+	all, instructions := p.sum(samples), p.sum(warps)
 	for _, at := range slices.SortedFunc(maps.Keys(kept), inOrder) {
 		line := record.SourceLine{File: shown(at.file, typed), Line: at.line, Source: text.text(at)}
 		if in := byLine[at]; in != nil && in.samples()/all >= leastShare {
 			reasons := slices.Sorted(maps.Keys(in.Stalls))
 			line.Percent = 100 * in.samples() / all
 			line.Stall = stallWords[slices.MaxFunc(reasons, func(a, b string) int { return cmp.Compare(in.Stalls[a], in.Stalls[b]) })]
+		}
+		if in := byLine[at]; in != nil && in.Warps/instructions >= leastShare {
+			line.InstructionsPercent = 100 * in.Warps / instructions
 		}
 		lines = append(lines, line)
 	}

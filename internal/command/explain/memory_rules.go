@@ -68,13 +68,19 @@ func (k *kernel) uncoalesced() finding {
 	if waste := ratio(excess, k.sum(sectors)); !known(waste) || waste < misaligned {
 		return finding{}
 	}
-	at := k.heaviest(excessSectors)
+	// The remedy is that of the greater waste, and the line is one of that kind.
+	gathered := k.sum(only(func(in instruction) bool { return in.gathers }, excessSectors)) > excess/2
+	at := k.heaviest(only(func(in instruction) bool { return in.gathers == gathered }, excessSectors))
+	remedy := "Let neighbouring threads (threadIdx.x) touch neighbouring addresses, or reorder the data in shared memory."
+	if gathered {
+		remedy = "The addresses come from indexes that the threads load. Sort or bucket the indexes, renumber the data so that " +
+			"what is used together lies together, or let a warp share each row that an index picks."
+	}
 	return finding{
-		kind: Uncoalesced, place: at,
+		kind: Uncoalesced, place: at, remedy: remedy,
 		cost: min(sectorBytes*excess/k.cacheTraffic()*k.memoryLoad(), room(k.neededDRAM(), k.arithmetic())),
 		detail: fmt.Sprintf("A warp's accesses here touch %s times the 32-byte sectors that they need, so %s of the kernel's global traffic is waste.",
 			number(k.timesIdeal(wastefulAt(at, excessSectors), sectors, excessSectors)), percent(excess/k.sum(sectors))),
-		remedy: "Let neighbouring threads (threadIdx.x) touch neighbouring addresses, or reorder the data in shared memory.",
 	}
 }
 
@@ -206,6 +212,21 @@ func (k *kernel) reuse() finding {
 		detail: fmt.Sprintf("Loads and stores move %s times the size of the data, and keep %s busy %s of the time.",
 			number(times), level, percent(k.used[level])),
 		remedy: "Use each loaded value several times: let a thread keep a tile of results in registers, and a block its inputs in shared memory.",
+	}
+}
+
+// refetch is reuse for a kernel that DRAM holds back, as the data have left L2 before their next use.
+func (k *kernel) refetch() finding {
+	const often = 1.5
+	times := k.dramBytes / k.footprint
+	if k.limits()[0] != record.LimitDRAM || !known(times) || times < often || k.used[record.LimitDRAM] < boundShare {
+		return finding{}
+	}
+	return finding{
+		kind: Reuse, place: k.heaviest(func(in instruction) float64 { return in.samples("long_sb") }),
+		cost:   min(1-1/times, room(k.nearest(record.LimitDRAM, limitL2))),
+		detail: fmt.Sprintf("DRAM moves %s times the size of the buffers.", number(times)),
+		remedy: "Make one pass over the data, or work on it in pieces that stay in L2 or shared memory between their uses.",
 	}
 }
 

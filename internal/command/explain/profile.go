@@ -30,6 +30,11 @@ type profile struct {
 type instruction struct {
 	ncu.Instruction
 	place place
+	class class
+	// routine is set in one instruction of each costly routine.
+	routine *routine
+	// gathers means that its address comes from values that the threads have loaded.
+	gathers bool
 }
 
 // place is a line of a file. The zero place is unknown.
@@ -43,6 +48,7 @@ func profileOf(l *ncu.Launch) *profile {
 	for _, in := range l.Instructions {
 		p.code = append(p.code, instruction{Instruction: in})
 	}
+	p.classify()
 	return p
 }
 
@@ -55,7 +61,7 @@ func profilesOf(launches []*ncu.Launch) (profiles []*profile) {
 
 // uncountedInstruction is an instruction of which only the text and the line are known.
 func uncountedInstruction(in nvcc.Instruction) instruction {
-	return instruction{ncu.Instruction{Text: ncu.WithoutPredicate(in.Text)}, place{in.File, in.Line}}
+	return instruction{Instruction: ncu.Instruction{Text: ncu.WithoutPredicate(in.Text)}, place: place{in.File, in.Line}}
 }
 
 // share reads a percentage as a fraction.
@@ -64,16 +70,16 @@ func (p *profile) share(name string) float64 { return p.Counter(name) / 100 }
 // Launcher runs the case in a worker. The task's Command is what to put before the worker's own.
 type Launcher func(context.Context, worker.Task) error
 
-// collect runs a case under ncu. If it returns profiles and an error, they lack their instructions.
-func collect(ctx context.Context, r *record.Result, s Subject, launch Launcher) ([]*profile, error) {
+// collect runs a case under ncu. If it returns launches and an error, they lack their instructions.
+func collect(ctx context.Context, r *record.Result, s Subject, launch Launcher) (ncu.Report, error) {
 	options := ncu.Options{Major: s.Device.Major, Hot: r.Cache == "hot", Launches: kernelLaunches(r)}
-	launches, err := ncu.Collect(ctx, options, func(w ncu.Wrapper) error {
+	report, err := ncu.Collect(ctx, options, func(w ncu.Wrapper) error {
 		return launch(ctx, worker.Task{Command: w.Command, Output: w.Output, Linger: w.Linger})
 	})
 	if crash, crashed := errors.AsType[*worker.Crash](err); crashed {
 		err = fmt.Errorf("ncu ended early (%s); check that it works on another program", crash.How)
 	}
-	return profilesOf(launches), err
+	return report, err
 }
 
 // kernelLaunches counts those of a host function.

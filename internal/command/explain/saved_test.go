@@ -32,7 +32,7 @@ func must[T any](value T, err error) T {
 	return value
 }
 
-// keepOutputOfNCU has cudakit use a script that copies ncu's two pages into a folder. It also has ncu
+// keepOutputOfNCU has cudakit use a script that copies ncu's pages into a folder. It also has ncu
 // print them in German, if that locale is installed.
 func keepOutputOfNCU(t *testing.T, dir string) {
 	t.Setenv("REAL_NCU", must(nvcc.FindTool("ncu")))
@@ -41,7 +41,9 @@ func keepOutputOfNCU(t *testing.T, dir string) {
 [ "$1" = --import ] || exec "$REAL_NCU" "$@"
 dir=$(dirname "$0")
 n=$(ls "$dir" | grep -c 'launches.csv')
-cp "$(dirname "$2")/log" "$dir/$n.launches.csv"
+for page in launches traffic; do
+  [ ! -e "$(dirname "$2")/$page" ] || cp "$(dirname "$2")/$page" "$dir/$n.$page.csv"
+done
 if [ -n "$SAVE_GERMAN" ]; then
   LC_ALL=de_DE.UTF-8 "$REAL_NCU" --import "$2" --page raw --csv --print-units base --print-kernel-base mangled > "$dir/$n.launches.de.csv"
   LC_ALL=de_DE.UTF-8 "$REAL_NCU" "$@" > "$dir/$n.instructions.de.csv"
@@ -120,7 +122,7 @@ func replay(t *testing.T, name string, page func(name string, file func(string) 
 		read := func(kind string) string {
 			return page(fmt.Sprintf("%d.%s", i, kind), func(name string) string { return files[name] })
 		}
-		explain.FromSaved(r, code.Subject, read("launches"), read("instructions"), code.Listing)
+		explain.FromSaved(r, code.Subject, read, code.Listing)
 	}
 	return results
 }

@@ -37,7 +37,7 @@ func TestWithoutCountersTheLaunchAndTheMachineCodeAreRead(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	var explainer Explainer
+	var x explainer
 	for i, c := range []struct {
 		blocks      int64
 		blocksPerSM int
@@ -60,7 +60,7 @@ func TestWithoutCountersTheLaunchAndTheMachineCodeAreRead(t *testing.T) {
 			Resources: &record.Resources{BlocksPerSM: c.blocksPerSM, OccupancyPercent: 12.5 * float64(c.blocksPerSM), LimitedBy: "shared memory"},
 		}
 		s := Subject{h100, workload.Code{Path: module.CubinPath, Symbol: k.Symbol, Spills: map[string]int64{k.Symbol: k.SpillStoreBytes}}, []string{slowKernels}}
-		if err := explainer.Explain(t.Context(), r, s, func(context.Context, worker.Task) error { panic("there is no ncu to launch") }); err != nil {
+		if _, err := x.explain(t.Context(), r, s, func(context.Context, worker.Task) error { panic("there is no ncu to launch") }); err != nil {
 			t.Fatal(err)
 		}
 		if e := r.Explanation; e.Counters || e.Bytes != nil || len(e.Unseen) != 1 || e.Kernels[0].AtLimit != (c.percent > 80) {

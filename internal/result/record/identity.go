@@ -73,7 +73,7 @@ func (r *Result) DropTimes() {
 		*figure = nil
 	}
 	r.IntervalUS, r.RoundsUS, r.Speedup, r.Launches = nil, nil, nil, nil
-	r.Findings, r.Explanation, r.Bound = nil, nil, ""
+	r.Findings, r.Explanation, r.Tried, r.Bound = nil, nil, nil, ""
 }
 
 // DeviceAt returns the device with that ordinal, else the record's only device, else one with nothing

@@ -122,6 +122,8 @@ type Result struct {
 	// Findings and Explanation are those of `explain`. Findings is empty, and not nil, if it found nothing.
 	Findings    []Finding    `json:"findings,omitzero"`
 	Explanation *Explanation `json:"explanation,omitempty"`
+	// Tried are the remedies that `explain` checked and timed, the fastest first.
+	Tried []Remedy `json:"tried,omitzero"`
 
 	// Trial is its part in a search.
 	Trial *Trial `json:"trial,omitempty"`

@@ -4,8 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
+	"sync"
 
 	"cudakit/internal/base/failure"
 	"cudakit/internal/engine/measure"
@@ -128,10 +130,13 @@ func (s *server) planBatch(ctx context.Context, wanted frontend.Request, p *plan
 	if err := d.of(wanted).Prepare(ctx, wanted); err != nil {
 		return nil, err
 	}
+	if batch.Case != "" {
+		s.buildSettings(ctx, wanted)
+	}
 	g := &group{device: d}
 	for i, setting := range batch.Settings {
 		id := strconv.Itoa(i)
-		own, err := d.of(wanted).Plan(ctx, withSetting(wanted, setting))
+		own, err := s.planSetting(ctx, wanted, setting)
 		if failure.KindOf(err) == failure.Input {
 			p.Cases = append(p.Cases, unplannedSetting(id, err))
 			continue
@@ -139,15 +144,56 @@ func (s *server) planBatch(ctx context.Context, wanted frontend.Request, p *plan
 		if err != nil {
 			return nil, err
 		}
-		c := own[0].Cases[0]
+		c := own.Cases[0]
 		c.ID, c.Untimed = id, i == 0 && batch.FirstUntimed
 		g.Cases = append(g.Cases, c)
 		if g.Reference == nil {
-			g.Reference = own[0].Reference
+			g.Reference = own.Reference
 		}
 		p.Cases = append(p.Cases, entry{ID: id, Result: s.Describe(d.Device.Index, c)})
 	}
 	return []*group{g}, nil
+}
+
+// buildSettings compiles side by side what the parent has not. Plan will meet any error again.
+func (s *server) buildSettings(ctx context.Context, wanted frontend.Request) {
+	var building sync.WaitGroup
+	for _, setting := range s.Request.Batch.Settings {
+		own := wanted
+		own.Source = &setting.Source
+		building.Go(func() {
+			var err error
+			defer failure.Recover(&err)
+			_, err = s.devices[0].of(own).Build(ctx, own)
+		})
+	}
+	building.Wait()
+}
+
+// planSetting returns a group that starts with the setting's case.
+func (s *server) planSetting(ctx context.Context, wanted frontend.Request, setting frontend.Setting) (frontend.Group, error) {
+	key, d := s.Request.Batch.Case, s.devices[0]
+	wanted = withSetting(wanted, setting)
+	if key != "" {
+		wanted.Search = nil
+	}
+	groups, err := d.of(wanted).Plan(ctx, wanted)
+	if err != nil {
+		return frontend.Group{}, err
+	}
+	for _, g := range groups {
+		for i, c := range g.Cases {
+			r := s.Describe(d.Device.Index, c)
+			withoutBlock := r
+			withoutBlock.Params = maps.Clone(r.Params)
+			delete(withoutBlock.Params, "block")
+			if key == "" || key == KeyOf(r) || key == KeyOf(withoutBlock) {
+				g.Cases = g.Cases[i:]
+				return g, nil
+			}
+		}
+	}
+	return frontend.Group{}, frontend.ErrNoSetting
 }
 
 func unplannedSetting(id string, err error) entry {

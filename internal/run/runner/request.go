@@ -69,7 +69,7 @@ func (r Request) forFrontend(o options) frontend.Request {
 		Builtin: j.Builtin, Experiments: j.Experiments, Params: j.Params, Source: j.Source, Old: r.Old, Backend: j.Backend,
 		One: r.One, Timed: !o.CheckOnly, Checked: o.Verify.Depth != verify.Off,
 	}
-	if r.Batch != nil {
+	if r.Batch != nil && r.Batch.Case == "" {
 		wanted.Search = &frontend.Search{}
 	}
 	return wanted

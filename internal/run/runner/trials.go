@@ -37,6 +37,9 @@ const (
 type Batch struct {
 	Stage    Stage
 	Settings []frontend.Setting
+	// Case, if not empty, means that each setting is a whole source, and that its case with this KeyOf is to
+	// run. A setting may give the block that the key's case left to cudakit.
+	Case string
 	// FirstUntimed means that the first setting is there only as the reference of the others.
 	FirstUntimed bool
 	// Size is the same number in all batches with these inputs.

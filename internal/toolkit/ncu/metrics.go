@@ -41,5 +41,8 @@ var Metrics = []string{
 	FitByWarps, FitByBlocks, FitByRegs, FitByShared,
 }
 
+// TrafficMetrics are few enough for one pass, so that ncu need not save and restore memory, which disturbs L2.
+var TrafficMetrics = []string{Duration, DRAMRead, DRAMWrite}
+
 // renamed has the names that some counters took with compute capability 12.
 var renamed = map[string]string{DRAMRead: "dram__bytes_op_read.sum", DRAMWrite: "dram__bytes_op_write.sum"}

@@ -51,24 +51,25 @@ func Unavailable(err error) bool { return errors.As(err, new(unavailable)) }
 // printing makes ncu's output the same everywhere, whatever the user's configuration.
 var printing = []string{"--config-file", "off", "--csv", "--print-units", "base", "--print-kernel-base", "mangled"}
 
-func collectArguments(o Options) []string {
-	metrics := slices.Clone(Metrics)
+func (o Options) arguments(metrics []string, flush bool) []string {
+	metrics = slices.Clone(metrics)
 	for i, name := range metrics {
 		if o.Major >= 12 {
 			metrics[i] = cmp.Or(renamed[name], name)
 		}
 	}
-	flush := "all"
-	if o.Hot {
-		flush = "none"
+	cache := "none"
+	if flush {
+		cache = "all"
 	}
 	args := []string{
-		"--clock-control", "none", "--cache-control", flush, "--profile-from-start", "off", "--target-processes", "application-only",
-		"--apply-rules", "no", "--disable-extra-suffixes", "--launch-count", fmt.Sprint(MaxLaunches),
-		"--metrics", strings.Join(metrics, ","), "--section", "SourceCounters", // which has the counts of each instruction
+		"--clock-control", "none", "--cache-control", cache, "--profile-from-start", "off",
+		"--target-processes", "all", // a Python function runs in a child
+		"--apply-rules", "no", "--disable-extra-suffixes", "--launch-count", fmt.Sprint(MaxLaunches), "--metrics", strings.Join(metrics, ","),
 	}
 	if o.Launches > MaxLaunches {
-		args = append(args, "--kernel-id", ":::1") // the first launch of each kernel
+		// The first launch of each kernel. By default a kernel's name lacks its template's arguments.
+		args = append(args, "--kernel-id", ":::1", "--kernel-name-base", "mangled")
 	}
 	return slices.Concat(args, printing, []string{"--page", "raw"})
 }
@@ -85,37 +86,58 @@ func find() (string, error) {
 	return path, nil
 }
 
+// Report is what ncu saw of a program.
+type Report struct {
+	Launches []*Launch
+	// Cubins hold the kernels that were launched, wherever the program took them from.
+	Cubins [][]byte
+}
+
 // Collect has run start a program under ncu, and returns the counters of each launch that follows the
 // program's call of cuProfilerStart. If it returns launches and an error, they lack their instructions.
-func Collect(ctx context.Context, o Options, run func(Wrapper) error) ([]*Launch, error) {
+func Collect(ctx context.Context, o Options, run func(Wrapper) error) (Report, error) {
 	ncu, err := find()
 	if err != nil {
-		return nil, unavailable{err}
+		return Report{}, unavailable{err}
 	}
 	dir, err := os.MkdirTemp("", "cudakit-ncu-")
 	if err != nil {
-		return nil, unavailable{fmt.Errorf("there is no room for ncu's report (%w); set TMPDIR to a writable folder", err)}
+		return Report{}, unavailable{fmt.Errorf("there is no room for ncu's report (%w); set TMPDIR to a writable folder", err)}
 	}
 	defer os.RemoveAll(dir)
-	report, logFile := filepath.Join(dir, "report.ncu-rep"), filepath.Join(dir, "log")
-	literal := strings.NewReplacer("%", "%%").Replace // ncu expands macros in these two names
-	var printed head
-	runErr := run(Wrapper{
-		Command: slices.Concat([]string{"/bin/sh", "-c", `LC_ALL=C exec "$@"`, "sh", ncu}, collectArguments(o),
-			[]string{"--export", literal(report), "--log-file", literal(logFile)}),
-		Linger: reportLimit, Output: &printed,
-	})
-	log, _ := os.ReadFile(logFile) // there is none if ncu failed at once
-	launches := ParseLaunches(string(log))
-	if runErr != nil || len(launches) == 0 {
-		return nil, trouble(string(log)+"\n"+printed.String(), runErr)
+	literal := strings.NewReplacer("%", "%%").Replace // ncu expands macros in the names of its files
+	profile := func(name string, args ...string) (string, error) {
+		logFile := filepath.Join(dir, name)
+		var printed head
+		runErr := run(Wrapper{
+			Command: slices.Concat([]string{"/bin/sh", "-c", `LC_ALL=C exec "$@"`, "sh", ncu}, args, []string{"--log-file", literal(logFile)}),
+			Linger:  reportLimit, Output: &printed,
+		})
+		log, _ := os.ReadFile(logFile) // there is none if ncu failed at once
+		if runErr != nil || len(ParseLaunches(string(log))) == 0 {
+			return "", trouble(string(log)+"\n"+printed.String(), runErr)
+		}
+		return string(log), nil
 	}
-	listing, err := printInstructions(ctx, ncu, report)
+
+	reportFile := filepath.Join(dir, "report.ncu-rep")
+	// SourceCounters has the counts of each instruction.
+	page, err := profile("launches", append(o.arguments(Metrics, !o.Hot), "--section", "SourceCounters", "--export", literal(reportFile))...)
 	if err != nil {
-		return launches, err
+		return Report{}, err
 	}
+	launches := ParseLaunches(page)
+	if !o.Hot && max(len(launches), o.Launches) > 1 {
+		// The flushes took from each launch what the one before had left in L2.
+		if page, err = profile("traffic", o.arguments(TrafficMetrics, false)...); err != nil {
+			return Report{}, err
+		}
+		AddTraffic(launches, page)
+	}
+	listing, err := printInstructions(ctx, ncu, reportFile)
 	AddInstructions(launches, listing)
-	return launches, nil
+	saved, _ := os.ReadFile(reportFile) // or else the import has failed
+	return Report{launches, cubinsIn(saved)}, err
 }
 
 func printInstructions(ctx context.Context, ncu, report string) (string, error) {

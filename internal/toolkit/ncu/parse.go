@@ -19,6 +19,9 @@ type Launch struct {
 	Symbol       string
 	Counters     map[string]float64 // in bytes, nanoseconds and percent
 	Instructions []Instruction
+	// InTurn is the same launch with L2 as the launches before it left it. It has only the TrafficMetrics,
+	// and is nil if there is one launch, or the caches were not flushed anyway.
+	InTurn *Launch
 }
 
 // Counter returns one of the Metrics, or NaN if ncu did not give it.
@@ -33,8 +36,10 @@ func (l *Launch) Counter(name string) float64 {
 
 // Instruction is a machine instruction, and what was counted at it. A count that ncu did not give is NaN.
 type Instruction struct {
-	Offset uint64
-	Text   string // without its predicate
+	Offset     uint64
+	Text       string // without its predicate
+	Predicated bool
+	Target     uint64 // the offset to which a branch or a call goes
 	// Warps and Threads executed it. A thread whose predicate was false does not count.
 	Warps, Threads float64
 	Diverged       float64 // times that a branch split a warp
@@ -146,6 +151,16 @@ func ParseLaunches(text string) (launches []*Launch) {
 	return launches
 }
 
+// AddTraffic reads the raw page of a second run, unless that made other launches.
+func AddTraffic(launches []*Launch, text string) {
+	again := ParseLaunches(text)
+	if slices.EqualFunc(launches, again, func(a, b *Launch) bool { return a.Symbol == b.Symbol }) {
+		for i, l := range launches {
+			l.InTurn = again[i]
+		}
+	}
+}
+
 var predicate = regexp.MustCompile(`^\s*(@!?U?P\w+\s+)?`)
 
 // WithoutPredicate returns an instruction without a leading "@P0" or the like.
@@ -190,13 +205,13 @@ func readListings(text string) map[string][][]Instruction {
 			if len(*code) == 0 {
 				start = address
 			}
-			*code = append(*code, readInstruction(address-start, headings, row))
+			*code = append(*code, readInstruction(address, start, headings, row))
 		}
 	}
 	return listings
 }
 
-func readInstruction(offset uint64, headings, row []string) Instruction {
+func readInstruction(address, start uint64, headings, row []string) Instruction {
 	var whole numbers
 	column := func(heading string) float64 {
 		if i := slices.Index(headings, heading); i >= 0 {
@@ -205,8 +220,13 @@ func readInstruction(offset uint64, headings, row []string) Instruction {
 		return unknown
 	}
 	in := Instruction{
-		Offset: offset, Text: WithoutPredicate(row[1]),
+		Offset: address - start, Text: WithoutPredicate(row[1]), Predicated: strings.HasPrefix(strings.TrimSpace(row[1]), "@"),
 		Warps: column("Instructions Executed"), Threads: column("Predicated-On Thread Instructions Executed"),
+	}
+	if in.Is("BRA", "CALL") {
+		words := strings.Fields(in.Text)
+		target, _ := strconv.ParseUint(words[len(words)-1], 0, 64)
+		in.Target = target - start
 	}
 	// ncu leaves out a column that is all zeros. So a missing column means 0, unless this instruction ran
 	// and has one of the opcodes that the column counts.

@@ -1,7 +1,9 @@
 package nvcc
 
 import (
+	"bytes"
 	"context"
+	"debug/elf"
 	"fmt"
 	"maps"
 	"os"
@@ -57,6 +59,23 @@ func Disassemble(ctx context.Context, path string) (Listing, error) {
 	return listing, nil
 }
 
+// DisassembleLines lists a cubin that is in memory. It returns nil if that has no line information.
+func DisassembleLines(ctx context.Context, cubin []byte) (Listing, error) {
+	if file, err := elf.NewFile(bytes.NewReader(cubin)); err == nil && file.Section(".debug_line") == nil {
+		return nil, nil
+	}
+	space, err := newWorkspace()
+	if err != nil {
+		return nil, err
+	}
+	defer space.remove()
+	path := space.path("code.cubin")
+	if err := os.WriteFile(path, cubin, 0o600); err != nil {
+		return nil, err
+	}
+	return Disassemble(ctx, path)
+}
+
 func (w workspace) extractCubins(ctx context.Context, library string) ([]string, error) {
 	program, err := FindTool("cuobjdump")
 	if err != nil {
@@ -77,10 +96,12 @@ func (w workspace) extractCubins(ctx context.Context, library string) ([]string,
 	return cubins, err
 }
 
-// isUsersFile reports whether a file exists, and is neither the system's nor some CUDA toolkit's.
+var libraryFile = regexp.MustCompile(`^/usr/(include|lib)/|-packages/(torch|triton)/`)
+
+// isUsersFile reports whether a file exists, and is not the system's, PyTorch's, Triton's or some CUDA toolkit's.
 func isUsersFile(file string) bool {
 	resolved, err := filepath.EvalSymlinks(file)
-	if err != nil || strings.HasPrefix(resolved, "/usr/include/") || strings.HasPrefix(resolved, "/usr/lib/") {
+	if err != nil || libraryFile.MatchString(resolved) {
 		return false
 	}
 	for dir := filepath.Dir(resolved); dir != filepath.Dir(dir); dir = filepath.Dir(dir) {

@@ -1,0 +1,147 @@
+package explain
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"cudakit/internal/frontend"
+	"cudakit/internal/result/record"
+	"cudakit/internal/run/runner"
+)
+
+const (
+	// slowestTriedUS spares the user minutes, as checking each remedy takes dozens of launches.
+	slowestTriedUS = 100e3
+	// leastSpeedup is what a remedy must gain to be offered.
+	leastSpeedup = 1.02
+
+	fastMath = "--use_fast_math"
+)
+
+// remedy is a change of cudakit's flags that may make a case faster. One of its fields is set.
+type remedy struct{ nvccFlag, block string }
+
+func (m remedy) String() string {
+	if m.block != "" {
+		return "--block " + m.block
+	}
+	return "--nvcc-flag " + m.nvccFlag
+}
+
+func (m remedy) applyTo(source frontend.Source) frontend.Source {
+	if m.block != "" {
+		source.Blocks = []string{m.block}
+	} else {
+		source.NVCCFlags = slices.Concat(source.NVCCFlags, []string{m.nvccFlag})
+	}
+	return source
+}
+
+// remediesFor returns those that could help one of a case's kernels.
+func remediesFor(r *record.Result, source frontend.Source, kernels []explained) (remedies []remedy) {
+	const leastWeight = 0.1
+	var open []explained
+	for i, k := range kernels {
+		d := r.Explanation.Kernels[i]
+		if k.weight >= leastWeight && d.Bound != record.BoundLaunch && (!d.AtLimit || d.Bound == record.BoundCompute) {
+			open = append(open, k)
+		}
+	}
+	if len(open) == 0 {
+		return nil
+	}
+	flags := strings.Join(source.NVCCFlags, " ")
+	if isCompiledHere := r.Source != nil && r.Source.NVCC != ""; isCompiledHere {
+		if slices.ContainsFunc(open, explained.gainsByFastMath) && !strings.Contains(flags, "use_fast_math") {
+			remedies = append(remedies, remedy{nvccFlag: fastMath})
+		}
+		longest := slices.MaxFunc(open, func(a, b explained) int { return cmp.Compare(a.weight, b.weight) })
+		if most := longest.registerCap(); most > 0 && !strings.Contains(flags, "maxrregcount") {
+			remedies = append(remedies, remedy{nvccFlag: fmt.Sprint("-maxrregcount=", most)})
+		}
+	}
+	if isKernel := r.Resources != nil && r.Launches == nil; isKernel && len(source.Blocks) == 0 {
+		remedies = append(remedies, remedy{block: fmt.Sprint(r.Block[0] / 2)}, remedy{block: fmt.Sprint(r.Block[0] * 2)})
+	}
+	return remedies
+}
+
+// gainsByFastMath goes by the machine code alone, so that it needs no counters.
+func (k explained) gainsByFastMath() bool {
+	return slices.ContainsFunc(k.code, func(in instruction) bool {
+		isOfFloats := in.Is("FCHK") || in.Is("MUFU") && !strings.Contains(in.Text, "64H") || strings.Contains(in.Text, ".SAT ")
+		r := routineAt(in.Text)
+		return (isOfFloats || r != nil && r.kind == ExactMath) && (k.Counters == nil || in.Warps > 0)
+	})
+}
+
+// registerCap returns the most registers with which an SM holds a quarter more warps, or 0 if they set no limit.
+func (s shape) registerCap() int {
+	const perSM, granule, fewest = 65536, 8, 32
+	if s.limitedBy != "registers" || s.occupancy >= 1 {
+		return 0
+	}
+	threads := math.Ceil(1.25*s.blocksPerSM) * math.Ceil(s.threads/warpSize) * warpSize
+	most := max(fewest, math.Floor(perSM/threads/granule)*granule)
+	if !known(most) || most >= s.registers {
+		return 0
+	}
+	return int(most)
+}
+
+// runBatch is the Run of a *runner.Trials.
+type runBatch func(context.Context, runner.Batch) ([]runner.Tried, error)
+
+// tryRemedies checks and times each remedy beside the original, as `bench` would. number sets the case apart.
+func tryRemedies(ctx context.Context, run runBatch, r *record.Result, source frontend.Source, remedies []remedy, number int) {
+	e := r.Explanation
+	if *r.TimeUS > slowestTriedUS {
+		e.Unseen = append(e.Unseen, fmt.Sprintf("no remedy was tried, as the case takes over %g ms; explain a smaller size", slowestTriedUS/1e3))
+		return
+	}
+	batch := runner.Batch{Stage: runner.Final, Size: number, Case: runner.KeyOf(*r), Settings: []frontend.Setting{{Source: source}}}
+	for _, m := range remedies {
+		batch.Settings = append(batch.Settings, frontend.Setting{Source: m.applyTo(source)})
+	}
+	tried, err := run(ctx, batch)
+	// If the original fails, the remedies are compared with each other, which proves nothing.
+	if err = cmp.Or(err, tried[0].Err); err != nil {
+		e.Unseen = append(e.Unseen, fmt.Sprintf("the remedies could not be tried: %v", err))
+		return
+	}
+	r.Tried = []record.Remedy{}
+	for i, m := range remedies {
+		addRemedy(r, m.String(), tried[0].Result, tried[i+1])
+	}
+	slices.SortStableFunc(r.Tried, func(a, b record.Remedy) int { return cmp.Compare(b.Speedup, a.Speedup) })
+	if slices.ContainsFunc(r.Tried, func(m record.Remedy) bool { return m.Offered }) {
+		for i := range e.Kernels {
+			e.Kernels[i].AtLimit = e.Kernels[i].AtLimit && e.Kernels[i].Bound != record.BoundCompute
+		}
+	}
+}
+
+func addRemedy(r *record.Result, change string, original record.Result, t runner.Tried) {
+	changed := t.Result
+	if changed.Status != record.OK || changed.Verified != record.VerifiedFull || changed.Inconclusive || changed.Speedup == nil {
+		reason, _, _ := strings.Cut(cmp.Or(changed.Reason, "its output could not be compared in full"), "\n")
+		r.Explanation.Rejected = append(r.Explanation.Rejected, record.Rejected{Change: change, Reason: reason})
+		return
+	}
+	speedup := changed.Speedup
+	m := record.Remedy{
+		Change: change, Speedup: speedup.Ratio, Verified: changed.Verified, TimeUS: changed.TimeUS,
+		Offered: speedup.Ratio >= leastSpeedup && (speedup.Interval == nil || speedup.Interval.Low > 1),
+		Error:   changed.Error, ErrorBefore: original.Error,
+	}
+	for _, a := range changed.Assumes {
+		if !slices.Contains(original.AssumedKinds(), string(a.Kind)) {
+			m.Assumes = append(m.Assumes, record.Assumption{Kind: a.Kind, Detail: a.Detail})
+		}
+	}
+	r.Tried = append(r.Tried, m)
+}

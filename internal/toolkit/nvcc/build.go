@@ -80,10 +80,11 @@ func (c *Compiler) newBuilder(j *job) (*builder, error) {
 		b.wrapper.source = b.path(sourcesFolder, b.Source)
 	}
 	b.units = b.newUnits()
-	if err := errors.Join(b.allowNewGlibc(), os.CopyFS(b.path(sourcesFolder), files)); err != nil {
+	if err := errors.Join(b.allowNewGlibc(), os.CopyFS(b.path(sourcesFolder), files), b.copySources()); err != nil {
 		b.remove()
 		return nil, workspaceError(err)
 	}
+	b.wrapper.source = b.units[0].included()
 	return b, nil
 }
 

@@ -65,7 +65,7 @@ func (c *Compiler) confirm(ctx context.Context, j *job, cached *result) (bool, e
 	defer b.remove()
 	r := cached.Recipe
 	b.Options, b.wrapper, b.torch = r.Options, r.Wrapper, r.Torch
-	b.wrapper.source = b.units[0].source
+	b.wrapper.source = b.units[0].included()
 	for i, u := range b.units {
 		u.language = r.Languages[i]
 	}

@@ -23,8 +23,10 @@ type Request struct {
 	Std      string   // "c++20" or "20"; if empty, nvcc's default, or C++20 for a file that needs it
 	Includes []string // folders, as for -I
 	Defines  []string // "NAME" or "NAME=VALUE", as for -D; the value may be any one line of text
-	Flags    []string // further arguments for nvcc, one each
-	Env      []string // "NAME=VALUE", for the compiler, on top of our environment
+	// Constants are "NAME=VALUE", for a constexpr, a const or a #define in the sources themselves.
+	Constants []string
+	Flags     []string // further arguments for nvcc, one each
+	Env       []string // "NAME=VALUE", for the compiler, on top of our environment
 
 	// The rest are for CompileLibrary and CompileExtension, and Compile ignores them.
 	Functions []string // host functions, named as kernels are
@@ -53,7 +55,8 @@ type job struct {
 	Functions    []typedName
 	Bindings     []binding // in place of Functions, for an extension
 	With         []string  // absolute
-	NeedsKernels bool      // so the source is CUDA, whatever its extension
+	Constants    []string
+	NeedsKernels bool // so the source is CUDA, whatever its extension
 	NVCC         string
 	Env          []string
 
@@ -67,7 +70,7 @@ func (c *Compiler) newJob(r Request, wanted product) (*job, error) {
 	if err != nil {
 		return nil, err
 	}
-	j := &job{Product: wanted, Source: r.Path, Options: options, NVCC: c.Path, Env: r.Env, shownAs: r.Path}
+	j := &job{Product: wanted, Source: r.Path, Options: options, Constants: r.Constants, NVCC: c.Path, Env: r.Env, shownAs: r.Path}
 	for _, typed := range r.Kernels {
 		name, err := parseName(typed, "kernel")
 		if err != nil {
@@ -165,7 +168,7 @@ func (j *job) key() string {
 	support, _ := hashFiles(supportFiles()) // they are in our binary
 	// Once a retry has chosen an older g++, nvcc's commands no longer show this variable.
 	hostCompiler := j.getenv("NVCC_CCBIN")
-	return hashTexts(j.Product, j.Source, j.Content, j.Options, j.Instances, j.Functions, j.Bindings, j.With, j.NeedsKernels, j.NVCC, j.Env, support, hostCompiler)
+	return hashTexts(j.Product, j.Source, j.Content, j.Options, j.Instances, j.Functions, j.Bindings, j.With, j.Constants, j.NeedsKernels, j.NVCC, j.Env, support, hostCompiler)
 }
 
 // absolute is filepath.Abs without its cleaning, which would change what "link/.." means.

@@ -62,7 +62,7 @@ func newOptions(r Request) (options, error) {
 			return o, err
 		}
 	}
-	for _, macro := range o.Macros {
+	for _, macro := range slices.Concat(o.Macros, prefixed("-D", r.Constants)) {
 		define := macro[len("-D"):]
 		if !isIdentifier(macroName(define)) || strings.ContainsAny(define, "\n\r\x00") {
 			return o, failure.Input.Errorf("cannot define %q; write NAME or NAME=VALUE, on one line", define)

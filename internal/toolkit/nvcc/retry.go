@@ -14,7 +14,7 @@ import (
 // compileWithRetries compiles again for as long as the outcome shows a setting that the source needs.
 // Each setting changes at most once, so this ends.
 func (b *builder) compileWithRetries(ctx context.Context) (tool.Output, error) {
-	if looksArchSpecific(b.wrapper.source) {
+	if looksArchSpecific(b.units[0].source) {
 		b.useSpecificArch()
 	}
 	output, err := b.compile(ctx)

@@ -42,6 +42,7 @@ const (
 // unit is one of the user's sources, which is compiled in a folder of its own.
 type unit struct {
 	source, folder string
+	edited         string // a copy of the source with other constants, or ""
 	language       language
 	log            string // as of the latest compile
 	preprocessed          // as of the latest compile
@@ -90,7 +91,11 @@ func (b *builder) compileUnit(ctx context.Context, u *unit) (tool.Output, error)
 // the host and for the device, which may read different headers.
 func (b *builder) preprocessedTexts(u *unit) (texts []string) {
 	for _, extension := range []string{".cpp4.ii", ".cpp1.ii", ".ii", ".i"} {
-		if text := b.kept(u.folder, extension); text != "" {
+		text := b.kept(u.folder, extension)
+		if u.edited != "" {
+			text = strings.ReplaceAll(text, u.edited, escapePath(u.source))
+		}
+		if text != "" {
 			texts = append(texts, text)
 		}
 	}
@@ -101,7 +106,7 @@ func (b *builder) preprocessedTexts(u *unit) (texts []string) {
 func (b *builder) prepareUnit(u *unit) ([]string, error) {
 	text := b.wrapper.text(u.language)
 	if u != b.units[0] {
-		directive, _ := includeDirective(u.source) // checked with the job
+		directive, _ := includeDirective(u.included()) // checked with the job
 		text = "#define main cudakit_main_" + u.folder + "\n" + directive
 	}
 	extension, flags := ".cubin", []string{"-cubin", "-arch=" + b.Options.Arch}

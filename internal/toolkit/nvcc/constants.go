@@ -1,0 +1,169 @@
+package nvcc
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// This file gives a source's constants other values, in a copy that passes for the source.
+
+// definition is where a constant gets its value.
+type definition struct {
+	name       string
+	start, end int    // of the text to replace
+	format     string // of what replaces it, with a %s for the value
+}
+
+// cppToken matches a comment, a directive, a literal, a word or any other character.
+var cppToken = regexp.MustCompile(`(?s)//[^\n]*|/\*.*?\*/|#(?:\\\r?\n|//[^\n]*|/\*.*?\*/|"(?:\\.|[^"\n])*"|[^\n])*|` +
+	`R"\w*\(.*?\)\w*"|"(?:\\.|[^"\n])*"|'(?:\\.|[^'\n])*'|\d[\w']*|\w+|[=!<>]=|->|\S`)
+
+// macroHead matches the start of a macro that has a value, and no parameters.
+var macroHead = regexp.MustCompile(`^#\s*define\s+(\w+)\s`)
+
+type sourceToken struct {
+	text       string
+	start, end int
+}
+
+// definitionsIn finds the macros of a source, and the variables that are const or constexpr.
+func definitionsIn(source string) (all []definition) {
+	var tokens []sourceToken
+	for _, at := range cppToken.FindAllStringIndex(source, -1) {
+		text := source[at[0]:at[1]]
+		if head := macroHead.FindStringSubmatch(text); head != nil {
+			all = append(all, definition{head[1], at[0], at[1], "#define " + head[1] + " %s"})
+		} else if text[0] != '#' && !strings.HasPrefix(text, "//") && !strings.HasPrefix(text, "/*") {
+			tokens = append(tokens, sourceToken{text, at[0], at[1]})
+		}
+	}
+	all = append(all, constantVariables(tokens)...)
+	slices.SortFunc(all, func(a, b definition) int { return a.start - b.start })
+	return all
+}
+
+func constantVariables(tokens []sourceToken) (all []definition) {
+	text := func(i int) string {
+		if i < 0 || i >= len(tokens) {
+			return ""
+		}
+		return tokens[i].text
+	}
+	isDeclarator := func(i int) bool { return isIdentifier(text(i)) && (text(i+1) == "=" || text(i+1) == "{") }
+	// skip returns the token after i, or after the brackets that i opens.
+	skip := func(i int, opening, closing string) int {
+		for depth := 0; i < len(tokens); i++ {
+			if len(text(i)) == 1 && strings.Contains(opening, text(i)) {
+				depth++
+			} else if len(text(i)) == 1 && strings.Contains(closing, text(i)) {
+				depth--
+			}
+			if depth <= 0 {
+				break
+			}
+		}
+		return i + 1
+	}
+	isConstant := false
+	for i := 0; i < len(tokens); {
+		switch word := text(i); {
+		case word == "template" && text(i+1) == "<": // its parameters have defaults, not values
+			i = skip(i+1, "<", ">")
+		case isConstant && isDeclarator(i) && text(i-1) != ")":
+			start := i + 1
+			i = start
+			for !slices.Contains([]string{";", ")", ""}, text(i)) && (text(i) != "," || !isDeclarator(i+1)) {
+				i = skip(i, "([{", ")]}")
+			}
+			if text(i) == ";" || text(i) == "," { // and not a parameter's default
+				all = append(all, definition{text(start - 1), tokens[start].start, tokens[i-1].end, "= %s"})
+			}
+			isConstant = text(i) == ","
+		case word == "(" && isConstant: // a function, whose parameters and body are not constants
+			isConstant = false
+			i = skip(i, "(", ")")
+		default:
+			isConstant = (isConstant || startsConstant(word, text(i-1))) && word != ";" && word != "{"
+			i++
+		}
+	}
+	return all
+}
+
+// startsConstant tells the const of a variable from that of a parameter, a cast or a member function.
+func startsConstant(word, previous string) bool {
+	return (word == "const" || word == "constexpr") && !slices.Contains([]string{"(", ",", "<", ")", "*"}, previous)
+}
+
+// Constants returns the names to which a source gives a value that Request.Constants can change.
+func Constants(path string) (names []string) {
+	text, _ := readRegular(path) // the compile says why it cannot be read
+	for _, d := range definitionsIn(string(text)) {
+		names = append(names, d.name)
+	}
+	return names
+}
+
+// withConstants keeps every line in its place.
+func withConstants(source string, constants []string) string {
+	var edited strings.Builder
+	done := 0
+	for _, d := range definitionsIn(source) {
+		for _, constant := range constants {
+			if value, found := strings.CutPrefix(constant, d.name+"="); found && d.start >= done {
+				edited.WriteString(source[done:d.start])
+				fmt.Fprintf(&edited, d.format, value)
+				edited.WriteString(strings.Repeat("\n", strings.Count(source[d.start:d.end], "\n")))
+				done = d.end
+			}
+		}
+	}
+	return edited.String() + source[done:]
+}
+
+var quotedHeader = regexp.MustCompile(`(?m)(^[ \t]*#[ \t]*include[ \t]*|__has_include\s*\(\s*)"([^"\n]+)"`)
+
+// asSource makes the text of a copy find the headers beside its source, and name the source in messages.
+func asSource(text, source string) string {
+	text = quotedHeader.ReplaceAllStringFunc(strings.TrimPrefix(text, "\uFEFF"), func(whole string) string {
+		parts := quotedHeader.FindStringSubmatch(whole)
+		header := folderOf(source) + parts[2]
+		directive, ok := includeDirective(header)
+		if !ok || !isRegular(header) {
+			return whole
+		}
+		return parts[1] + strings.TrimSpace(strings.TrimPrefix(directive, "#include"))
+	})
+	return `#line 1 "` + escapePath(source) + "\"\n" + text
+}
+
+func escapePath(path string) string { return strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace(path) }
+
+// included is the file that the compiler reads.
+func (u *unit) included() string { return cmp.Or(u.edited, u.source) }
+
+// copySources points each unit whose constants change at an edited copy.
+func (b *builder) copySources() error {
+	if len(b.Constants) == 0 {
+		return nil
+	}
+	for _, u := range b.units {
+		text, _ := readRegular(u.source) // the compiler reports a file that is gone
+		edited := withConstants(string(text), b.Constants)
+		if edited == string(text) {
+			continue
+		}
+		u.edited = b.path(u.folder+"-edited", "cudakit_source"+filepath.Ext(u.source)) // alone, so it finds no header of ours
+		err := errors.Join(os.Mkdir(filepath.Dir(u.edited), 0o700), os.WriteFile(u.edited, []byte(asSource(edited, u.source)), 0o600))
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}

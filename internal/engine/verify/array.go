@@ -15,6 +15,8 @@ type array struct {
 	workload.Buffer
 	owned bool // its memory is ours to free
 	scale *float64
+	// digested is the digest of an array that has moved to the host.
+	digested *digest
 }
 
 // arrays are one launch's outputs, by peer.
@@ -33,6 +35,21 @@ func (a *array) upload(ctx context.Context, w *workload.Workspace) (err error) {
 		a.Content, a.owned = snapshot, true
 	}
 	return err
+}
+
+// moveToHost copies the array off the device, and reports whether the host had room for it.
+func (a *array) moveToHost(w *workload.Workspace) (bool, error) {
+	if 2*a.Bytes() > launch.HostFreeBytes() {
+		return false, nil
+	}
+	d, err := a.digest(w)
+	if err != nil {
+		return false, err
+	}
+	raw := make([]byte, a.Bytes())
+	err = a.Content.ReadAs(a.Type, 0, raw)
+	a.Content, a.digested = &hostArray{raw}, &d
+	return true, err
 }
 
 // address is 0 for an array that is not on the device.
@@ -71,7 +88,12 @@ func digestOf(w *workload.Workspace, b workload.Buffer, address launch.Address) 
 	return d, err
 }
 
+func (a *array) hasDigest() bool { return a.address() != 0 || a.digested != nil }
+
 func (a *array) digest(w *workload.Workspace) (digest, error) {
+	if a.digested != nil {
+		return *a.digested, nil
+	}
 	return digestOf(w, a.Buffer, a.address())
 }
 

@@ -168,7 +168,7 @@ func (k *candidate) recordPass(set inputSet, b workload.Buffer, e *expected, fou
 		k.compared[b.Name] = e
 		k.noteComparison(b.Name, fmt.Sprintf("compared with %s, %s", e.label, how))
 	}
-	k.varies = k.varies || e.Count() == 1 || e.address() == 0
+	k.varies = k.varies || e.Count() == 1 || !e.hasDigest()
 	if k.varies {
 		return nil
 	}

@@ -172,6 +172,25 @@ func (r *reference) stillWorks(ctx context.Context) (bool, error) {
 	return true, nil
 }
 
+// saveFromLaterKernels moves to the host the outputs that the device had no room to copy. Later kernels
+// write to the same buffers, and would be compared with themselves. What cannot be moved is no reference.
+func (k *candidate) saveFromLaterKernels() (err error) {
+	for peer, a := range k.first() {
+		if a.owned {
+			continue
+		}
+		moved := false
+		if !k.hasOneCase && !a.Unordered && err == nil {
+			moved, err = a.moveToHost(k.w)
+		}
+		if !moved || err != nil {
+			delete(k.first(), peer)
+			k.self.run = nil
+		}
+	}
+	return err
+}
+
 // references returns those that can be run, in the order in which they are asked for a buffer.
 func (k *candidate) references() (all []*reference) {
 	if k.Function != nil && k.function == nil {

@@ -123,8 +123,7 @@ func (k *candidate) whyNoCheck(ctx context.Context) (string, error) {
 		case k.EqualNaN || !k.choseInputsOf(e) || !e.Type.IsFloat():
 			continue
 		}
-		// With NaNs unequal, an array differs from itself exactly where it has them.
-		if found, err := compare(ctx, k.w, e.array, e.array, rule{}); err != nil || found.Wrong > 0 {
+		if d, err := e.digest(k.w); err != nil || d.NaNs > 0 {
 			return e.label + " gives NaNs on the guessed inputs; give others with --arg, or use --equal-nan", err
 		}
 	}

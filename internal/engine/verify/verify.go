@@ -83,6 +83,8 @@ type Group struct {
 	// inputs, for other groups and other workers.
 	SavedAs string
 
+	hasOneCase bool // so no kernel is another's reference
+
 	screened              *screenMemory // nil until Screen is used
 	function, firstKernel *reference
 	files                 map[fileKey]*array
@@ -95,6 +97,7 @@ type Group struct {
 
 // Prepare starts the compiles that checking these cases will need, so that they run side by side.
 func (g *Group) Prepare(cases []*workload.Case) {
+	g.hasOneCase = len(cases) == 1
 	if g.Depth == Off || g.Once {
 		return
 	}
@@ -119,6 +122,7 @@ func (g *Group) Check(ctx context.Context, c *workload.Case) (Outcome, error) {
 	err := k.check(ctx)
 	if err == nil && g.firstKernel == nil && g.Depth != Off {
 		g.firstKernel = k.self
+		err = k.saveFromLaterKernels()
 	} else {
 		k.self.release()
 	}

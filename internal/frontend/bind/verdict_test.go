@@ -179,6 +179,26 @@ type fullDevice struct{ launch.Device }
 
 func (fullDevice) FreeBytes() (int64, error) { return 1000, nil }
 
+// The kernels write to one buffer, so the first one's output must be kept elsewhere.
+func TestWithNoRoomForACopyKernelsAreStillCompared(t *testing.T) {
+	one := func(float64) float64 { return 1 }
+	for _, test := range []struct {
+		first, second func(float64) float64
+		want          record.Verdict
+	}{
+		{math.Sqrt, math.Sqrt, record.VerifiedFull},
+		{math.Sqrt, math.Exp, record.VerifiedFailed},
+		{one, one, record.VerifiedNone},
+		{math.Acosh, math.Acosh, record.VerifiedNone},
+	} {
+		device := fullDevice{open(t, fakegpu.Kernels{"a": of(test.first), "b": of(test.second)})}
+		results, _ := runOn(t, flagsOf("n:1000", declare("a", "float"), declare("b", "float")), device)
+		if r := results[1]; r.Verified != test.want {
+			t.Errorf("got %s (%s), want %s", r.Verified, r.Reason, test.want)
+		}
+	}
+}
+
 func TestWithNoRoomForATrialRolesAreAssumed(t *testing.T) {
 	device := fullDevice{open(t, fakegpu.Kernels{"k": floats(copied)})}
 	results, err := runOn(t, flagsOf("n:100", declare("k", "float")), device)

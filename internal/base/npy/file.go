@@ -81,16 +81,24 @@ func OpenRaw(path string, t dtype.Type) (*File, error) {
 	f.layout = layout{element: t, shape: []int64{size / int64(t.Size())}, end: size}
 	switch start := f.start(); {
 	case strings.HasPrefix(start, magic):
-		err = errors.New("it is a .npy file, whose header would be read as numbers; rename it to end in .npy")
+		err = notRaw(".npy")
 	case lfs.IsPointer([]byte(start)):
 		err = lfs.ErrPointer
 	case isZip(start) && isCheckpoint(f.file, size): // as pytorch_model.bin is
 		err = errPyTorch
+	case isZip(start) && namesNPY(f.file):
+		err = notRaw(".npz")
+	case isSafetensors(start, path) && hasTensorList(f.file, size):
+		err = notRaw(".safetensors")
 	case size%int64(t.Size()) != 0:
 		err = fmt.Errorf("its %d bytes are not a whole number of %d-byte %s elements; check its type and that it is complete",
 			size, t.Size(), t)
 	}
 	return f.finishOpening(err)
+}
+
+func notRaw(format string) error {
+	return fmt.Errorf("it is a %s file, whose header would be read as numbers; rename it to end in %[1]s", format)
 }
 
 // openFile returns a File that has no layout yet, and its size.

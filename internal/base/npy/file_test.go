@@ -145,6 +145,21 @@ func TestOpenRaw(t *testing.T) {
 	wantInputError(t, err, "is a .npy file")
 	_, err = OpenRaw("testdata/bad-checkpoint.pt", dtype.U8)
 	wantInputError(t, err, "PyTorch checkpoint")
+
+	renamed := filepath.Join(t.TempDir(), "x.bin")
+	for _, name := range []string{"good-stored.npz", "good-deflated.npz", "good.safetensors"} {
+		data, err := os.ReadFile("testdata/" + name)
+		must(t, err)
+		must(t, os.WriteFile(renamed, data[:len(data)-1], 0o600))
+		_, err = OpenRaw(renamed, dtype.U8)
+		wantInputError(t, err, "is a "+filepath.Ext(name)+" file")
+	}
+	for _, numbers := range []string{"PK\x03\x04....", "\x01\x00\x00\x00\x00\x00\x00\x00{\x00\x00\x00"} {
+		must(t, os.WriteFile(renamed, []byte(numbers), 0o600))
+		f, err := OpenRaw(renamed, dtype.I32)
+		must(t, err)
+		f.Close()
+	}
 }
 
 func FuzzOpen(f *testing.F) {

@@ -27,6 +27,13 @@ func isCheckpoint(file io.ReaderAt, size int64) bool {
 	return errors.Is(err, errPyTorch)
 }
 
+// namesNPY looks at the first names of a zip archive, which even a file that was cut short has.
+func namesNPY(file io.ReaderAt) bool {
+	var start [4096]byte
+	n, _ := file.ReadAt(start[:], 0)
+	return strings.Contains(string(start[:n]), ".npy")
+}
+
 // findInNPZ reads a zip archive of .npy files. The layout is that of the entry that it returns.
 func findInNPZ(file io.ReaderAt, size int64, name string) (layout, *zipEntry, error) {
 	names, members, err := listMembers(file, size)

@@ -23,6 +23,12 @@ func isSafetensors(start, path string) bool {
 	return extension(path) == ".safetensors" || len(start) > 8 && start[4:9] == "\x00\x00\x00\x00{"
 }
 
+// hasTensorList tells a .safetensors file from raw numbers that happen to start like one.
+func hasTensorList(file io.ReaderAt, size int64) bool {
+	names, _, err := listTensors(io.NewSectionReader(file, 8, min(size-8, maxIndex)))
+	return err == nil && len(names) > 0
+}
+
 // findInSafetensors reads a file that has the length of a header, the header in JSON, and then the data.
 func findInSafetensors(file io.ReaderAt, size int64, name string) (layout, error) {
 	var prefix [9]byte

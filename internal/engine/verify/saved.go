@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
-	"path/filepath"
 	"time"
 
 	"github.com/google/renameio/v2"
@@ -46,7 +45,7 @@ func (g *Group) save(ctx context.Context, set inputSet, all arrays, waited time.
 		return
 	}
 	const notWorthTheDisk = 256 << 20
-	if !set.is(given) && !set.is(signed) && all.bytes() > notWorthTheDisk || os.MkdirAll(filepath.Dir(g.SavedAs), 0o700) != nil {
+	if !set.is(given) && !set.is(signed) && all.bytes() > notWorthTheDisk {
 		return
 	}
 	var list []savedArray

@@ -2,14 +2,13 @@ package runner
 
 import (
 	"context"
-	"crypto/rand"
 	"fmt"
 	"maps"
-	"os"
 	"path/filepath"
 	"time"
 
 	"cudakit/internal/base/failure"
+	"cudakit/internal/base/tool"
 	"cudakit/internal/frontend"
 	"cudakit/internal/result/record"
 	"cudakit/internal/run/job"
@@ -42,14 +41,15 @@ type session struct {
 	broken map[string]*frontend.BuildError
 	said   map[string]bool
 
-	// folder keeps slow references' outputs for the workers that follow. The first to need it makes it.
-	folder   string
-	requests int
+	// folder keeps slow references' outputs for the workers that follow.
+	folder       string
+	removeFolder func()
+	requests     int
 }
 
 func (r *Runner) newSession(options job.Options, rec *record.Record) *session {
 	return &session{
-		Runner: r, options: options, record: rec, folder: filepath.Join(os.TempDir(), "cudakit-reference-"+rand.Text()),
+		Runner: r, options: options, record: rec,
 		avoid: map[string]*failure.Report{}, broken: map[string]*frontend.BuildError{}, said: map[string]bool{},
 	}
 }
@@ -57,13 +57,23 @@ func (r *Runner) newSession(options job.Options, rec *record.Record) *session {
 func (s *session) close() {
 	s.child.Close()
 	s.running = false
-	os.RemoveAll(s.folder)
+	if s.folder != "" {
+		s.removeFolder()
+		s.folder = ""
+	}
 }
 
 // referenceFiles returns a request's order.SavedAs. The batches of a search that have one size share theirs.
 func (s *session) referenceFiles(r Request) string {
 	if r.Job.Source == nil || r.Job.Source.Reference == "" {
 		return ""
+	}
+	if s.folder == "" {
+		var err error
+		s.folder, s.removeFolder, err = tool.ScratchFolder("cudakit-reference-")
+		if err != nil {
+			return "" // the reference is then called again
+		}
 	}
 	if r.Batch != nil {
 		return filepath.Join(s.folder, fmt.Sprint("size-", r.Batch.Size))
@@ -100,7 +110,8 @@ func (s *session) send(ctx context.Context, o order, timeout time.Duration, rece
 	})
 	s.running = err == nil
 	if s.running && isSpent {
-		s.close()
+		s.child.Close()
+		s.running = false
 	}
 	return err
 }

@@ -3,6 +3,7 @@ package verify
 import (
 	"bytes"
 	"fmt"
+	"slices"
 
 	"cudakit/internal/base/dtype"
 	"cudakit/internal/engine/workload"
@@ -28,14 +29,26 @@ func (b *probedBuffer) markChanges(w *workload.Workspace, sets ...marks) error {
 
 func (m marks) count() (int64, error) { return m.w.CountFilled(m.address, dtype.U8, m.elements, 1) }
 
-func (m marks) firstUnmarked() (int64, error) {
-	const stretch = 1 << 20
-	for first := int64(0); first < m.elements; first += stretch {
-		raw := make([]byte, min(stretch, m.elements-first))
-		err := m.w.Device.Download(raw, m.address.Offset(first))
-		if at := bytes.IndexByte(raw, 0); at >= 0 || err != nil {
-			return first + int64(at), err
+// unmarked counts the runs of so many elements in which none is marked, and gives the first's number.
+func (m marks) unmarked(run int64) (count, first int64, err error) {
+	stretch := max(1, 1<<20/run) * run
+	for start := int64(0); start < m.elements && err == nil; start += stretch {
+		raw := make([]byte, min(stretch, m.elements-start))
+		err = m.w.Device.Download(raw, m.address.Offset(start))
+		if run > 1 {
+			raw = anyInEach(raw, int(run))
 		}
+		if at := bytes.IndexByte(raw, 0); at >= 0 && count == 0 {
+			first = start/run + int64(at)
+		}
+		count += int64(bytes.Count(raw, []byte{0}))
 	}
-	return -1, nil
+	return count, first, err
+}
+
+func anyInEach(marked []byte, run int) (folded []byte) {
+	for part := range slices.Chunk(marked, run) {
+		folded = append(folded, slices.Max(part))
+	}
+	return folded
 }

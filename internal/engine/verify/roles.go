@@ -238,22 +238,34 @@ func (p *prober) checkOutput(b *probedBuffer) error {
 	if missed == 0 || !isOut && (!b.Guessed || !b.varied || missed == b.Count()) {
 		return nil
 	}
-	first, err := b.writtenMarks().firstUnmarked()
+	// A struct with any member written was reached by the grid.
+	members := max(1, b.Stride/int64(b.Type.Size()))
+	untouched, first, err := b.writtenMarks().unmarked(members)
 	switch {
 	case err != nil:
 		return err
 	case isOut:
-		return &workload.WrongResult{
-			Reason: fmt.Sprintf("%d of the %d elements of %s were never written, the first at index %d; "+
-				"check the grid and the kernel's bounds, or use --arg %[3]s=zeros if that is meant", missed, b.Count(), b.Name, first),
-			Mismatch: &record.Mismatch{Buffer: b.Name, Index: first, Expected: "written", Actual: workload.Unwritten, Count: missed}, Unwritten: missed,
-		}
-	}
-	// markInPlaceWrites may have marked more since they were counted.
-	marked, err := b.writtenMarks().count()
-	if err == nil && marked < b.Count() {
+		return b.neverWritten(missed, untouched > 0)
+	case untouched > 0:
 		p.warn(record.CodeUnwritten, "%d of the %d elements of %s were left unwritten or unchanged, the first at index %d; "+
-			"check the grid and the kernel's bounds, or give its length, as in --arg %[3]s=zeros:LENGTH", b.Count()-marked, b.Count(), b.Name, first)
+			"check the grid and the kernel's bounds, or give its length, as in --arg %[3]s=zeros:LENGTH", untouched, b.Count()/members, b.Name, first)
 	}
-	return err
+	return nil
+}
+
+// neverWritten is the failure of an `out` buffer. Unless it has whole elements left, they are structs that lack a member.
+func (b *probedBuffer) neverWritten(missed int64, hasWholeElementsLeft bool) error {
+	_, first, err := b.writtenMarks().unmarked(1)
+	if err != nil {
+		return err
+	}
+	remedy := "write every member of its structs"
+	if hasWholeElementsLeft {
+		remedy = "check the grid and the kernel's bounds"
+	}
+	return &workload.WrongResult{
+		Reason: fmt.Sprintf("%d of the %d elements of %s were never written, the first at index %d; %s, or use --arg %[3]s=zeros if that is meant",
+			missed, b.Count(), b.Name, first, remedy),
+		Mismatch: &record.Mismatch{Buffer: b.Name, Index: first, Expected: "written", Actual: workload.Unwritten, Count: missed}, Unwritten: missed,
+	}
 }

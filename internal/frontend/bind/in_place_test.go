@@ -77,6 +77,23 @@ func TestOnlyElementsThatNoContentsChangeAreUnwritten(t *testing.T) {
 	}
 }
 
+func TestAStructIsUnwrittenOnlyIfNoMemberChanges(t *testing.T) {
+	for tail, want := range map[int]string{0: "", 3: "3 of the 4096 elements of y were left unwritten or unchanged, the first at index 4093"} {
+		movesX := func(l *fakegpu.Launch) {
+			y := l.Read(0, dtype.F32, 4*(int(l.Number(1, dtype.I32))-tail))
+			for i := 0; i < len(y); i += 4 {
+				y[i] += 1 + y[i+3]
+			}
+			l.Write(0, dtype.F32, 0, y...)
+		}
+		results, err := run(t, flagsOf("n:4096", "k(float4* y, int n)"), fakegpu.Kernels{"k": movesX})
+		wantText(t, want, results[0].Warnings.Texts()...)
+		if err != nil || results[0].Warnings.Has(record.CodeUnwritten) != (tail > 0) {
+			t.Errorf("without its last %d: got %v and the warnings %q", tail, err, results[0].Warnings)
+		}
+	}
+}
+
 func TestAnInPlaceKernelIsStillComparedInFull(t *testing.T) {
 	for tail, want := range map[int]record.Verdict{0: record.VerifiedFull, 2: record.VerifiedFailed} {
 		played := fakegpu.Kernels{"first": inPlace(dtype.F32, 0, sortEach(16)), "second": inPlace(dtype.F32, tail, sortEach(16))}

@@ -94,7 +94,7 @@ func (in *inspector) listFunctions(ctx context.Context, compiler *nvcc.Compiler,
 
 func (in *inspector) addKernel(ctx context.Context, compiler *nvcc.Compiler, device launch.Device, unit cuda.Unit, kernel nvcc.Kernel) (err error) {
 	k := inspected{
-		Name: kernel.Name, Variant: unit.Label, Signature: kernel.Signature(), DynamicShared: kernel.UsesDynamicShared,
+		Name: kernel.NameAmong(unit.AllKernels), Variant: unit.Label, Signature: kernel.Signature(), DynamicShared: kernel.UsesDynamicShared,
 		SpillStoreBytes: &kernel.SpillStoreBytes, SpillLoadBytes: &kernel.SpillLoadBytes,
 	}
 	k.setCompiled(kernel, unit.Arch)

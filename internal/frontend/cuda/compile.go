@@ -230,7 +230,7 @@ func (u Unit) requireChoice() error {
 	}
 	var names []string
 	for _, k := range u.Kernels {
-		names = append(names, u.nameOf(k))
+		names = append(names, k.NameAmong(u.AllKernels))
 	}
 	switch file := u.Request.Path; {
 	case len(names) > 0:

@@ -20,7 +20,7 @@ func (r *result) choose(names []typedName, file string) ([]Kernel, error) {
 			continue
 		}
 		if len(matches) > 1 {
-			return nil, ambiguousName(name, "kernels", file, distinctNames(matches))
+			return nil, ambiguousName(name, "kernels", file, r.namesOf(matches))
 		}
 		for _, template := range r.unusedTemplates() {
 			if name.Args == "" && abbreviates(name.Base, baseName(template)) {
@@ -28,7 +28,7 @@ func (r *result) choose(names []typedName, file string) ([]Kernel, error) {
 					"give --kernel '%s<...>' with a type or a value for each of %s", name, file, baseName(template), template[len(baseName(template)):])
 			}
 		}
-		return nil, unknownKernel(name, file, r.Declarations, append(distinctNames(r.ownKernels()), r.unusedTemplates()...))
+		return nil, unknownKernel(name, file, r.Declarations, append(r.namesOf(r.ownKernels()), r.unusedTemplates()...))
 	}
 	return kernels, nil
 }
@@ -66,18 +66,36 @@ func (r *result) isLibrary(k Kernel) bool { return slices.Contains(r.LibraryKern
 func (r *result) unusedTemplates() []string {
 	return declarationNames(slices.DeleteFunc(declaredOn(asKernel, r.Declarations), func(d declaration) bool {
 		instance := func(k Kernel) bool { return strings.HasPrefix(k.Name, d.Name+"<") }
-		return d.TemplateParams == "" || slices.ContainsFunc(r.Kernels, instance)
+		return d.TemplateParams == "" || !d.HasBody || slices.ContainsFunc(r.Kernels, instance)
 	}))
 }
 
-// distinctNames gives each kernel a name that chooses it: with parameter types if it is overloaded.
-func distinctNames(kernels []Kernel) []string {
+func (r *result) namesOf(kernels []Kernel) []string {
 	names := make([]string, len(kernels))
 	for i, k := range kernels {
-		names[i] = k.Name
-		if slices.ContainsFunc(kernels, func(o Kernel) bool { return o.Symbol != k.Symbol && baseName(o.Name) == k.Name }) {
-			names[i] = k.overloadName()
-		}
+		names[i] = k.NameAmong(r.Kernels)
 	}
 	return names
+}
+
+// NameAmong returns what to give --kernel to choose k from all the kernels of its file.
+func (k Kernel) NameAmong(all []Kernel) string {
+	another := func(is func(Kernel) bool) bool {
+		return slices.ContainsFunc(all, func(o Kernel) bool { return o.Symbol != k.Symbol && is(o) })
+	}
+	base := baseName(k.Name)
+	sharesBase := another(func(o Kernel) bool { return baseName(o.Name) == base })
+	// C++ has no name for a lambda, or for a type that is local to a function.
+	isUnspellable := strings.Contains(k.Name, "{") || strings.Contains(k.Name, ")::")
+	switch {
+	case isUnspellable && sharesBase:
+		return k.Symbol
+	case isUnspellable:
+		return base
+	case k.Name == base && sharesBase:
+		return k.overloadName()
+	case another(func(o Kernel) bool { return o.Name == k.Name }):
+		return strings.TrimPrefix(demangled(k.Symbol), "void ") // whose types are qualified, as the compiler needs them
+	}
+	return k.Name
 }

@@ -48,7 +48,8 @@ func selectForTest(name string) (launch.Backend, string, error) {
 }
 
 // TestScripts runs testdata/script/*.txtar. Beside testscript's own, scripts have the conditions
-// [gpu], [hopper], [nvcc], [numpy], [torch], [triton] and [cupy], $REPO for the repository's root, $NVCC, and the commands `exits` and `json`.
+// [gpu], [hopper], [nvcc], [numpy], [torch], [triton] and [cupy], $REPO for the repository's root, $NVCC, and the
+// commands `exits`, `json` and `says`.
 func TestScripts(t *testing.T) {
 	devicetest.Backend(t)
 	repo, err := filepath.Abs("../..")
@@ -71,7 +72,7 @@ func TestScripts(t *testing.T) {
 			return nil
 		},
 		Condition: condition,
-		Cmds:      map[string]func(*testscript.TestScript, bool, []string){"exits": exits, "json": jsonValue},
+		Cmds:      map[string]func(*testscript.TestScript, bool, []string){"exits": exits, "json": jsonValue, "says": says},
 	})
 }
 
@@ -103,6 +104,14 @@ func exits(ts *testscript.TestScript, _ bool, args []string) {
 	}
 	if strconv.Itoa(code) != args[0] {
 		ts.Fatalf("exit code %d, want %s", code, args[0])
+	}
+}
+
+// says PATTERN is `stdout` for text that may be wrapped.
+func says(ts *testscript.TestScript, negated bool, args []string) {
+	text := strings.Join(strings.Fields(ts.ReadFile("stdout")), " ")
+	if regexp.MustCompile(args[0]).MatchString(text) == negated {
+		ts.Fatalf("want match=%v with %s", !negated, args[0])
 	}
 }
 

@@ -10,6 +10,7 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -37,6 +38,7 @@ type app struct {
 	job         job.Job
 	format      report.Format
 	quiet       bool
+	verbose     bool
 	save, junit string
 	addAs       string
 
@@ -44,6 +46,8 @@ type app struct {
 	helpErr error
 
 	files files
+	// shownAsTable means that standard output has the command's results, and so its failures.
+	shownAsTable atomic.Bool
 }
 
 // Main runs one command line, or the task of a worker, and returns its exit code.
@@ -101,14 +105,20 @@ func (a *app) exit(err error) int {
 		return program.Code
 	}
 	kind := failure.KindOf(err)
-	switch kind {
-	case failure.None, failure.BrokenPipe:
-	case failure.Interrupted:
-		fmt.Fprintln(a.stderr, "cudakit: interrupted")
-	default:
-		fmt.Fprintln(a.stderr, "cudakit:", err)
+	switch {
+	case kind == failure.None, kind == failure.BrokenPipe:
+	case kind == failure.Interrupted:
+		a.complain("interrupted")
+	case !failure.IsReported(err) || !a.shownAsTable.Load():
+		a.complain(err.Error())
+	case !goTogether(a.stdout, a.stderr):
+		a.complain("it did not pass; standard output says why")
 	}
 	return kind.ExitCode()
+}
+
+func (a *app) complain(text string) {
+	fmt.Fprintln(a.stderr, report.AsError("cudakit:", takesColor(a.stderr)), text)
 }
 
 func (a *app) notice(text string) {
@@ -120,4 +130,17 @@ func (a *app) notice(text string) {
 func isTerminal(w io.Writer) bool {
 	file, isFile := w.(*os.File)
 	return isFile && term.IsTerminal(int(file.Fd())) && os.Getenv("TERM") != "dumb"
+}
+
+func takesColor(w io.Writer) bool { return isTerminal(w) && os.Getenv("NO_COLOR") == "" }
+
+// goTogether reports whether two streams lead to the same terminal, pipe or file.
+func goTogether(a, b io.Writer) bool {
+	identify := func(w io.Writer) (info os.FileInfo) {
+		if file, isFile := w.(*os.File); isFile {
+			info, _ = file.Stat() // nil is the same as no other
+		}
+		return info
+	}
+	return os.SameFile(identify(a), identify(b))
 }

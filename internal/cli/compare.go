@@ -34,7 +34,7 @@ nothing was compared.`,
 			if comparison == nil {
 				return err
 			}
-			return failure.Worst(err, report.WriteComparison(a.stdout, comparison, a.reportOptions()))
+			return failure.Worst(err, a.wasShown(report.WriteComparison(a.stdout, comparison, a.reportOptions())))
 		},
 	}
 	flags := cmd.Flags()

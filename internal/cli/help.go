@@ -16,7 +16,7 @@ const helpWidth = 100
 // otherFlags are the flags that help shows in a group although they are no options of a job.
 var otherFlags = map[job.Group][]string{
 	job.Checking: {"sanitize"},
-	job.Output:   {"format", "save", "junit", "out", "print", "add", "quiet"},
+	job.Output:   {"format", "save", "junit", "out", "print", "add", "quiet", "verbose"},
 }
 
 // flagsIn returns the names of a group's flags, in the order in which help shows them.

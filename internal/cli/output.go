@@ -30,7 +30,7 @@ func newRecord(command []string) *record.Record {
 }
 
 func (a *app) reportOptions() report.Options {
-	return report.Options{Format: a.format, Color: isTerminal(a.stdout) && os.Getenv("NO_COLOR") == ""}
+	return report.Options{Format: a.format, Color: takesColor(a.stdout), Verbose: a.verbose}
 }
 
 // show writes the command's own record to standard output, in the format asked for.
@@ -40,7 +40,13 @@ func (a *app) show(r *record.Record) error {
 	if err := report.Write(out, []*record.Record{r}, options); err != nil {
 		return err
 	}
-	return out.Flush()
+	return a.wasShown(out.Flush())
+}
+
+// wasShown takes the error of writing the command's results, and returns it.
+func (a *app) wasShown(err error) error {
+	a.shownAsTable.Store(err == nil && a.format == report.Table)
+	return err
 }
 
 // showSheets writes what is not a record: value as JSON, and sheets in the other formats.

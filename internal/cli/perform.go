@@ -69,6 +69,9 @@ func (a *app) noticeNotes(r *record.Record) {
 	}
 	said := map[string]bool{}
 	for _, result := range r.Results {
+		if !a.verbose {
+			result.Notes = result.Notes.WithoutRoutine()
+		}
 		for _, note := range result.Notes.Texts() {
 			if !said[note] {
 				said[note] = true

@@ -39,6 +39,7 @@ the machine, 4 regression or missed threshold, 5 timed out, 6 inconclusive, 70 i
 	root.SetFlagErrorFunc(flagError)
 
 	root.PersistentFlags().BoolVarP(&a.quiet, "quiet", "q", false, "no progress and no notices")
+	root.PersistentFlags().BoolVar(&a.verbose, "verbose", false, "also show how each case was checked, and all of a long message")
 	a.addFormatFlag(root, report.Formats())
 
 	root.AddCommand(

@@ -106,6 +106,9 @@ func (a *app) runSmoke(cmd *cobra.Command, f smokeFlags) error {
 	r := newRecord(commandLine(cmd))
 	r.Backend, r.Host = backendName, cmp.Or(f.host, r.Host)
 	outcome := smoke.Run(a.ctx, f.Options, worker.Command(smoke.Task), r, saver.checkpoint)
+	if goTogether(a.stdout, a.stderr) { // else a runner's log of standard error needs the cause too
+		outcome = failure.Reported(outcome)
+	}
 	outcome = saver.finish(r, outcome)
 	outcome = failure.Worst(outcome, saveAs(junit, report.JUnit, r))
 	return failure.Worst(outcome, a.show(r))

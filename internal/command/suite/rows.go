@@ -101,26 +101,31 @@ func (t *task) unplanned() record.Result {
 // worstCase names the case whose error decides the exit code.
 func (p *Plan) worstCase() (worst error) {
 	var name string
+	var isInRow bool
 	failed := map[string]bool{}
-	consider := func(t *task, err error) {
+	consider := func(t *task, err error, inRow bool) {
 		if err == nil {
 			return
 		}
 		failed[t.Name] = true
 		if worst == nil || failure.KindOf(failure.Worst(worst, err)) != failure.KindOf(worst) {
-			worst, name = err, t.Name
+			worst, name, isInRow = err, t.Name, inRow
 		}
 	}
 	for _, t := range p.tasks {
 		for _, r := range t.rows {
-			consider(t, r.err)
+			consider(t, r.err, r.Status == record.Failed)
 		}
 		if t.begun || worst == nil {
-			consider(t, t.err)
+			consider(t, t.err, t.begun && t.rows == nil)
 		}
 	}
 	if worst == nil {
 		return nil
 	}
-	return fmt.Errorf("%s%s: %w", name, compare.Among(len(failed)), worst)
+	worst = fmt.Errorf("%s%s: %w", name, compare.Among(len(failed)), worst)
+	if isInRow {
+		return failure.Reported(worst)
+	}
+	return worst
 }

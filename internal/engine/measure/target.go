@@ -116,7 +116,7 @@ func (m *Machine) Describe(p launch.Properties, holdsContext bool) (d record.Dev
 	d.NVML.OtherProcesses = withoutHelper(d.NVML.OtherProcesses, m.Helper)
 	if others := d.NVML.OtherProcesses; len(others) > 0 && holdsContext {
 		warnings = append(warnings, record.CodeSharedGPU.Notef("other processes are using device %d: %s; stop them, or choose an idle GPU with --device",
-			p.Index, telemetry.NameProcesses(others)))
+			p.Index, telemetry.NameProcesses(others)).About(p.UUID))
 	}
 	return d, warnings
 }

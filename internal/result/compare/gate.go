@@ -79,6 +79,11 @@ func (g *Gate) DoubtAll(reason string) { g.whyIncomparable = reason }
 func (g *Gate) Conclude(cases []record.ComparedCase, warnings []string) (*record.Comparison, error) {
 	c := g.comparison
 	c.Cases, c.Warnings = cases, warnings
+	for i, one := range cases {
+		if one.Fails && one.Reason == "" && one.Ratio != nil {
+			cases[i].Reason = fmt.Sprintf("%.1f%% slower, past the limit of %.4g%%; %s", 100*(*one.Ratio-1), 100*c.MaxSlowdown, g.SlowdownRemedy())
+		}
+	}
 	c.Judged = slices.ContainsFunc(cases, isJudged)
 	err := cmp.Or(g.failure(cases), g.doubt(cases))
 	c.Passed = err == nil
@@ -87,7 +92,7 @@ func (g *Gate) Conclude(cases []record.ComparedCase, warnings []string) (*record
 	} else if !c.Judged {
 		c.Reason = whyUnjudged(cases)
 	}
-	return &c, err
+	return &c, failure.Reported(err)
 }
 
 func isJudged(c record.ComparedCase) bool {
@@ -103,9 +108,6 @@ func (g *Gate) failure(cases []record.ComparedCase) error {
 	first, kind := failing[0], failure.Threshold
 	if i := slices.IndexFunc(failing, func(c record.ComparedCase) bool { return c.Wrong }); i >= 0 {
 		first, kind = failing[i], failure.Wrong
-	}
-	if first.Reason == "" && first.Ratio != nil {
-		first.Reason = fmt.Sprintf("%.1f%% slower, past the limit of %.4g%%; %s", 100*(*first.Ratio-1), 100*g.comparison.MaxSlowdown, g.SlowdownRemedy())
 	}
 	names := map[string]bool{}
 	for _, c := range failing {

@@ -42,7 +42,23 @@ func (n Note) String() string { return n.Text }
 type Notes []Note
 
 // Add appends those that are not there yet.
-func (all *Notes) Add(notes ...Note) { *all = AppendNew(*all, notes...) }
+func (all *Notes) Add(notes ...Note) {
+	for _, n := range notes {
+		if !slices.ContainsFunc(*all, n.saysTheSame) {
+			*all = append(*all, n)
+		}
+	}
+}
+
+// saysTheSame disregards which processes share a device, as they come and go during a run.
+func (n Note) saysTheSame(other Note) bool {
+	return n == other || n.Code == CodeSharedGPU && n.Subject != "" && n.Fact == other.Fact
+}
+
+// WithoutRoutine returns the notes that are shown without --verbose.
+func (all Notes) WithoutRoutine() Notes {
+	return slices.DeleteFunc(slices.Clone(all), func(n Note) bool { return n.Code.IsRoutine() })
+}
 
 // AppendNew appends the items that a list does not have yet.
 func AppendNew[T comparable](list []T, items ...T) []T {

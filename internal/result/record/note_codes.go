@@ -1,5 +1,7 @@
 package record
 
+import "slices"
+
 // Code says what kind of thing a Note says.
 type Code string
 
@@ -74,3 +76,18 @@ const (
 	CodeMixedDevices Code = "mixed-devices"
 	CodeUnreadable   Code = "unreadable"
 )
+
+// IsRoutine reports whether notes of this code only say how the work was done. People see those with
+// --verbose. They always see a warning, and a note of any other code.
+func (c Code) IsRoutine() bool { return slices.Contains(routineCodes, c) }
+
+var routineCodes = []Code{
+	CodeTraffic,
+	CodeAssumedRead,
+	CodeComparedWith,
+	CodeAlsoComparedOn,
+	CodeInputsDropped,
+	CodeRecurringWork,
+	CodeVariablesReset,
+	CodePeakUnknown,
+}

@@ -26,3 +26,11 @@ func TestNotesKeepTheirFactsAndStaySentences(t *testing.T) {
 		t.Errorf("got %#v, want %#v", got, want)
 	}
 }
+
+func TestASharedDeviceIsWarnedOfOnce(t *testing.T) {
+	var all Notes
+	all.Add(CodeSharedGPU.Notef("pid 1").About("GPU-a"), CodeSharedGPU.Notef("pids 1, 2").About("GPU-a"), CodeSharedGPU.Notef("pid 3").About("GPU-b"))
+	if len(all) != 2 || all[1].Text != "pid 3" {
+		t.Errorf("got %q", all.Texts())
+	}
+}

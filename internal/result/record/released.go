@@ -17,6 +17,7 @@ var releasedNotes = []struct {
 	{CodeGuessed, regexp.MustCompile(`^guessed: (.*)`)},
 	{CodeAlsoComparedOn, regexp.MustCompile(`^also compared on (.*)`)},
 	{CodeComparedWith, regexp.MustCompile(`^(\S+) is (compared with .*)`)},
+	{CodeTraffic, regexp.MustCompile(`^by trial: `)},
 	{CodeNotVerified, regexp.MustCompile(`^(?:\S+ is )?not verified`)},
 	{CodePossibleRace, regexp.MustCompile(`^possible race`)},
 	{CodePassedOver, regexp.MustCompile(`^passed over as wrong`)},

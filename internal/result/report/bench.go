@@ -11,10 +11,17 @@ import (
 // bench shows a section for each experiment, and one for the results that belong to none.
 func (d *document) bench(r *record.Record) {
 	results := resultsOf(r)
+	if d.forTerminal && len(r.Experiments) > 0 { // whose long tables end with the finding
+		d.blocks = append(d.blocks, d.context...)
+		d.context = nil
+	}
 	for _, e := range sectionsOf(r) {
 		own := filtered(results, func(result record.Result) bool { return result.Experiment == e.Name })
 		d.add(headingBlock, plain, e.Name)
 		d.add(textBlock, plain, e.Question)
+		if !d.forTerminal {
+			d.add(findingBlock, plain, e.Finding)
+		}
 		for _, spec := range e.Charts {
 			d.addChart(experimentChart(spec, own, r))
 		}
@@ -28,7 +35,9 @@ func (d *document) bench(r *record.Record) {
 			}
 			d.results(part, d.resultTable)
 		}
-		d.add(findingBlock, plain, e.Finding)
+		if d.forTerminal {
+			d.add(findingBlock, plain, e.Finding)
+		}
 	}
 }
 

@@ -42,14 +42,14 @@ func (d *document) checks(r *record.Record) {
 	counts := " (" + strings.Join(tally, ", ") + ")"
 	switch failed := checksWith(r, record.Fail); {
 	case len(failed) > 0:
-		d.add(findingBlock, bad, "FAILED: "+someOf(mapped(failed, func(c record.Check) string { return checkLabel(r, c) }))+counts)
+		d.conclude(bad, "FAILED: "+someOf(mapped(failed, func(c record.Check) string { return checkLabel(r, c) }))+counts)
 	case len(checksWith(r, record.Skip)) == len(r.Checks):
-		d.add(findingBlock, caution, "NOTHING CHECKED"+counts)
+		d.conclude(caution, "NOTHING CHECKED"+counts)
 	case r.Backend == record.BackendCPU:
-		d.add(findingBlock, caution, "PASSED on the cpu backend; no GPU was checked"+counts)
+		d.conclude(caution, "PASSED on the cpu backend; no GPU was checked"+counts)
 	case len(checksWith(r, record.Warn)) > 0:
-		d.add(findingBlock, caution, "PASSED with warnings"+counts)
+		d.conclude(caution, "PASSED with warnings"+counts)
 	default:
-		d.add(findingBlock, good, "PASSED"+counts)
+		d.conclude(good, "PASSED"+counts)
 	}
 }

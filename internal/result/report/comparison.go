@@ -23,28 +23,26 @@ func WriteComparison(w io.Writer, c *record.Comparison, o Options) error {
 	case CSV:
 		return writeCSV(w, comparisonCSV(c))
 	}
-	var d document
-	d.add(titleBlock, plain, "cudakit compare")
-	cases := c.Cases
-	if o.Format == Markdown {
-		// A comment is read from the top, and a terminal from the bottom.
-		d.gateOutcome(c)
-		if len(cases) > commentRows {
-			cases = failingFirst(c)[:commentRows]
-			d.add(textBlock, plain, fmt.Sprintf("These are %d of %d cases, failing and changed ones first; --format csv has them all.",
-				len(cases), len(c.Cases)))
-		}
+	d := newDocument(o)
+	if !d.forTerminal {
+		d.title = "cudakit compare"
 	}
-	d.note("old", faint, originText(c.Old))
-	d.note("new", faint, originText(c.New))
-	d.note("note", caution, c.Notes...)
-	d.warn(comparisonWarnings(c)...)
+	d.gateOutcome(c)
+	cases := c.Cases
+	if o.Format == Markdown && len(cases) > commentRows {
+		cases = failingFirst(c)[:commentRows]
+		d.add(textBlock, plain, fmt.Sprintf("These are %d of %d cases, failing and changed ones first; --format csv has them all.",
+			len(cases), len(c.Cases)))
+	}
+	d.context = d.aside(func() {
+		d.note("old", faint, originText(c.Old))
+		d.note("new", faint, originText(c.New))
+		d.note("note", caution, c.Notes...)
+		d.warn(comparisonWarnings(c)...)
+	})
 	for _, section := range grouped(cases, func(one record.ComparedCase) string { return one.Experiment }) {
 		d.add(headingBlock, plain, section[0].Experiment)
 		d.comparedCases(section)
-	}
-	if o.Format != Markdown {
-		d.gateOutcome(c)
 	}
 	return d.write(w, o)
 }
@@ -122,24 +120,26 @@ func (d *document) gateOutcome(c *record.Comparison) {
 	suspects := filtered(c.Cases, func(one record.ComparedCase) bool { return one.MayBeSlower(c.MaxSlowdown) })
 	switch {
 	case c.Inconclusive():
-		d.add(findingBlock, bad, inconclusiveText(c, tally))
+		d.conclude(bad, inconclusiveText(c, tally))
+	case slices.ContainsFunc(c.Cases, func(one record.ComparedCase) bool { return one.Fails }):
+		d.conclude(bad, "FAILED: "+tally)
 	case !c.Passed:
-		d.add(findingBlock, bad, "FAILED: "+tally)
+		d.conclude(bad, "FAILED: "+tally+"; "+c.Reason)
 	case !c.Judged:
-		d.add(findingBlock, caution, "NOTHING JUDGED: "+tally+"; "+c.Reason)
+		d.conclude(caution, "NOTHING JUDGED: "+tally+"; "+c.Reason)
 	case len(suspects) > 0:
-		d.add(findingBlock, caution, fmt.Sprintf("PASSED, but with %s past the limit: %s", counted(len(suspects), "inconclusive case"), tally))
+		d.conclude(caution, fmt.Sprintf("PASSED, but with %s past the limit: %s", counted(len(suspects), "inconclusive case"), tally))
 	case slices.ContainsFunc(c.Cases, func(one record.ComparedCase) bool { return one.Verdict == record.ChangeInconclusive }):
-		d.add(findingBlock, caution, "PASSED, but not every case was judged: "+tally)
+		d.conclude(caution, "PASSED, but not every case was judged: "+tally)
 	default:
-		d.add(findingBlock, good, "PASSED: "+tally)
+		d.conclude(good, "PASSED: "+tally)
 	}
 }
 
 // inconclusiveText leaves the reason of a case in doubt to its footnote.
 func inconclusiveText(c *record.Comparison, tally string) string {
 	if count := len(filtered(c.Cases, func(one record.ComparedCase) bool { return one.InDoubt })); count > 0 {
-		return "INCONCLUSIVE, as " + counted(count, "result") + " could not be judged: " + tally
+		return "INCONCLUSIVE, as " + counted(count, "result") + " could not be judged: " + tally + "; --allow-inconclusive lets that pass"
 	}
 	return "INCONCLUSIVE: " + tally + "; " + c.Reason
 }

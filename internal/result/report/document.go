@@ -2,13 +2,53 @@ package report
 
 import (
 	"bytes"
+	"cmp"
 	"slices"
 )
 
 // document is what a view shows, before it is given a format. Its text is not yet escaped.
 type document struct {
-	blocks      []block
+	blocks []block
+	// The title and the answer come before the blocks, whenever they are added. The context is the machine, and
+	// the warnings about the whole run.
+	title           string
+	answer, context []block
+
 	forTerminal bool // where width and height are short, so some detail is summed up
+	verbose     bool
+	// unwrapped gives each note one line of a terminal, however long.
+	unwrapped bool
+}
+
+func newDocument(o Options) *document {
+	return &document{forTerminal: cmp.Or(o.Format, Table) == Table, verbose: o.Verbose || o.Format == HTML}
+}
+
+// aside returns the blocks that write adds, and leaves them out of the document.
+func (d *document) aside(write func()) []block {
+	start := len(d.blocks)
+	write()
+	written := slices.Clone(d.blocks[start:])
+	d.blocks = d.blocks[:start]
+	return written
+}
+
+// conclude adds a sentence to the answer.
+func (d *document) conclude(tone tone, text string) {
+	d.answer = append(d.answer, d.aside(func() { d.add(findingBlock, tone, text) })...)
+}
+
+// arrange puts all the parts among the blocks.
+func (d *document) arrange() {
+	title := d.aside(func() { d.add(titleBlock, plain, d.title) })
+	if d.forTerminal {
+		if len(d.context) > 0 && !d.unwrapped {
+			d.blocks = append(d.blocks, block{kind: gapBlock})
+		}
+		d.blocks = slices.Concat(title, d.answer, d.blocks, d.context)
+	} else {
+		d.blocks = slices.Concat(title, d.answer, d.context, d.blocks)
+	}
 }
 
 type blockKind int
@@ -22,6 +62,7 @@ const (
 	findingBlock
 	commandBlock // never wrapped, so that it can be pasted
 	tableBlock
+	gapBlock   // a blank line in a terminal
 	chartBlock // drawn in HTML alone
 )
 
@@ -56,7 +97,9 @@ type cell struct {
 type column struct {
 	header  string
 	numeric bool // aligned right
-	cells   []cell
+	// unbroken has names that get pasted, so the table is split before they are wrapped.
+	unbroken bool
+	cells    []cell
 }
 
 type table struct {

@@ -13,7 +13,8 @@ import (
 
 func isExplained(r record.Result) bool { return r.Explanation != nil }
 
-// explain is the view of `explain`: the times, what differs between the cases, and each one's limits and findings.
+// explain is the view of `explain`. The answer is what binds each case, and its findings. The times, the
+// limits and what differs between the cases follow.
 func (d *document) explain(r *record.Record) {
 	all := resultsOf(r)
 	for _, part := range splitByKernel(all) {
@@ -24,20 +25,25 @@ func (d *document) explain(r *record.Record) {
 		return
 	}
 	names := caseNames(results)
-	d.addRoofline(results, names, r.DeviceAt(results[0].Device))
 	var unseen []string
 	for i, result := range results {
 		unseen = append(unseen, result.Explanation.Unseen...)
 		if len(result.Explanation.Kernels) == 0 {
 			continue
 		}
-		if len(results) > 1 || !d.forTerminal {
-			d.add(headingBlock, plain, names[i])
-		}
-		// In a terminal the table of changes stands in for several tables of limits.
-		d.explanation(result, len(results) == 1 || !d.forTerminal)
+		d.answer = append(d.answer, d.aside(func() {
+			d.add(headingBlock, plain, joined(" takes ", names[i], timeUS.phrase(result)))
+			d.explanation(result)
+		})...)
 	}
 	d.changes(results, names)
+	d.addRoofline(results, names, r.DeviceAt(results[0].Device))
+	for i, result := range results {
+		// In a terminal the table of changes stands in for several tables of limits.
+		if !d.forTerminal || d.verbose || len(results) == 1 && len(result.Explanation.Kernels) == 1 {
+			d.evidence(result, names[i], len(results) > 1)
+		}
+	}
 	if len(unseen) > 0 {
 		d.add(headingBlock, plain, "not seen")
 		d.note("unknown", caution, distinct(unseen)...)
@@ -50,23 +56,36 @@ func caseNames(results []record.Result) []string {
 	return mapped(indexes(results), func(row int) string { return cmp.Or(phrases(differing, row), results[row].Kernel) })
 }
 
-func (d *document) explanation(r record.Result, withLimits bool) {
+// evidence is each kernel's limits and source.
+func (d *document) evidence(r record.Result, name string, withHeading bool) {
+	if withHeading && len(r.Explanation.Kernels) > 0 {
+		d.add(headingBlock, plain, name)
+	}
+	for _, k := range r.Explanation.Kernels {
+		if len(k.Limits) > 0 {
+			d.add(captionBlock, faint, launchCaption(k, r))
+			d.addTable(limitTable(k.Limits))
+		}
+		d.addSource(k, r.Findings)
+	}
+}
+
+// launchCaption is empty for a case that is one kernel.
+func launchCaption(k record.KernelProfile, r record.Result) string {
+	if len(r.Explanation.Kernels) == 1 && r.Launches == nil {
+		return ""
+	}
+	return kernelCaption(k)
+}
+
+func (d *document) explanation(r record.Result) {
 	kernels := r.Explanation.Kernels
 	for _, k := range kernels {
-		name := ""
-		if len(kernels) > 1 || r.Launches != nil {
-			name = kernelCaption(k)
-		}
-		if withLimits && (len(kernels) == 1 || !d.forTerminal) && len(k.Limits) > 0 {
-			d.add(captionBlock, faint, name)
-			d.addTable(limitTable(k.Limits))
-			name = ""
-		}
 		tone := plain
 		if k.AtLimit {
 			tone = good
 		}
-		d.add(findingBlock, tone, joined(": ", name, limitSentence(k, r)))
+		d.add(findingBlock, tone, joined(": ", launchCaption(k, r), limitSentence(k, r)))
 	}
 	for i, f := range r.Findings {
 		d.add(captionBlock, strong, fmt.Sprintf("%d. %s", i+1, findingTitle(f, len(kernels) > 1)))
@@ -76,9 +95,6 @@ func (d *document) explanation(r record.Result, withLimits bool) {
 		rows.add("remedy", f.Remedy)
 		rows.add("see also", f.Experiment)
 		d.addTable(rows.table())
-	}
-	for _, k := range kernels {
-		d.addSource(k, r.Findings)
 	}
 }
 

@@ -108,4 +108,9 @@ func (c sizedColumn) barWidth() int {
 	return c.width
 }
 
-func (c sizedColumn) minWrappedWidth() int { return min(c.barWidth(), minTextWidth) }
+func (c sizedColumn) minWrappedWidth() int {
+	if c.unbroken {
+		return min(c.width, pageWidth-minTextWidth)
+	}
+	return min(c.barWidth(), minTextWidth)
+}

@@ -37,7 +37,7 @@ func (d *document) fleet(records []*record.Record, files []string, unreadable []
 		}
 	}
 
-	d.add(titleBlock, plain, "cudakit report: "+title)
+	d.title = "cudakit report: " + title
 	d.runnerTable(runners, noun)
 	d.note("unreadable", bad, mapped(unreadable, record.Unreadable.String)...)
 	d.problems(runners, noun)
@@ -51,15 +51,15 @@ func (d *document) fleet(records []*record.Record, files []string, unreadable []
 		summary("Failures", func(r *runner) bool { return len(r.failed) > 0 }),
 		summary("Slow devices", func(r *runner) bool { return len(r.slow) > 0 }),
 		around("Could not read ", someOf(mapped(unreadable, func(u record.Unreadable) string { return u.File })), "."))
-	d.add(findingBlock, bad, trouble)
+	d.conclude(bad, trouble)
 	switch {
 	case sameHardware:
-		d.add(findingBlock, plain, "These records are of the same hardware, so no speed is judged here; "+
+		d.conclude(plain, "These records are of the same hardware, so no speed is judged here; "+
 			"use `cudakit compare OLD.json NEW.json`.")
 	case trouble == "" && judged:
-		d.add(findingBlock, good, "No runner failed, and no device is slower than others of its model.")
+		d.conclude(good, "No runner failed, and no device is slower than others of its model.")
 	case trouble == "":
-		d.add(findingBlock, plain, "No runner failed. No speed is judged, as no two devices of one model were timed on the same work.")
+		d.conclude(plain, "No runner failed. No speed is judged, as no two devices of one model were timed on the same work.")
 	}
 }
 

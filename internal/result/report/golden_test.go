@@ -22,8 +22,13 @@ type fataler interface {
 
 func render(t fataler, format Format, records ...*record.Record) string {
 	t.Helper()
+	return renderWith(t, Options{Format: format}, records...)
+}
+
+func renderWith(t fataler, o Options, records ...*record.Record) string {
+	t.Helper()
 	var out bytes.Buffer
-	if err := Write(&out, records, Options{Format: format}); err != nil {
+	if err := Write(&out, records, o); err != nil {
 		t.Fatal(err)
 	}
 	return out.String()

@@ -10,8 +10,12 @@ import (
 
 // A record has a note for each guess and each comparison. People get those of one kind as one line.
 
+const noteLabel = "note"
+
 func noteFootnotes(notes record.Notes) []footnote {
-	return mapped(notes, func(n record.Note) footnote { return footnote{label: "note", tone: faint, text: n.Text, fact: n.Fact} })
+	return mapped(notes, func(n record.Note) footnote {
+		return footnote{label: noteLabel, tone: faint, text: n.Text, fact: n.Fact}
+	})
 }
 
 // mergeNotes replaces the notes of one kind by one, if the same rows have them. No row has a note twice.
@@ -40,7 +44,7 @@ func mergeNotes(byRow [][]footnote) [][]footnote {
 // joinNotes takes notes of one kind, and reports whether they can be said as one.
 func joinNotes(same []footnote) (whole footnote, isMerged bool) {
 	subjects := mapped(same, func(f footnote) string { return f.fact.Subject })
-	whole = footnote{label: "note", tone: faint}
+	whole = footnote{label: noteLabel, tone: faint}
 	switch kind := same[0].fact; {
 	case kind.Code == record.CodeGuessed:
 		whole.label, whole.text = "guessed", strings.Join(subjects, "; ")

@@ -35,10 +35,12 @@ func TestNotesOfOneKindShareALine(t *testing.T) {
 	}
 	for _, command := range []string{"run", "bench", "check"} {
 		r := notedRecord(t, command, notes, notes)
-		wantText(t, render(t, Table, r), "guessed: block 256; grid covers n note: x.npy holds f64 "+
+		wantText(t, renderWith(t, Options{Verbose: true}, r), "guessed: block 256; grid covers n note: x.npy holds f64 "+
 			"note: out, mean are compared with ref, within --rtol 0.1 note: index is compared with ref, exactly "+
 			"note: also compared on signed inputs; on negative inputs", "!note: guessed")
-		wantText(t, render(t, JSON, r), `"guessed: block 256",`)
+		wantText(t, render(t, Table, r), "guessed: block 256; grid covers n note: x.npy holds f64", "!compared")
+		wantText(t, render(t, HTML, r), "also compared on")
+		wantText(t, render(t, JSON, r), `"guessed: block 256",`, `"also compared on signed inputs",`)
 	}
 }
 

@@ -65,6 +65,8 @@ func alternatives(formats []Format) string { return quantity.Alternatives(mapped
 type Options struct {
 	Format Format
 	Color  bool // for Table alone
+	// Verbose adds the routine notes, and all of a long message. A page of HTML always has them.
+	Verbose bool
 	// JustRan means that the reader has typed the record's command, so a terminal need not repeat it.
 	JustRan bool
 	// Files, if not nil, has the file that each record came from.
@@ -103,6 +105,7 @@ func Write(w io.Writer, records []*record.Record, o Options) error {
 func (d *document) write(w io.Writer, o Options) error {
 	var out bytes.Buffer
 	var err error
+	d.arrange()
 	switch o.Format {
 	case Markdown:
 		err = drawMarkdown(&out, d)

@@ -130,8 +130,6 @@ func (f *facts) addVerdict(r record.Result) {
 	f.add("worst error", ifKnown(r.Error, errorText))
 	f.addCell("not compared", cell{text: strings.Join(r.Unchecked, ", "), tone: caution})
 	f.add("reason", r.Reason)
-	f.addCell("first mismatch", cell{text: ifKnown(r.Mismatch, mismatchText), tone: bad})
-	f.add("mismatches", ifKnown(r.Mismatch, mismatchExtent))
 }
 
 func (f *facts) addOutput(r record.Result) {

@@ -79,6 +79,7 @@ func (s Sheet) table() table {
 		}
 		c := textColumn(at(s.Header), s.Rows, at)
 		c.numeric = slices.Contains(s.RightAlign, i)
+		c.unbroken = i == 0
 		t.columns = append(t.columns, c)
 	}
 	return t

@@ -76,9 +76,9 @@ func (r suiteRow) checked() cell {
 }
 
 // footnotes leave out the guesses of a row that passed, of which a suite has too many to read.
-func (r suiteRow) footnotes() []footnote {
+func (r suiteRow) footnotes(verbose bool) []footnote {
 	result := r.Result
-	if statusOf(result) != record.Failed {
+	if statusOf(result) != record.Failed && !verbose {
 		result.Notes = nil
 	}
 	all := resultFootnotes(result)
@@ -97,9 +97,7 @@ func (d *document) suite(r *record.Record, format Format) {
 	for _, same := range grouped(suiteRows(r), func(row suiteRow) string { return row.Case }) {
 		rows = append(rows, withSettings(same)...)
 	}
-	if !d.forTerminal { // a page is read from the top, and a terminal from the bottom
-		d.suiteOutcome(r, rows)
-	}
+	d.suiteOutcome(r, rows)
 	if c := r.Comparison; c != nil {
 		against := around("", r.Suite.Against, around(" (", r.Suite.Commit[:min(12, len(r.Suite.Commit))], "), in turns with the present code"))
 		if r.Suite.Commit == "" {
@@ -117,7 +115,9 @@ func (d *document) suite(r *record.Record, format Format) {
 	}
 	failures, rest := filtered(shown, suiteRow.fails), filtered(shown, func(row suiteRow) bool { return !row.fails() })
 	if len(failures) > 0 {
-		d.add(headingBlock, plain, "Failures")
+		if len(rest) > 0 {
+			d.add(headingBlock, plain, "Not passed")
+		}
 		d.suiteTable(failures)
 		if len(rest) > 0 {
 			d.add(headingBlock, plain, "The rest")
@@ -126,9 +126,6 @@ func (d *document) suite(r *record.Record, format Format) {
 	d.suiteTable(rest)
 	if format == Markdown {
 		d.shortenNotes()
-	}
-	if d.forTerminal {
-		d.suiteOutcome(r, rows)
 	}
 }
 
@@ -193,7 +190,7 @@ func (d *document) suiteTable(rows []suiteRow) {
 		compared("interval", func(c record.ComparedCase) string {
 			return ifKnown(c.Interval, func(i record.Interval) string { return changeText(i.Low) + " to " + changeText(i.High) })
 		}))
-	d.addWithFootnotes(t, mapped(rows, suiteRow.footnotes))
+	d.addWithFootnotes(t, mapped(rows, func(r suiteRow) []footnote { return r.footnotes(d.verbose) }))
 }
 
 // changeText is a ratio of times as a change, so that + is slower.
@@ -221,24 +218,24 @@ func (d *document) suiteOutcome(r *record.Record, rows []suiteRow) {
 		gaps = append(gaps, counted(count, "result")+" not judged")
 	}
 	switch {
-	case slices.ContainsFunc(rows, suiteRow.fails):
-		d.add(findingBlock, bad, "FAILED: "+tally)
-	case !r.Finished():
-		d.add(findingBlock, bad, "UNFINISHED: "+tally)
+	case slices.ContainsFunc(rows, func(row suiteRow) bool { return row.fails() && !isNotRun(row.Result) }):
+		d.conclude(bad, "FAILED: "+tally)
+	case !r.Finished() || slices.ContainsFunc(rows, suiteRow.fails):
+		d.conclude(bad, "UNFINISHED: "+tally)
 	case len(r.MissingShards) > 0:
-		d.add(findingBlock, bad, fmt.Sprintf("INCOMPLETE, with %s missing: %s", counted(len(r.MissingShards), "shard"), tally))
+		d.conclude(bad, fmt.Sprintf("INCOMPLETE, with %s missing: %s", counted(len(r.MissingShards), "shard"), tally))
 	case r.Suite.Against != "" && r.Comparison == nil:
-		d.add(findingBlock, bad, "NOT COMPARED: "+tally)
+		d.conclude(bad, "NOT COMPARED: "+tally)
 	case r.Comparison != nil && r.Comparison.Inconclusive():
-		d.add(findingBlock, bad, inconclusiveText(r.Comparison, tally))
+		d.conclude(bad, inconclusiveText(r.Comparison, tally))
 	case r.Comparison != nil && !r.Comparison.Passed:
-		d.add(findingBlock, bad, "FAILED: "+tally+"; "+r.Comparison.Reason)
+		d.conclude(bad, "FAILED: "+tally+"; "+r.Comparison.Reason)
 	case slices.ContainsFunc(rows, func(row suiteRow) bool { return row.Inconclusive }):
-		d.add(findingBlock, caution, "INCONCLUSIVE, as a reference proved nothing: "+tally)
+		d.conclude(caution, "INCONCLUSIVE, as a reference proved nothing: "+tally)
 	case len(gaps) > 0:
-		d.add(findingBlock, caution, "PASSED, but with "+strings.Join(gaps, " and ")+": "+tally)
+		d.conclude(caution, "PASSED, but with "+strings.Join(gaps, " and ")+": "+tally)
 	default:
-		d.add(findingBlock, good, "PASSED: "+tally)
+		d.conclude(good, "PASSED: "+tally)
 	}
 }
 

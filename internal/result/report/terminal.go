@@ -17,17 +17,28 @@ const maxNoteLines = 12
 type terminal struct {
 	out   *bytes.Buffer
 	color bool
+	// width is that of a paragraph or a note, and noteLines the most lines of a message that are shown.
+	width, noteLines int
 }
 
+// screenLines is how much output may follow a verdict before it is said again.
+const screenLines = 50
+
 func drawTerminal(out *bytes.Buffer, d *document, color bool) error {
-	t := terminal{out, color}
+	t := terminal{out: out, color: color, width: pageWidth, noteLines: maxNoteLines}
+	if d.unwrapped {
+		t.width = math.MaxInt32
+	}
+	if d.verbose {
+		t.noteLines = math.MaxInt32
+	}
 	previous := titleBlock
 	for _, b := range d.blocks {
 		if b.kind == chartBlock {
 			continue
 		}
 		standsApart := b.kind != textBlock && b.kind != noteBlock
-		if out.Len() > 0 && previous != captionBlock && (standsApart || previous == tableBlock) {
+		if out.Len() > 0 && previous != captionBlock && (standsApart || previous == tableBlock || previous == findingBlock && !d.unwrapped) {
 			out.WriteByte('\n')
 		}
 		previous = b.kind
@@ -38,6 +49,7 @@ func drawTerminal(out *bytes.Buffer, d *document, color bool) error {
 			}
 		case noteBlock:
 			t.note(b)
+		case gapBlock:
 		case commandBlock:
 			out.WriteString(printable(b.text) + "\n")
 		case titleBlock, headingBlock:
@@ -45,6 +57,10 @@ func drawTerminal(out *bytes.Buffer, d *document, color bool) error {
 		default:
 			t.paragraph(b.text, b.tone)
 		}
+	}
+	if len(d.answer) == 1 && bytes.Count(out.Bytes(), []byte("\n")) > screenLines {
+		out.WriteByte('\n')
+		t.paragraph(d.answer[0].text, d.answer[0].tone)
 	}
 	return nil
 }
@@ -57,22 +73,25 @@ func (t terminal) paint(text string, tone tone) string {
 	return "\x1b[" + codes[tone] + "m" + text + "\x1b[0m"
 }
 
+// AsError gives text the colour of a failure.
+func AsError(text string, color bool) string { return terminal{color: color}.paint(text, bad) }
+
 // wrapped paints line by line, since a table puts other cells between a cell's lines.
 func (t terminal) wrapped(text string, width int, tone tone) []string {
 	return mapped(wrap(printable(text), width), func(line string) string { return t.paint(line, tone) })
 }
 
 func (t terminal) paragraph(text string, tone tone) {
-	t.out.WriteString(strings.Join(t.wrapped(text, pageWidth, tone), "\n") + "\n")
+	t.out.WriteString(strings.Join(t.wrapped(text, t.width, tone), "\n") + "\n")
 }
 
 func (t terminal) note(b block) {
 	indent := strings.Repeat(" ", len(b.label)+len(": "))
 	text := printableLines(b.text)
-	if len(text) > maxNoteLines+1 {
-		text = append(text[:maxNoteLines], "and "+counted(len(text)-maxNoteLines, "more line")+", which --format markdown shows")
+	if len(text) > t.noteLines+1 {
+		text = append(text[:t.noteLines], "and "+counted(len(text)-t.noteLines, "more line")+", which --verbose shows")
 	}
-	lines := slices.Concat(mapped(text, func(line string) []string { return wrap(line, pageWidth-len(indent)) })...)
+	lines := slices.Concat(mapped(text, func(line string) []string { return wrap(line, t.width-len(indent)) })...)
 	t.out.WriteString(t.paint(b.label+":", b.tone) + " " + strings.Join(lines, "\n"+indent) + "\n")
 }
 

@@ -120,73 +120,9 @@ func uncheckedText(r record.Result) string {
 	return around("not compared: ", strings.Join(r.Unchecked, ", "), "")
 }
 
-func mismatchText(m record.Mismatch) string {
-	return fmt.Sprintf("%s[%d] is %s, expected %s", m.Buffer, m.Index, m.Actual, m.Expected)
-}
-
-// mismatchExtent says how many elements are wrong and where they lie.
-func mismatchExtent(m record.Mismatch) string {
-	return joined(", ", ifKnown(nilIfZero(int(m.Count)), func(count int) string { return counted(count, "wrong element") }), m.Where)
-}
-
 // resultFootnotes are a result's footnotes in a table.
 func resultFootnotes(r record.Result) []footnote {
 	status := statusCell(r)
 	return slices.Concat(footnotes(status.text, status.tone, r.Reason), footnotes("partial", caution, uncheckedText(r)),
 		footnotes("assumes", caution, mapped(r.Assumes, assumptionText)...), footnotes("warning", caution, r.Warnings.Texts()...), noteFootnotes(r.Notes))
-}
-
-// hadNoReference is true if nothing is verified and no warning says why.
-func hadNoReference(results []record.Result) bool {
-	return len(results) > 0 && !slices.ContainsFunc(results, func(r record.Result) bool {
-		return !isOK(r) || verifiedWay(r) != "" || r.Warnings.Has(record.CodeNotVerified)
-	})
-}
-
-// verdicts is the view of `check`: a verdict for each case, and no times.
-func (d *document) verdicts(r *record.Record) {
-	all := resultsOf(r)
-	for _, part := range splitByKernel(all) {
-		d.results(part, d.verdictTable)
-	}
-	if hadNoReference(all) {
-		d.add(textBlock, faint, "To verify a result, give --reference, --expect or a second kernel to compare it with.")
-	}
-	words := mapped(all, func(r record.Result) string {
-		if isOK(r) {
-			return verification(r)
-		}
-		return statusCell(r).text
-	})
-	tally := strings.Join(mapped(grouped(words, func(word string) string { return word }), func(same []string) string {
-		return thousands(int64(len(same))) + " " + same[0]
-	}), ", ")
-	assuming := func(r record.Result) bool { return isOK(r) && restsOnAssumptions(r) }
-	has := func(t tone) bool {
-		return slices.ContainsFunc(all, func(r record.Result) bool { return verdictCell(r).tone == t && !assuming(r) })
-	}
-	switch {
-	case has(bad):
-		d.add(findingBlock, bad, "FAILED: "+tally)
-	case slices.ContainsFunc(all, func(r record.Result) bool { return r.Inconclusive }):
-		d.add(findingBlock, caution, "INCONCLUSIVE: "+tally)
-	case has(caution) || !has(good) && !slices.ContainsFunc(all, assuming) || r.Unfinished:
-		d.add(findingBlock, caution, "NOT FULLY CHECKED: "+tally)
-	case slices.ContainsFunc(all, assuming):
-		d.add(findingBlock, caution, "PASSED WITH ASSUMPTIONS: "+tally)
-	default:
-		d.add(findingBlock, good, "PASSED: "+tally)
-	}
-}
-
-func (d *document) verdictTable(results []record.Result) {
-	t, caption := caseTable(mapped(results, func(r record.Result) record.Result {
-		r.Cache = "" // it matters only to a time
-		return r
-	}))
-	t.columns = slices.Insert(t.columns, 0, column{header: "verdict", cells: mapped(results, verdictCell)})
-	t.keys++
-	t.add(errorColumns(results)...)
-	d.add(captionBlock, faint, caption)
-	d.addWithFootnotes(t, mapped(results, resultFootnotes))
 }

@@ -13,16 +13,25 @@ const cpuNotice = "this ran on the cpu backend, whose timings say nothing about 
 	"use --backend cuda on a machine that has one"
 
 func viewOf(records []*record.Record, o Options) *document {
-	d := &document{forTerminal: cmp.Or(o.Format, Table) == Table}
+	d := newDocument(o)
 	if len(records)+len(o.Unreadable) > 1 {
 		d.fleet(records, o.Files, o.Unreadable)
 		return d
 	}
 	r := records[0]
-	if !o.JustRan || !d.forTerminal {
-		d.add(titleBlock, plain, TypedCommand(r.Command))
+	if !d.verbose {
+		r = withoutRoutine(r)
 	}
-	d.header(r)
+	if !o.JustRan || !d.forTerminal {
+		d.title = TypedCommand(r.Command)
+	}
+	d.context = d.aside(func() {
+		d.warn(recordWarnings(r)...)
+		// A verdict alone hardly depends on the machine.
+		if d.verbose || d.title != "" || commandOf(r) != "check" {
+			d.add(textBlock, faint, machineText(r))
+		}
+	})
 	switch command := commandOf(r); {
 	case r.Suite != nil:
 		d.suite(r, o.Format)
@@ -32,15 +41,17 @@ func viewOf(records []*record.Record, o Options) *document {
 		d.bench(r)
 		d.checks(r)
 	case slices.ContainsFunc(r.Results, isExplained):
+		d.concludeTrouble(r)
 		d.explain(r)
 	case len(r.Results) > 0 && command == "check":
 		d.verdicts(r)
 	case len(r.Results) > 0 && command == "run":
 		d.run(r)
 	case len(r.Results)+len(r.Experiments) > 0:
+		d.concludeTrouble(r)
 		d.bench(r)
 	case command == "run" || command == "bench" || command == "check":
-		d.add(findingBlock, caution, "No case was run.")
+		d.conclude(caution, "No case was run.")
 	default:
 		d.info(r)
 	}
@@ -54,11 +65,23 @@ func commandOf(r *record.Record) string {
 	return r.Command[0]
 }
 
-func (d *document) header(r *record.Record) {
-	d.add(textBlock, faint, joined(", ",
+// withoutRoutine returns a copy that has only the notes which are shown by default.
+func withoutRoutine(r *record.Record) *record.Record {
+	brief := *r
+	brief.Results = mapped(r.Results, func(result record.Result) record.Result {
+		result.Notes = result.Notes.WithoutRoutine()
+		return result
+	})
+	if commandOf(r) == "check" { // these matter only to times
+		brief.Warnings = filtered(r.Warnings, func(n record.Note) bool { return n.Code != record.CodeSharedGPU && n.Code != record.CodeNoReading })
+	}
+	return &brief
+}
+
+func machineText(r *record.Record) string {
+	return joined(", ",
 		around("", r.Backend, " backend"), deviceModels(r), around("driver ", driversOf(r), ""),
-		around("host ", r.Host, ""), r.Created, around("cudakit ", r.Tool.Version, "")))
-	d.warn(recordWarnings(r)...)
+		around("host ", r.Host, ""), r.Created, around("cudakit ", r.Tool.Version, ""))
 }
 
 // recordWarnings are what every format must say about a record as a whole.

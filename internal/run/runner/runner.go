@@ -109,7 +109,11 @@ type Finished struct {
 
 func (f Finished) worst() (worst error) {
 	for _, r := range f.Results {
-		worst = failure.Worst(worst, f.Errs[r.Key()])
+		err := f.Errs[r.Key()]
+		if r.Status == record.Failed {
+			err = failure.Reported(err)
+		}
+		worst = failure.Worst(worst, err)
 	}
 	return failure.Worst(worst, f.Err)
 }

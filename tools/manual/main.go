@@ -1,5 +1,5 @@
 // Manual writes the reference for all of cudakit's commands as one page: `manual markdown` or
-// `manual man`. It is a program of its own so that cudakit does not link cobra/doc and its parsers.
+// `manual man`. It is a program of its own so that cudakit does not link a Markdown parser.
 package main
 
 import (
@@ -12,14 +12,13 @@ import (
 
 	"github.com/cpuguy83/go-md2man/v2/md2man"
 	"github.com/spf13/cobra"
-	"github.com/spf13/cobra/doc"
 	"github.com/spf13/pflag"
 
 	"cudakit/internal/cli"
 )
 
 const introduction = "Every command also takes `--help` and the flags of `cudakit` itself, and a subcommand takes some of its\n" +
-	"parent's; its `--help` lists them all. A flag that several commands share is described under the first.\n\n"
+	"parent's; its `--help` lists them all. What several commands share is described under the first.\n\n"
 
 func main() {
 	formats := map[string]func(*cobra.Command) string{"markdown": markdown, "man": man}
@@ -38,28 +37,24 @@ func commands() *cobra.Command {
 }
 
 func markdown(root *cobra.Command) string {
-	var contents []string
-	for _, cmd := range subcommands(root) {
-		contents = append(contents, fmt.Sprintf("[%s](#%s-%[1]s)", cmd.Name(), root.Name()))
-	}
 	return "# Commands\n\n<!-- Generated from the commands' help by `make docs`. Do not edit. -->\n\n" +
-		strings.Join(contents, " · ") + "\n\n" + introduction + strings.TrimSpace(sections(root)) + "\n"
+		introduction + strings.TrimSpace(sections(root)) + "\n"
 }
 
 func man(root *cobra.Command) string {
 	head := fmt.Sprintf("%% CUDAKIT 1\n# NAME\n%s - %s\n\n# DESCRIPTION\n", root.Name(), root.Short)
-	return string(md2man.Render([]byte(head + introduction + sections(root))))
+	withoutLinks := regexp.MustCompile(`\[(.*?)\]\(#.*?\)`).ReplaceAllString(sections(root), "$1")
+	return string(md2man.Render([]byte(head + introduction + withoutLinks)))
 }
 
 func subcommands(cmd *cobra.Command) []*cobra.Command {
 	return slices.DeleteFunc(slices.Clone(cmd.Commands()), func(c *cobra.Command) bool { return !c.IsAvailableCommand() })
 }
 
-// page collects the commands' sections. Left alone, cobra/doc would repeat every shared flag and
-// description in each of them.
+// page collects the commands' sections, and says once what several of them share.
 type page struct {
 	strings.Builder
-	describedUnder map[string]string // from a flag's or a description's text to a command
+	describedUnder map[string]string // from the text of a flag, a paragraph or a list's item to a command
 }
 
 func sections(root *cobra.Command) string {
@@ -68,58 +63,79 @@ func sections(root *cobra.Command) string {
 	return p.String()
 }
 
-var minorHeading = regexp.MustCompile(`(?m)^### .*\n\n`)
+func (p *page) paragraph(text string) {
+	if text != "" {
+		p.WriteString(text + "\n\n")
+	}
+}
 
 // add writes cmd and its subcommands. A subcommand that has nothing new to say is only listed.
 func (p *page) add(cmd *cobra.Command, depth int) {
-	trimmed, sharedFlags := p.withoutRepeats(cmd)
-	if depth > 1 && trimmed.Long == "" && !trimmed.HasAvailableFlags() {
+	path := cmd.CommandPath()
+	paragraphs := p.newParagraphs(cmd, depth)
+	flags, sharedFlags := p.flagsOf(cmd)
+	if depth > 1 && len(paragraphs) == 0 && flags == "" {
 		return
 	}
-	var section strings.Builder
-	cobra.CheckErr(doc.GenMarkdown(trimmed, &section))
-	if depth > 1 {
-		p.WriteString("#")
+	p.paragraph(strings.Repeat("#", max(2, depth+1)) + " " + path)
+	if depth == 0 {
+		p.paragraph(escape(cmd.Short)) // the others have theirs in a list
 	}
-	// With no minor headings, the usage, examples and flags can share one block.
-	text := minorHeading.ReplaceAllString(section.String(), "")
-	p.WriteString(strings.NewReplacer("```\n\n```\n", "\n", "\n\n\n\n", "\n\n").Replace(text))
-	p.WriteString(sharedFlags)
-	children := subcommands(cmd)
-	for _, child := range children {
-		fmt.Fprintf(p, "- `%s`: %s\n", child.Name(), escape(child.Short))
+	var code []string
+	for _, text := range paragraphs {
+		if depth > 1 && isLaidOut(text) {
+			code = append(code, text)
+		} else {
+			p.paragraph(escape(text))
+		}
 	}
-	if len(children) > 0 {
-		p.WriteString("\n")
+	code = withoutEmpty(append(code, usageOf(cmd), flags))
+	if len(code) > 0 {
+		p.paragraph("```\n" + strings.Join(code, "\n\n") + "\n```")
 	}
+	p.paragraph(sharedFlags)
+	p.listSubcommands(cmd)
 	if cmd.Name() == "completion" {
 		return // cobra's own instructions for each shell are long, and --help has them
 	}
-	for _, child := range children {
+	for _, child := range subcommands(cmd) {
 		p.add(child, depth+1)
 	}
 }
 
-// withoutRepeats copies cmd, less its relatives and what the page has already. It also returns a
-// paragraph that names the flags that it left out.
-func (p *page) withoutRepeats(cmd *cobra.Command) (trimmed *cobra.Command, sharedFlags string) {
-	path := cmd.CommandPath()
-	trimmed = &cobra.Command{
-		Use: cmd.Use, Short: escape(cmd.Short), Example: cmd.Example, RunE: cmd.RunE, DisableAutoGenTag: true,
-		Annotations: map[string]string{cobra.CommandDisplayNameAnnotation: path},
-	}
-	if p.firstUnder(cmd.Long, path) == path {
-		for paragraph := range strings.SplitSeq(cmd.Long, "\n\n") {
-			trimmed.Long = strings.TrimSpace(trimmed.Long + "\n\n" + escape(paragraph))
+// usageOf gives the arguments and the examples, unless they are only the command's name.
+func usageOf(cmd *cobra.Command) string {
+	lines := []string{strings.TrimSuffix(cmd.UseLine(), " [flags]"), cmd.Example}
+	lines = slices.DeleteFunc(withoutEmpty(lines), func(line string) bool { return strings.TrimSpace(line) == cmd.CommandPath() })
+	return strings.Join(lines, "\n")
+}
+
+func (p *page) listSubcommands(cmd *cobra.Command) {
+	var items, repeated []string
+	for _, child := range subcommands(cmd) {
+		name := "`" + child.Name() + "`"
+		if !cmd.HasParent() {
+			name = fmt.Sprintf("[%s](#%s-%s)", name, cmd.Name(), child.Name())
+		}
+		item := "- " + name + ": " + escape(child.Short)
+		if p.firstUnder(item, cmd.CommandPath()) == cmd.CommandPath() {
+			items = append(items, item)
+		} else {
+			repeated = append(repeated, name)
 		}
 	}
-	if strings.HasPrefix(cmd.Long, cmd.Short) {
-		trimmed.Short = ""
+	p.paragraph(strings.Join(items, "\n"))
+	if len(repeated) > 0 {
+		p.paragraph("It also takes " + strings.Join(repeated, ", ") + ".")
 	}
-	flags := trimmed.Flags()
-	flags.SortFlags = cmd.Flags().SortFlags
-	flags.AddFlag(&pflag.Flag{Name: "help", Hidden: true})
-	var places []string
+}
+
+// flagsOf describes the flags that are new to the page, and says where the others are.
+func (p *page) flagsOf(cmd *cobra.Command) (described, shared string) {
+	path := cmd.CommandPath()
+	own := pflag.NewFlagSet(path, pflag.ContinueOnError)
+	own.SortFlags = cmd.Flags().SortFlags
+	var places, sentences []string
 	names := map[string][]string{}
 	cmd.NonInheritedFlags().VisitAll(func(flag *pflag.Flag) {
 		if flag.Hidden || flag.Name == "help" {
@@ -127,7 +143,7 @@ func (p *page) withoutRepeats(cmd *cobra.Command) (trimmed *cobra.Command, share
 		}
 		place := p.firstUnder(flag.Name+"\n"+flag.Usage+"\n"+flag.DefValue, path)
 		if place == path {
-			flags.AddFlag(flag)
+			own.AddFlag(flag)
 			return
 		}
 		if names[place] == nil {
@@ -136,10 +152,29 @@ func (p *page) withoutRepeats(cmd *cobra.Command) (trimmed *cobra.Command, share
 		names[place] = append(names[place], "`--"+flag.Name+"`")
 	})
 	for _, place := range places {
-		sharedFlags += fmt.Sprintf("As in `%s`: %s.\n\n", place, strings.Join(names[place], ", "))
+		sentences = append(sentences, fmt.Sprintf("As in `%s`: %s.", place, strings.Join(names[place], ", ")))
 	}
-	return trimmed, sharedFlags
+	return strings.TrimRight(own.FlagUsages(), "\n"), strings.Join(sentences, "\n")
 }
+
+// newParagraphs leaves out what an earlier command has, and what the parent's list says. A built-in's
+// description is kept or left out whole, as two may have the same variants.
+func (p *page) newParagraphs(cmd *cobra.Command, depth int) []string {
+	path := cmd.CommandPath()
+	return slices.DeleteFunc(withoutEmpty(strings.Split(cmd.Long, "\n\n")), func(text string) bool {
+		if depth > 1 {
+			return p.firstUnder(cmd.Long, path) != path || text == cmd.Short+"."
+		}
+		return p.firstUnder(text, path) != path
+	})
+}
+
+func withoutEmpty(texts []string) []string {
+	return slices.DeleteFunc(texts, func(text string) bool { return strings.TrimSpace(text) == "" })
+}
+
+// isLaidOut is true of a paragraph with indented lines.
+func isLaidOut(paragraph string) bool { return strings.Contains("\n"+paragraph, "\n ") }
 
 // firstUnder returns the command under which text is described, which is path if the text is new.
 func (p *page) firstUnder(text, path string) string {
@@ -151,7 +186,7 @@ func (p *page) firstUnder(text, path string) string {
 
 // escape keeps Markdown from changing a paragraph of help, in which only `code` is markup.
 func escape(paragraph string) string {
-	if strings.Contains("\n"+paragraph, "\n ") {
+	if isLaidOut(paragraph) {
 		return "```\n" + paragraph + "\n```"
 	}
 	parts := strings.Split(paragraph, "`")

@@ -50,6 +50,8 @@ type Request struct {
 	One bool
 	// Timed and Checked say what will be done with the cases, so that nothing is started in vain.
 	Timed, Checked bool
+	// ForCheck means that the command is one that times nothing. Unlike Timed, it is the same in all its workers.
+	ForCheck bool
 }
 
 // ErrSeveral is the error of a sweep where Request.One is set.
@@ -71,6 +73,8 @@ func (s Setting) Label() string { return strings.Join(slices.Concat(s.Files[:1],
 type Search struct {
 	// Swept are its macros that others define differently, as NAME=VALUE.
 	Swept []string
+	// TunedArgs are the names of the --arg that the search chooses.
+	TunedArgs []string
 	// ReferenceDefines are the same for all settings, so that a reference is compiled once.
 	ReferenceDefines []string
 }
@@ -80,15 +84,19 @@ type Group struct {
 	Cases []*workload.Case
 	// Reference is the user's --reference for those inputs, or nil.
 	Reference verify.Function
+	// Baseline is the Reference as a case, if its time is worth showing beside the others'.
+	Baseline *workload.Case
 	// MaxTime, if not 0, shortens the default budget of each case.
 	MaxTime time.Duration
 }
 
-// Baseline is a Reference that runs on the GPU, so that its time is worth showing beside the cases'.
-type Baseline interface {
-	// AfterNextCall has time called once, when the function next has given its outputs. time gets a case
-	// that names the function, and the means to call it again on the same inputs.
-	AfterNextCall(time func(*workload.Case, launch.BatchTimer))
+// UseTimer gives all the cases one timer.
+func UseTimer(groups []Group, timer launch.Timer) {
+	for _, g := range groups {
+		for _, c := range g.Cases {
+			c.Timer = timer
+		}
+	}
 }
 
 // Target is what a compiler must know of a device.
@@ -115,12 +123,16 @@ type Host struct {
 	// Timer times the cases whose work is not just launches that cudakit makes itself.
 	Timer *activity.Timer
 
-	// StartingReference puts the reference's time limit on what is done until the function is called.
-	StartingReference func() (done func())
+	// Memory is the device's, once it is open.
+	Memory *launch.Allocations
+	// Importing puts a time limit on user's code that belongs to no case, until the function is called.
+	Importing func(what string) (done func())
+	// TimeLimit returns what is left of the present limit, or 0, and the message for passing it.
+	TimeLimit func() (left time.Duration, overdue string)
 	// Log takes what a process that the frontend starts prints.
 	Log io.Writer
-	// Helper, if the frontend sets it, returns the PID of its process that also uses the device, or 0.
-	Helper func() int
+	// Helpers, if the frontend sets it, returns the PIDs of its processes that also use the device.
+	Helpers func() []int
 }
 
 // Ordinal is the device as a user's code knows it. It is -1 where the device's memory is the host's, as in tests.

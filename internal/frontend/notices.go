@@ -17,6 +17,9 @@ func (s *Source) Notices(origin string) []string {
 	if s.Reference != "" {
 		notices = append(notices, "it also names the reference "+listed([]string{s.Reference})+", which will run")
 	}
+	if s.Inputs != "" {
+		notices = append(notices, "it also names the inputs "+listed([]string{s.Inputs})+", which will run")
+	}
 	if len(s.Links) > 0 {
 		notices = append(notices, "it also links "+listed(s.Links)+", whose code will run")
 	}

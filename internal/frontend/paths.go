@@ -5,13 +5,16 @@ import (
 	"strings"
 )
 
+// IsPython goes by a file's name.
+func IsPython(file string) bool { return strings.EqualFold(filepath.Ext(file), ".py") }
+
 // SplitReference reads --reference as FILE:NAME or NAME. A C++ name may hold "::".
 func SplitReference(text string) (file, name string) {
 	head, _, _ := strings.Cut(text, "::")
 	if at := strings.LastIndexByte(head, ':'); at >= 0 {
 		return text[:at], text[at+1:]
 	}
-	if strings.EqualFold(filepath.Ext(text), ".py") {
+	if IsPython(text) {
 		return text, ""
 	}
 	return "", text
@@ -20,5 +23,5 @@ func SplitReference(text string) (file, name string) {
 // PythonReference returns the file and function of a --reference, if it is in Python.
 func PythonReference(text string) (file, function string, isPython bool) {
 	file, function = SplitReference(text)
-	return file, function, strings.EqualFold(filepath.Ext(file), ".py")
+	return file, function, IsPython(file)
 }

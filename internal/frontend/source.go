@@ -24,6 +24,8 @@ type Source struct {
 	Sizes   []string `json:"n,omitempty"`
 	Seeds   []string `json:"seed,omitempty"`
 	Args    []string `json:"arg,omitempty"`
+	DTypes  []string `json:"dtype,omitempty"`
+	Inputs  string   `json:"inputs,omitempty"`
 	Blocks  []string `json:"block,omitempty"`
 	Grids   []string `json:"grid,omitempty"`
 	Shareds []string `json:"shared,omitempty"`

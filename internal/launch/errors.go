@@ -72,11 +72,14 @@ func (e *Error) Remedy() string { return e.explain().remedy }
 // FailureKind tells a kernel's fault from the user's and the machine's.
 func (e *Error) FailureKind() failure.Kind { return e.explain().kind }
 
+// ErrLost means that another process, in which some of the work runs, has ended.
+var ErrLost = errors.New("the process that runs the function has ended")
+
 // KillsContext reports whether err leaves every later call on its device failing. Resetting the
 // device does not cure that; only a new process does.
 func KillsContext(err error) bool {
 	var e *Error
-	return errors.As(err, &e) && e.explain().sticky
+	return errors.As(err, &e) && e.explain().sticky || errors.Is(err, ErrLost)
 }
 
 // IsStrayAccess reports whether err says that a kernel used an address that it must not.

@@ -4,7 +4,6 @@ import (
 	"encoding/binary"
 	"fmt"
 	"slices"
-	"time"
 
 	"cudakit/internal/base/failure"
 )
@@ -47,6 +46,15 @@ type Step struct {
 	Function Function
 	// Queue is Function without the wait for the device. It may be nil.
 	Queue Function
+	// Remote, if not nil, times a Function that runs in another process.
+	Remote Remote
+}
+
+// Remote is a function whose process has a tracer and a hold of its own.
+type Remote interface {
+	// Time is Function, with no more than a user's program would do around the call.
+	Time(args [][]byte) (microseconds float64, err error)
+	Trace(args [][]byte, hold bool) (Trace, error)
 }
 
 // Function is a user's host function. It returns when its work on the device is done, with the
@@ -145,18 +153,6 @@ type Span struct {
 	Name         string
 	Microseconds float64
 }
-
-// Batch is a run of consecutive calls, for a timer that is too slow to start for each.
-type Batch struct {
-	Calls int
-	// Limit, if not 0, ends the run early, after at least one call.
-	Limit time.Duration
-	Timer Timer // Host, Activity or HeldActivity
-	Cold  bool  // L2 is overwritten before each call
-}
-
-// BatchTimer returns a Timing for each call of a batch.
-type BatchTimer func(Batch) ([]Timing, error)
 
 // Sampler times one list of steps again and again, running its set-up steps before each.
 type Sampler interface {

@@ -1,6 +1,24 @@
 package launch
 
-import "math"
+import (
+	"math"
+	"time"
+)
+
+// Trace is a tracer's records of one call, with the two kernels of Device.Hold before or around it.
+type Trace struct {
+	Activities []Recorded // by start
+	// Held means that all the work was queued behind the hold. AfterRelease is how long the host then waited.
+	Held         bool
+	AfterRelease time.Duration
+}
+
+// Recorded is a piece of work that a GPU did.
+type Recorded struct {
+	Name       string // a kernel's, demangled and without parameters, or "copy" or "fill"
+	Start, End uint64 // in nanoseconds
+	Transfer   bool   // a copy or a fill, and no kernel
+}
 
 // Traced is a kernel, a copy or a fill in a tracer's records. Its times are microseconds from any one moment.
 type Traced struct {

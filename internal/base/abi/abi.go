@@ -35,6 +35,7 @@ const (
 	Opaque                 // bytes that cannot be described: void, unions, bit-fields, references
 	Stream                 // a host function's cudaStream_t, which its library supplies
 	BlasHandle             // likewise a cublasHandle_t
+	Untyped                // what a tensor holds where its function takes any type
 )
 
 // Type says how a value is laid out in memory. It is always a tree: where a struct leads back to itself, or lies behind more

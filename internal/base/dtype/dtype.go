@@ -111,3 +111,27 @@ func (t Type) Arithmetic() Type {
 	}
 	return F32
 }
+
+// Parse reads the name of any type: cudakit's own, NumPy's or PyTorch's.
+func Parse(name string) (Type, error) {
+	short := strings.TrimPrefix(strings.ToLower(strings.TrimSpace(name)), "torch.")
+	if t, err := ParseFloat(short); err == nil {
+		return t, nil
+	}
+	short = strings.NewReplacer("float8_e4m3fn", "e4m3", "float8_", "", "uint", "u", "int", "i", "long", "i64").Replace(short)
+	for t := range table {
+		if table[t].name == short {
+			return Type(t), nil
+		}
+	}
+	return 0, fmt.Errorf("unknown dtype %q; use f32, f64, f16, bf16, e4m3, e5m2, i8 to i64, u8 to u64, or bool", name)
+}
+
+// MarshalText implements encoding.TextMarshaler.
+func (t Type) MarshalText() ([]byte, error) { return []byte(t.String()), nil }
+
+// UnmarshalText implements encoding.TextUnmarshaler.
+func (t *Type) UnmarshalText(text []byte) (err error) {
+	*t, err = Parse(string(text))
+	return err
+}

@@ -56,7 +56,8 @@ func (g *groupRun) callLayout(m *member) (layout, error) {
 	l := layout{launches: 1, sets: 1, evicts: !d.hot}
 	// A --setup function knows only the first set, and recurring work must not fall on an untimed call.
 	isFixed := !workload.CanRotate(m.Buffers) || slices.ContainsFunc(m.Buffers, func(b workload.Buffer) bool { return b.Fixed })
-	l.warmsCode = l.evicts && !isFixed && m.period == 0 && workload.SetBytes(m.Buffers) <= d.l2/8
+	keepsData := m.User != nil && m.User.KeepsData // which the untimed call would bring into L2
+	l.warmsCode = l.evicts && !isFixed && !keepsData && m.period == 0 && workload.SetBytes(m.Buffers) <= d.l2/8
 	if l.warmsCode {
 		return l, g.workspace.Rotate(m.Buffers, 2)
 	}

@@ -23,6 +23,8 @@ type Group struct {
 	Reference       verify.Function
 	Leader, SavedAs string
 	Export          Export // may be nil
+	// Baseline, if not nil, is the Reference as a case. It is timed in turns with the others, and not checked.
+	Baseline *workload.Case
 }
 
 // Export is given each case that has passed, while its output is still in place.
@@ -49,7 +51,7 @@ type Engine struct {
 func (e *Engine) Halted() error { return e.halted }
 
 // Run returns a result for every case of the group, whatever happens. The error is the worst among
-// them. Once the engine has halted, cases are marked as not run.
+// them. Once the engine has halted, cases are marked as not run. If the Baseline was timed, its result follows theirs.
 func (e *Engine) Run(ctx context.Context, group Group) ([]record.Result, error) {
 	g := e.newGroupRun(group)
 	g.isSingleCase = len(group.Cases) == 1
@@ -58,6 +60,7 @@ func (e *Engine) Run(ctx context.Context, group Group) ([]record.Result, error) 
 		g.add(ctx, c)
 	}
 	if len(g.pending()) > 0 {
+		g.addBaseline(ctx, group.Baseline)
 		g.measure(ctx)
 	}
 	g.reportLeaks()
@@ -126,6 +129,10 @@ func (e *Engine) fail(m *member, err error) {
 	}
 	if interrupted || errors.As(err, &workload.SubstituteFault{}) {
 		return // the case has not failed
+	}
+	if m.isBaseline() {
+		e.Warnings.Add(record.CodeReferenceUntimed.Notef("the reference was not timed: %v", err))
+		return
 	}
 	m.err = err
 	MarkFailed(&m.result, err)

@@ -18,7 +18,7 @@ import (
 // kernel fresh ones for every launch.
 func (g *groupRun) retimeOnFreshBuffers(ctx context.Context) {
 	g.forEachPending(ctx, func(ctx context.Context, m *member) error {
-		if m.User == nil || m.leak.isLarge() {
+		if m.User == nil || m.isBaseline() || m.leak.isLarge() {
 			return nil
 		}
 		ratio, err := g.freshOverUsed(ctx, m)

@@ -141,6 +141,7 @@ func (g *groupRun) load(ctx context.Context, m *member) (err error) {
 			return err
 		}
 		m.Case = loaded
+		m.result.Warnings.Add(loaded.Warnings...)
 		if m.isFunction() && g.target.Device.Table().OnGPU() {
 			m.Case, m.leak = meterLeaks(m.Case, g.target.Device)
 		}
@@ -215,17 +216,18 @@ func (m *member) warn(code record.Code, format string, args ...any) {
 	m.result.Warnings.Add(code.Notef(format, args...))
 }
 
-// results gives each member its speed-up over the first that has a time.
+// results gives each member its speed-up over the baseline.
 func (g *groupRun) results() (results []record.Result, worst error) {
-	var baseline []float64
+	baseline := g.baseline()
 	for _, m := range g.members {
+		if m.isBaseline() && m != baseline {
+			continue
+		}
 		if m.result.Status == record.NotRun {
 			m.result.Reason = NotRunReason(g.halted)
 		}
-		if baseline == nil {
-			baseline = m.result.RoundsUS
-		} else {
-			g.Options.SetSpeedup(&m.result, baseline)
+		if baseline != nil && m != baseline {
+			g.Options.SetSpeedup(&m.result, baseline.result.RoundsUS)
 		}
 		results = append(results, m.result)
 		worst = failure.Worst(worst, m.err)

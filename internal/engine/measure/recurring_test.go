@@ -1,12 +1,10 @@
 package measure
 
 import (
-	"math"
 	"math/rand/v2"
 	"slices"
 	"testing"
 
-	"cudakit/internal/engine/workload"
 	"cudakit/internal/launch"
 	"cudakit/internal/result/record"
 )
@@ -85,28 +83,6 @@ func TestOnlySlowCallsThatRecurMakeAPeriod(t *testing.T) {
 		}
 		if name == "steady" && calls.made != fewestCalls {
 			t.Errorf("a steady function was called %d times", calls.made)
-		}
-	}
-}
-
-func TestABatchedFunctionIsTimedWithItsSlowCalls(t *testing.T) {
-	for waits, timer := range map[bool]string{false: "held-activity", true: "activity"} {
-		calls := scriptedCalls{busy: every(15, 5, 4430), gaps: at(0, 0), random: rand.New(rand.NewPCG(1, 2))}
-		r, err := DefaultOptions().TimeInBatches(launch.Properties{}, &workload.Case{}, func(b launch.Batch) ([]launch.Timing, error) {
-			timings, err := calls.take(b.Calls)
-			for i := range timings {
-				timings[i].HoldBroken = waits && b.Timer == launch.HeldActivity
-				if b.Timer == launch.Host {
-					timings[i].Microseconds += 60
-				}
-			}
-			return timings, err
-		})
-		if err != nil {
-			t.Fatal(err)
-		}
-		if math.Abs(*r.TimeUS-303) > 3 || math.Abs(*r.HostUS-363) > 3 || r.Sampling.Timer != timer || !r.Notes.Has(record.CodeRecurringWork) {
-			t.Errorf("got %v µs, %v on the host, and %+v", *r.TimeUS, *r.HostUS, r.Sampling)
 		}
 	}
 }

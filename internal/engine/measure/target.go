@@ -37,8 +37,8 @@ type Target struct {
 // Machine is a backend with the NVML readings of its GPUs.
 type Machine struct {
 	Backend launch.Backend
-	// Helper, if not 0, is the PID of a process of ours that also holds a context, as a PyTorch reference does.
-	Helper  int
+	// Helpers are the PIDs of our other processes that hold a context, as Python does.
+	Helpers []int
 	monitor func() *telemetry.Monitor
 }
 
@@ -113,7 +113,9 @@ func (m *Machine) Describe(p launch.Properties, holdsContext bool) (d record.Dev
 	if err := sensors.Err(); err != nil {
 		warnings = append(warnings, record.CodeNoReading.Notef("no NVML readings for device %d: %v", p.Index, err))
 	}
-	d.NVML.OtherProcesses = withoutHelper(d.NVML.OtherProcesses, m.Helper)
+	for _, pid := range m.Helpers {
+		d.NVML.OtherProcesses = withoutHelper(d.NVML.OtherProcesses, pid)
+	}
 	if others := d.NVML.OtherProcesses; len(others) > 0 && holdsContext {
 		warnings = append(warnings, record.CodeSharedGPU.Notef("other processes are using device %d: %s; stop them, or choose an idle GPU with --device",
 			p.Index, telemetry.NameProcesses(others)).About(p.UUID))

@@ -125,7 +125,9 @@ func (g *groupRun) sampleOnce(ctx context.Context, m *member, sampler launch.Sam
 	if err := ctx.Err(); err != nil {
 		return timing, err
 	}
-	err = g.workspace.Do(m.Case, workload.Activity{Spent: m.series.spent}, func() (err error) {
+	activity := m.launching()
+	activity.Spent = m.series.spent
+	err = g.workspace.Do(m.Case, activity, func() (err error) {
 		timing, err = sampler.Sample()
 		return err
 	})
@@ -136,7 +138,7 @@ func (g *groupRun) sampleOnce(ctx context.Context, m *member, sampler launch.Sam
 func (g *groupRun) forEachPending(ctx context.Context, work func(context.Context, *member) error) {
 	for _, m := range g.pending() {
 		if g.halted == nil {
-			err := g.workspace.Do(m.Case, workload.Activity{}, func() error {
+			err := g.workspace.Do(m.Case, m.launching(), func() error {
 				return g.isolated(m, func() error { return work(ctx, m) })
 			})
 			g.failOn(m, cmp.Or(ctx.Err(), err))

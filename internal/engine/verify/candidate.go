@@ -143,12 +143,19 @@ func (k *candidate) checkConst(set inputSet) error {
 		}
 		key := set.name + " " + b.Name
 		if before, known := k.hashes[key]; known && before != d.Hash {
-			return &workload.WrongResult{Reason: fmt.Sprintf(
-				"changed its input %s, which is const; look for a cast or a stray index, or drop the const if that is meant", b.Name)}
+			return changedInput(b)
 		}
 		k.hashes[key] = d.Hash
 	}
 	return nil
+}
+
+func changedInput(b workload.Buffer) error {
+	why := "which is const; look for a cast or a stray index, or drop the const if that is meant"
+	if b.LeftAloneBy != "" {
+		why = fmt.Sprintf("which %s leaves alone; write to a new tensor, or give --ignore %s if that is meant", b.LeftAloneBy, b.Name)
+	}
+	return &workload.WrongResult{Reason: fmt.Sprintf("changed its input %s, %s", b.Name, why)}
 }
 
 // isAliased reports whether a buffer shares memory with another, which the kernel may write.
@@ -161,7 +168,11 @@ func (k *candidate) isAliased(b workload.Buffer) bool {
 // substitute is the activity of a launch on contents that the user never chose. It gets a short time
 // limit, as those may keep a loop from ending.
 func (k *candidate) substitute(name string) workload.Activity {
-	return workload.Activity{Substitute: name, Limit: 2*time.Second + 50*k.took}
+	least := 2 * time.Second
+	if k.c.User.Compiles {
+		least = 30 * time.Second
+	}
+	return workload.Activity{Substitute: name, Limit: least + 50*k.took}
 }
 
 // avoids reports whether a substitute has ended an earlier worker.

@@ -51,9 +51,10 @@ func withLength(fill string, b workload.Buffer) string {
 	return fill + ":" + b.Length
 }
 
-func withOffset(b workload.Buffer) string {
+// withPrefix is for offset(1) and strided, which leave the rest of a buffer's --arg as it is.
+func withPrefix(prefix string, b workload.Buffer) string {
 	if b.Spec == "" {
-		return "offset(1)"
+		return prefix
 	}
-	return "offset(1)+" + b.Spec
+	return prefix + "+" + b.Spec
 }

@@ -6,8 +6,10 @@ import (
 	"slices"
 	"time"
 
+	"cudakit/internal/base/dtype"
 	"cudakit/internal/base/failure"
 	"cudakit/internal/engine/workload"
+	"cudakit/internal/result/record"
 )
 
 // This file runs the two kinds of reference: a user's function, and the group's first kernel.
@@ -18,6 +20,11 @@ type Function interface {
 	// Call computes the outputs for a case's buffers, whose Contents are the inputs. It gives keep each
 	// one as a buffer with its Peer, Type, Shape and a Content that lasts until keep returns.
 	Call(ctx context.Context, buffers []workload.Buffer, keep func(workload.Buffer) error) error
+}
+
+// Widener is a Function that can also work in f64.
+type Widener interface {
+	Widened() Function
 }
 
 // ReferenceError is the failure of a user's reference, which says nothing of the kernel.
@@ -69,8 +76,12 @@ func (k *candidate) callFunction(ctx context.Context, set inputSet) (arrays, err
 	if err != nil {
 		return nil, err
 	}
+	function := k.Function
+	if set.inF64 {
+		function = function.(Widener).Widened()
+	}
 	all := arrays{}
-	err = k.w.Do(k.c, activity, func() error { return k.Function.Call(ctx, inputs, k.keepIn(ctx, all)) })
+	err = k.w.Do(k.c, activity, func() error { return function.Call(ctx, inputs, k.keepIn(ctx, all)) })
 	if err == nil {
 		k.function.took = time.Since(start)
 		k.save(ctx, set, all, k.function.took)
@@ -102,4 +113,30 @@ func (k *candidate) keepIn(ctx context.Context, all arrays) func(workload.Buffer
 		all[b.Peer] = &array{Buffer: b}
 		return all[b.Peer].upload(ctx, k.w)
 	}
+}
+
+// agreesInF64 asks the reference function again in f64, since its own rounding may be the greater.
+// If the output then passes, it returns that comparison.
+func (k *candidate) agreesInF64(ctx context.Context, b workload.Buffer, narrow *disagreement) (*disagreement, error) {
+	isNarrow := func(b workload.Buffer) bool { return b.IsRead() && b.Type.IsFloat() && b.Type != dtype.F64 }
+	_, canWiden := k.Function.(Widener)
+	if !canWiden || narrow.expected.from != k.function || narrow.found.Unwritten > 0 || !slices.ContainsFunc(k.c.Buffers, isNarrow) {
+		return nil, nil
+	}
+	set := narrow.set
+	set.name, set.inF64 = set.name+" in f64", true
+	k.domains[set.name] = k.domains[narrow.set.name]
+	if !narrow.set.is(given) {
+		defer k.forget(set)
+	}
+	e, err := k.expectedOf(ctx, set, b)
+	if e == nil || e.Count() != b.Count() {
+		return nil, err
+	}
+	d := &disagreement{set: set, actual: narrow.actual, expected: e}
+	if err := k.compareOutput(ctx, b, d); err != nil || d.found.Wrong > 0 {
+		return nil, err
+	}
+	k.note(record.CodeComparedInF64, "%s agrees with %s only when that runs in f64, so the reference's own rounding is the greater", b.Name, e.label)
+	return d, nil
 }

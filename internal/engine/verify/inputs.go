@@ -36,6 +36,8 @@ type inputSet struct {
 	scalars bool
 	// otherGuards gives the guard bands other contents.
 	otherGuards bool
+	// inF64 is for a reference that is a Widener.
+	inF64 bool
 }
 
 var (

@@ -99,13 +99,15 @@ func (k *candidate) judgeOutput(ctx context.Context, set inputSet, b workload.Bu
 		return nil, err
 	}
 	d := &disagreement{set: set, actual: actual, expected: e}
-	if k.isCoarse(set) {
-		err = k.compareCoarsely(ctx, b, d)
-	} else {
-		err = k.compareClosely(ctx, b, d)
-	}
-	if err != nil || d.found.Wrong > 0 {
+	if err := k.compareOutput(ctx, b, d); err != nil {
 		return d, err
+	}
+	if d.found.Wrong > 0 {
+		wide, err := k.agreesInF64(ctx, b, d)
+		if wide == nil {
+			return d, err
+		}
+		d.found, d.rule = wide.found, wide.rule
 	}
 	if b.Unordered && actual.owned && d.found.Absolute > 0 && !k.isCoarse(set) {
 		if err := findStranger(actual, e, d.rule.tolerance); err != nil {
@@ -116,6 +118,13 @@ func (k *candidate) judgeOutput(ctx context.Context, set inputSet, b workload.Bu
 		return nil, err
 	}
 	return nil, k.recordPass(set, b, e, d.found, d.rule.tolerance)
+}
+
+func (k *candidate) compareOutput(ctx context.Context, b workload.Buffer, d *disagreement) error {
+	if k.isCoarse(d.set) {
+		return k.compareCoarsely(ctx, b, d)
+	}
+	return k.compareClosely(ctx, b, d)
 }
 
 // compareClosely fills in the rule, and what it finds.

@@ -53,6 +53,26 @@ func (k *candidate) otherScalars(context.Context) (trials []trial, err error) {
 	return trials, nil
 }
 
+// stridedTensors gives a function the same values in tensors that are not contiguous.
+func (k *candidate) stridedTensors(context.Context) ([]trial, error) {
+	flags := workload.Flags{}
+	var names []string
+	for _, b := range k.c.Buffers {
+		if b.IsTensor && !b.Strided && b.IsRead() && canMove(b) {
+			flags[argFlag(b)] = withPrefix("strided", b)
+			names = append(names, b.Name)
+		}
+	}
+	if len(names) == 0 || k.c.User.Arguments == nil || k.unstable {
+		return nil, nil
+	}
+	t := k.trialWith(flags, "when "+inWords(names, "and")+" is not contiguous")
+	if len(names) > 1 {
+		t.when = "when " + inWords(names, "and") + " are not contiguous"
+	}
+	return []trial{t}, nil
+}
+
 func (k *candidate) assumes(kind record.AssumptionKind) bool {
 	return slices.ContainsFunc(k.found.Assumes, func(a record.Assumption) bool { return a.Kind == kind })
 }
@@ -87,6 +107,9 @@ func (k *candidate) trialWith(flags workload.Flags, when string) trial {
 			excused = !inside
 			return err
 		})
+		if wrong, _ := asWrong(err); wrong != nil { // in the call that loading it takes
+			return false, nil
+		}
 		return excused, unlessRefused(err)
 	}
 	return t
@@ -118,6 +141,9 @@ func (k *candidate) judgeNearby(ctx context.Context, near *candidate, a workload
 func (k *candidate) checkNearby(ctx context.Context, flags workload.Flags, use func(near *candidate) error) error {
 	g := k.nearbyGroup(flags)
 	near, release, err := k.adapted(ctx, g, flags)
+	if wrong, _ := asWrong(err); wrong != nil {
+		return err
+	}
 	if near == nil {
 		return unlessRefused(err)
 	}
@@ -166,11 +192,13 @@ func (k *candidate) nearbyGroup(flags workload.Flags) *Group {
 // its buffers. It is nil if there is no such case, or no room for it.
 func (k *candidate) adapted(ctx context.Context, g *Group, flags workload.Flags) (near *candidate, release func(), err error) {
 	c := k.c.User.Arguments.With(flags)
-	if c == nil || len(c.Buffers) != len(k.c.Buffers) || !hasRoom(k.w, 2*probingBytes(k.c.Buffers)+workload.SetBytes(k.c.Buffers)) {
+	if c == nil || !hasRoom(k.w, 2*probingBytes(k.c.Buffers)+workload.SetBytes(k.c.Buffers)) {
 		return nil, nil, nil
 	}
 	c.ID, c.Role = k.c.ID, k.c.Role
-	if c, err = c.Load(ctx, k.w); err != nil {
+	c.User.Trial = "its first call" + g.within
+	c, err = c.Load(ctx, k.w)
+	if err != nil || len(c.Buffers) != len(k.c.Buffers) {
 		return nil, nil, err
 	}
 	near = newCandidate(g, c)

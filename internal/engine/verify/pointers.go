@@ -100,7 +100,7 @@ func (k *candidate) offsetPointers(context.Context) (trials []trial, err error) 
 				continue
 			}
 			moved[i].View = workload.View{Allocation: "offset " + b.Name, Bytes: b.Stride + b.Bytes(), Offset: b.Stride}
-			with[argFlag(b)] = withOffset(b)
+			with[argFlag(b)] = withPrefix("offset(1)", b)
 			names = append(names, b.Name)
 			bytes += b.Bytes()
 		}

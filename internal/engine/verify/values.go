@@ -29,6 +29,10 @@ var (
 // strays into a guard band before it could stray further.
 func (k *candidate) chosenFloats(context.Context) ([]inputSet, error) {
 	sets := []inputSet{signed}
+	isTensor := func(b workload.Buffer) bool { return b.IsTensor || b.Supplied != "" }
+	if slices.ContainsFunc(k.c.Buffers, isTensor) && !slices.ContainsFunc(k.c.Buffers, takesSigns) {
+		sets = append(sets, fresh) // no other set would show a result that was kept from an earlier call
+	}
 	if k.reduces() && k.hasLengthsOfFirstKernel() {
 		sets = append(sets, greatestLast, leastLast)
 	}

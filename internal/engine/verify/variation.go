@@ -34,6 +34,7 @@ var variations = []variation{
 	{record.AssumesZeroed, (*candidate).dirtyOutputs},
 	{record.AssumesScalar, (*candidate).otherScalars},
 	{record.AssumesAlignment, (*candidate).offsetPointers},
+	{record.AssumesContiguous, (*candidate).stridedTensors},
 	{record.AssumesSize, (*candidate).otherSizes},
 }
 

@@ -15,6 +15,7 @@ const (
 	Preparing                     // cudakit's: filling, comparing, saving
 	Referring                     // the user's reference function's
 	SettingUp                     // the user's --setup function's, or the constructors of their library
+	FirstCall                     // the first of a function that may compile and autotune in it
 )
 
 // Activity is what is about to be done for a case. It decides the time limit, and who is to blame

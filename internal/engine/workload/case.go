@@ -4,6 +4,7 @@ package workload
 
 import (
 	"context"
+	"slices"
 
 	"cudakit/internal/base/dtype"
 	"cudakit/internal/engine/peaks"
@@ -87,8 +88,15 @@ type UserCode struct {
 	WritesVariables, UsesHeap, PinsL2 bool
 	// Code is where its machine code is.
 	Code Code
-	// Load puts the code on the device, and gives c the Steps and the Setup that reach it.
-	Load func(ctx context.Context, w *Workspace, c *Case) error
+	// Compiles means that a call may compile code for its arguments, and KeepsData that it reads tensors of its own.
+	Compiles, KeepsData bool
+	// Origin is for the frontend, which may have to tell a reference more than the buffers do.
+	Origin any
+	// Load puts the code on the device, and gives c the Steps and the Setup that reach it. A function that
+	// returns its results gets buffers for them now, and so is called. Trial is then the substitute to
+	// announce, if cudakit chose the arguments.
+	Trial string
+	Load  func(ctx context.Context, w *Workspace, c *Case) error
 	// StartDelayed, if not nil, begins to compile what LoadDelayed will load, and returns at once.
 	StartDelayed func()
 	// LoadDelayed and WithHold are nil until Load, and stay so where the frontend or the code has no such thing.
@@ -109,6 +117,7 @@ type UserCode struct {
 func (c *Case) Load(ctx context.Context, w *Workspace) (*Case, error) {
 	loaded := *c
 	loaded.User = new(*c.User)
+	loaded.Buffers = slices.Clone(c.Buffers)
 	return &loaded, c.User.Load(ctx, w, &loaded)
 }
 
@@ -155,6 +164,13 @@ type Pointer struct {
 	Stride int64
 	// Spec is the user's --arg for it, and Length is the part of that after the colon. Both may be empty.
 	Spec, Length string
+
+	// IsTensor means that the function is told its shape and strides, and Strided that it is not to be contiguous.
+	IsTensor, Strided bool
+	// Supplied is its name among the values of --inputs, and Returned its place in what the function returns.
+	Supplied, Returned string
+	// LeftAloneBy is the reference, if that is why it is Const.
+	LeftAloneBy string
 }
 
 // Expected is an --expect file.

@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"cudakit/internal/base/dtype"
+	"cudakit/internal/launch"
 )
 
 // Content supplies the elements of a buffer, any range at a time and from many goroutines, so that
@@ -12,6 +13,11 @@ import (
 type Content interface {
 	// ReadAs fills raw with elements of type t, from index first on.
 	ReadAs(t dtype.Type, first int64, raw []byte) error
+}
+
+// Copier is a Content that may reach a device without passing through this process.
+type Copier interface {
+	CopyTo(device launch.Device, address launch.Address, bytes int64) (copied bool, err error)
 }
 
 // Filled is a buffer with every byte the same.

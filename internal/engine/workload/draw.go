@@ -45,7 +45,16 @@ func (b Buffer) Redrawn(d Draw) Content {
 	if r, isRandom := b.Content.(Random); isRandom && !b.Fixed {
 		return r.Redrawn(d)
 	}
+	if made, isMade := b.Content.(Reseeder); isMade && d.Purpose == ForRecheck {
+		return made.Reseeded()
+	}
 	return b.Content
+}
+
+// Reseeder is a Content that the user's own generator made.
+type Reseeder interface {
+	// Reseeded returns what that makes of another seed, or the same Content if nothing else fits the case.
+	Reseeded() Content
 }
 
 // Perturbed returns a copy of a user's case in which each float parameter is perturbed as Perturb would.

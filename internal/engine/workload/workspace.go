@@ -177,6 +177,11 @@ func (w *Workspace) Write(ctx context.Context, b Buffer, address launch.Address)
 	if step, can := w.fillStep(b, address); can {
 		return w.Device.Run(step)
 	}
+	if copier, is := b.Content.(Copier); is {
+		if copied, err := copier.CopyTo(w.Device, address, b.Bytes()); copied {
+			return err
+		}
+	}
 	size := int64(b.Type.Size())
 	return w.inParallel(ctx, "loading "+b.Name, wholeArray(b.Count()), func(s *Chunk, _ int, part span) error {
 		raw := s.bytes(part.count * size)

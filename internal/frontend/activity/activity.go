@@ -46,9 +46,18 @@ func (d tracedDevice) NewSampler(setup, timed []launch.Step, timer launch.Timer)
 	if !isCall && timer != launch.Activity {
 		return d.Device.NewSampler(setup, timed, timer)
 	}
-	s := sampler{device: d.Device, tracer: d.timer.tracer, setup: setup, timed: timed[0], holds: timer == launch.HeldActivity}
-	if timer == launch.Host {
-		s.tracer = nil
+	s := sampler{device: d.Device, tracer: d.timer.tracer, timed: unchecked(timed[0]), holds: timer == launch.HeldActivity}
+	s.traces = timer != launch.Host && !d.timer.OnHost && (s.tracer != nil || s.timed.Remote != nil)
+	for _, step := range setup {
+		s.setup = append(s.setup, unchecked(step))
 	}
 	return s, nil
+}
+
+// unchecked leaves out what a remote function's process does for a check.
+func unchecked(step launch.Step) launch.Step {
+	if step.Remote != nil {
+		step.Function = step.Remote.Time
+	}
+	return step
 }

@@ -9,13 +9,14 @@ import (
 	"cudakit/internal/toolkit/hostcall"
 )
 
-// sampler times one launch or call. Without a tracer it takes the host's time.
+// sampler times one launch or call. Unless it traces, it takes the host's time.
 type sampler struct {
 	device launch.Device
 	tracer *hostcall.Tracer
 	setup  []launch.Step
 	timed  launch.Step
-	holds  bool
+
+	traces, holds bool
 }
 
 func (sampler) Close() {}
@@ -24,23 +25,20 @@ func (s sampler) Sample() (launch.Timing, error) {
 	if err := s.device.Run(s.setup...); err != nil {
 		return launch.Timing{}, err
 	}
-	if s.tracer == nil {
+	if !s.traces {
 		return s.onHost()
 	}
-	if err := s.tracer.Start(); err != nil {
-		return launch.Timing{}, err
-	}
-	isHeld, afterRelease, runErr := s.run()
-	activities, traceErr := s.tracer.Stop()
-	if err := cmp.Or(runErr, traceErr); err != nil {
-		return launch.Timing{}, err
-	}
-	work, bracket, err := splitTrace(activities)
+	trace, err := s.trace()
 	if err != nil {
 		return launch.Timing{}, err
 	}
+	work, bracket, err := splitTrace(trace.Activities)
+	if err != nil {
+		return launch.Timing{}, err
+	}
+	isHeld := trace.Held
 	if isHeld && s.timed.Kernel.StartsWork {
-		isHeld = isWithin(bracket, work, afterRelease)
+		isHeld = isWithin(bracket, work, trace.AfterRelease)
 	}
 	var held *launch.Bracket
 	if isHeld {
@@ -72,6 +70,19 @@ func (s sampler) onHost() (timing launch.Timing, err error) {
 	err = s.device.Run(s.timed)
 	timing.Microseconds = float64(time.Since(start).Nanoseconds()) / 1e3
 	return timing, err
+}
+
+func (s sampler) trace() (trace launch.Trace, err error) {
+	if s.timed.Remote != nil {
+		return s.timed.Remote.Trace(s.timed.Args, s.holds)
+	}
+	if err := s.tracer.Start(); err != nil {
+		return trace, err
+	}
+	var runErr error
+	trace.Held, trace.AfterRelease, runErr = s.run()
+	trace.Activities, err = s.tracer.Stop()
+	return trace, cmp.Or(runErr, err)
 }
 
 // run reports whether all the work was queued behind the hold, and how long the host waited after that.

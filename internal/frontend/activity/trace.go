@@ -3,7 +3,6 @@ package activity
 import (
 	"cudakit/internal/base/failure"
 	"cudakit/internal/launch"
-	"cudakit/internal/toolkit/hostcall"
 )
 
 // The kernels that launch.Device.Hold puts before and after the work.
@@ -13,7 +12,7 @@ const (
 )
 
 // splitTrace tells a call's work from the two kernels of the hold.
-func splitTrace(activities []hostcall.Activity) (work []launch.Traced, bracket launch.Bracket, err error) {
+func splitTrace(activities []launch.Recorded) (work []launch.Traced, bracket launch.Bracket, err error) {
 	ours := 0
 	for _, a := range activities {
 		// A float64 could not hold the nanoseconds since 1970.

@@ -7,12 +7,11 @@ import (
 
 	"cudakit/internal/base/failure"
 	"cudakit/internal/launch"
-	"cudakit/internal/toolkit/hostcall"
 )
 
 func TestOurOwnKernelsBracketTheWork(t *testing.T) {
 	const epoch = 1_800_000_000_000_000_000
-	trace := []hostcall.Activity{
+	trace := []launch.Recorded{
 		{Name: holdName, Start: epoch, End: epoch + 50_000},
 		{Name: "copy", Start: epoch + 51_125, End: epoch + 60_000, Transfer: true},
 		{Name: markerName, Start: epoch + 61_000, End: epoch + 62_000},

@@ -23,6 +23,7 @@ type array struct {
 	// untyped means that the pointer's elements are not numbers of one type, so the Buffer holds bytes.
 	untyped        bool
 	file, expected *npy.File
+	supplied       *SuppliedArray // or nil
 }
 
 // pointsTo reports whether the pointer's elements have that type, const or not.
@@ -53,6 +54,9 @@ func (b *binding) readArrays() (err error) {
 		}
 		a := &array{Buffer: workload.Buffer{Name: s.name}, slot: s}
 		a.Type, a.lanes, a.untyped = elementOf(s.t.Elem)
+		if err := b.chooseType(a); err != nil {
+			return err
+		}
 		if arg, given := s.find(b.args); given {
 			a.spec, err = parseBufferSpec(arg.text)
 			if err == nil && a.spec.fill == fromFile {
@@ -82,9 +86,14 @@ func (b *binding) openInput(a *array) (err error) {
 		return err
 	}
 	elemBytes := a.lanes * int64(a.Type.Size())
-	if a.untyped {
+	if _, chosen := b.chosenType(a); a.untyped || a.slot.t.Elem.Kind == abi.Untyped && !chosen && a.supplied == nil {
 		// There is no type to convert to, so the kernel gets the file's bytes.
-		a.Type, a.lanes = a.file.Type, max(1, elemBytes/int64(a.file.Type.Size()))
+		a.Type = a.file.Type
+		if a.untyped {
+			a.lanes = max(1, elemBytes/int64(a.Type.Size()))
+		} else {
+			elemBytes = a.stride()
+		}
 	} else if a.file.Type != a.Type {
 		b.note(record.CodeConverted, "%s holds %v, which is converted to %v for %s", a.file.Path, a.file.Type, a.Type, a.Name)
 	}
@@ -100,7 +109,7 @@ func (b *binding) bindArrays() error {
 		if err := b.bindShape(a); err != nil {
 			return err
 		}
-		if a.file == nil && a.spec.length == "" {
+		if a.file == nil && a.supplied == nil && a.spec.length == "" {
 			sized = append(sized, a.Name)
 		}
 	}
@@ -164,12 +173,14 @@ func (b *binding) bindShape(a *array) (err error) {
 			return fmt.Errorf("--arg %s: %w", a.Name, err)
 		}
 		a.addLanes()
+	case a.supplied != nil:
+		a.Shape = a.supplied.Shape
 	case peer != nil && b.helper:
 		a.Shape = peer.Shape
 	case peer != nil && peer.lanes != a.lanes && peer.Type.Size() == a.Type.Size():
 		a.Shape = peer.Shape // the same numbers, taken as float by one kernel and as float4 by another
 	case b.size > 0:
-		a.Shape = []int64{b.size}
+		a.Shape = b.shapeOfSize()
 		a.addLanes()
 	default:
 		return b.cannotGuess("the length of "+a.Name, fmt.Sprintf("--n COUNT, or --arg %s=random:LENGTH", a.Name))
@@ -200,7 +211,13 @@ func (b *binding) bindContent(a *array) (err error) {
 	case a.file != nil:
 		a.Content = a.file
 		return nil
-	case a.pointsTo("void") && fill == guessed:
+	case a.supplied != nil && fill == guessed && a.spec.length == "" && a.supplied.Content != nil:
+		a.Content = a.supplied.Content
+		if a.Type != a.supplied.Type {
+			a.Content = workload.Converted{Content: a.Content, From: a.supplied.Type}
+		}
+		return nil
+	case a.pointsTo("void") && a.untyped && fill == guessed:
 		return b.cannotGuess(fmt.Sprintf("what to put in the void* %s", a.Name),
 			fmt.Sprintf("--arg %s=random for random bytes, or @FILE, zeros, out or null", a.Name))
 	case a.untyped && !a.pointsTo("void") && fill != zeros && fill != out && fill != scratch:
@@ -226,6 +243,9 @@ func (b *binding) usualRandom(a *array) workload.Random {
 	r := workload.Random{Seed: b.problem.seed, Stream: uint64(a.slot.peer)}
 	if a.Type.IsFloat() {
 		r.High = 1 - a.Type.ULP(0.5)
+		if a.supplied != nil && a.supplied.Signed {
+			r.Low = -r.High
+		}
 		return r
 	}
 	r.High = a.Type.Max() + 1
@@ -244,6 +264,8 @@ func (b *binding) usualRandom(a *array) workload.Random {
 
 func (b *binding) describeRange(t dtype.Type, r workload.Random) string {
 	switch {
+	case t.IsFloat() && r.Low < 0:
+		return "random(-1,1)"
 	case t.IsFloat():
 		return "random(0,1)"
 	case r.High == float64(b.size):

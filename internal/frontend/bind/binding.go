@@ -24,11 +24,13 @@ type binding struct {
 	setup   *binding // nil if there is none
 	err     error    // why its case cannot run
 
-	args   []argument
-	vars   map[string]int64
-	floats map[string]float64 // its floating-point parameters
-	size   int64              // n, or 0 if nothing gives it
-	passed int                // how many parameters get a value; a function's defaults serve for the rest
+	// args has those of supplied too.
+	args     []argument
+	supplied Supplied
+	vars     map[string]int64
+	floats   map[string]float64 // its floating-point parameters
+	size     int64              // n, or 0 if nothing gives it
+	passed   int                // how many parameters get a value; a function's defaults serve for the rest
 
 	values       [][]byte // of each parameter, with its pointers null
 	arrays       []*array
@@ -43,6 +45,9 @@ func (b *binding) bind() error {
 	b.args, b.params, b.floats = argumentsOf(b.identity, b.problem.args), record.Params{"seed": b.problem.seed}, map[string]float64{}
 	if len(b.renamed) > 0 {
 		b.note(record.CodeMatchedByPosition, "matched by position with the first kernel's parameters: %s", strings.Join(b.renamed, ", "))
+	}
+	if err := b.supply(); err != nil {
+		return err
 	}
 	b.countPassed()
 	if err := inOrder(b.readArrays, b.findSize, b.bindNumbers); err != nil {
@@ -124,7 +129,10 @@ func (b *binding) recordArguments() {
 	if b.problem.size != "" {
 		b.params["n"] = b.size
 	}
-	for _, arg := range b.args {
+	for _, t := range b.problem.dtypes {
+		b.params[strings.TrimSuffix("dtype."+t.name, ".")] = t.text
+	}
+	for _, arg := range argumentsOf(b.identity, b.problem.args) {
 		key := arg.name
 		if _, taken := b.params[key]; taken || slices.Contains([]string{"block", "grid", "shared"}, key) {
 			key = "arg." + key

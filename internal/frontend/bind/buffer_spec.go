@@ -30,7 +30,7 @@ const (
 	onHost // no buffer, but one number in the host's memory
 )
 
-// bufferSpec is the value of --arg for a pointer: FILL[(NUMBERS)][:LENGTH] or @FILE, after an optional offset(N)+.
+// bufferSpec is the value of --arg for a pointer: FILL[(NUMBERS)][:LENGTH] or @FILE, after an optional offset(N)+ or strided+.
 type bufferSpec struct {
 	fill    fill
 	numbers []string
@@ -38,7 +38,9 @@ type bufferSpec struct {
 	path    string
 	// offset is how many elements past an aligned address the buffer starts, or empty.
 	offset string
-	text   string // as typed
+	// strided asks for a tensor that is not contiguous.
+	strided bool
+	text    string // as typed
 }
 
 func (f bufferSpec) isBuffer() bool { return f.fill != null && f.fill != onHost }
@@ -51,13 +53,19 @@ var bufferSpecPattern = regexp.MustCompile(`^([a-z]*)\s*(?:\((.*)\))?$`)
 
 var offsetPattern = regexp.MustCompile(`^offset\(([^()]+)\)(?:\+(.+)|(:.*))?$`)
 
+var stridedPattern = regexp.MustCompile(`^strided(?:\+(.+)|(:.*))?$`)
+
 func parseBufferSpec(text string) (bufferSpec, error) {
 	offset, rest := "", text
 	if match := offsetPattern.FindStringSubmatch(text); match != nil {
 		offset, rest = match[1], match[2]+match[3]
 	}
+	match := stridedPattern.FindStringSubmatch(rest)
+	if match != nil {
+		rest = match[1] + match[2]
+	}
 	f, err := parseFill(rest)
-	f.offset, f.text = offset, text
+	f.offset, f.strided, f.text = offset, match != nil, text
 	return f, err
 }
 

@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strings"
 
-	"cudakit/internal/base/quantity"
 	"cudakit/internal/engine/workload"
 	"cudakit/internal/launch"
 	"cudakit/internal/result/record"
@@ -20,6 +19,7 @@ func (b *binding) newCase() *workload.Case {
 	user.Label, user.Load = b.label(), b.load
 	user.Size, user.Scalars = b.size, b.scalars()
 	user.BytesGiven = b.sweep.Bytes != ""
+	user.Origin = b.supplied.Origin
 	c := &workload.Case{
 		Kernel: b.Name, Variant: b.Variant, Params: b.params, File: filepath.Clean(b.File), Macros: b.Macros, Role: b.role,
 		Err: b.err, Unit: b.Unit, User: &user,
@@ -46,6 +46,11 @@ func (b *binding) buffers() []workload.Buffer {
 		p.Scratch = p.Scratch || a.slot.isAmong(b.sweep.ignored)
 		p.Unordered = a.slot.isAmong(b.sweep.unordered)
 		p.Spec, p.Length = a.spec.text, a.spec.length
+		p.IsTensor, p.Strided = b.takesTensors(), b.takesTensors() && a.spec.strided
+		if a.supplied != nil {
+			p.Supplied = a.supplied.Name
+			p.Guessed = false
+		}
 		if a.slot.variable == nil {
 			p.Stride = a.stride()
 		}
@@ -99,16 +104,18 @@ func (b *binding) steps(step launch.Step) func(workload.Addresses) []launch.Step
 	}
 }
 
-// scalars returns the numbers that a Python reference may take by name.
+// scalars returns the values that a Python function may take by name, other than buffers. null is nil.
 func (b *binding) scalars() map[string]any {
 	all := map[string]any{}
 	for _, arg := range b.args {
-		if value, err := quantity.Float(arg.text); err == nil {
-			all[arg.name] = value
+		if !slices.ContainsFunc(b.arrays, func(a *array) bool { return a.slot.isAmong([]string{arg.name}) }) {
+			all[arg.name] = scalarOf(arg.text)
 		}
 	}
 	for name, value := range b.vars {
-		all[name] = value
+		if _, isBool := all[name].(bool); !isBool {
+			all[name] = value
+		}
 	}
 	for name, value := range b.floats {
 		all[name] = value

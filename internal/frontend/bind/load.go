@@ -11,6 +11,9 @@ import (
 
 // load implements workload.UserCode.Load.
 func (b *binding) load(ctx context.Context, w *workload.Workspace, c *workload.Case) error {
+	if b.Attach != nil {
+		return b.Attach(ctx, w, c)
+	}
 	code, err := b.Load(w)
 	if err != nil {
 		return err

@@ -40,9 +40,13 @@ func (p *plan) checkNames(usesName func(string) bool) error {
 	}
 	signature := p.runnable[0].Signature
 	for _, arg := range args {
-		if !taken(arg, false) && !s.mentions(arg.name) && (usesName == nil || !usesName(arg.name)) {
+		isForInputs := p.inputs != nil && p.inputs.Takes(arg.name)
+		if !taken(arg, false) && !isForInputs && !s.mentions(arg.name) && (usesName == nil || !usesName(arg.name)) {
 			return fmt.Errorf("--arg %s: there is no such parameter in %s; choose from %s", arg.name, signature, p.runnable[0].slotNames())
 		}
+	}
+	if err := p.checkTypeFlags(); err != nil {
+		return err
 	}
 	for _, arg := range s.expected {
 		if !taken(arg, true) {
@@ -54,7 +58,8 @@ func (p *plan) checkNames(usesName func(string) bool) error {
 		if i >= len(s.ignored) {
 			flag = "--unordered"
 		}
-		if !taken(argument{name: name}, true) {
+		mayBeReturned := slices.ContainsFunc(p.runnable, (*candidate).takesTensors)
+		if !taken(argument{name: name}, true) && !mayBeReturned {
 			return fmt.Errorf("%s %s: there is no such pointer in %s; name one that the kernel writes", flag, name, signature)
 		}
 	}
@@ -87,3 +92,9 @@ func splitNames(values []string) (names []string) {
 	}
 	return names
 }
+
+// Ignores reports whether --ignore names a buffer.
+func (s *Sweep) Ignores(name string) bool { return slices.Contains(s.ignored, name) }
+
+// IsUnordered reports whether --unordered does.
+func (s *Sweep) IsUnordered(name string) bool { return slices.Contains(s.unordered, name) }

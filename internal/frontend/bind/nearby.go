@@ -133,8 +133,13 @@ func (b *binding) Chosen() workload.Flags {
 		chosen["--seed"] = fmt.Sprint(b.problem.seed)
 	}
 	for i, arg := range problems[0].args {
-		if varies(func(p problem) string { return p.args[i].text }) {
+		if b.sweep.hasPoints || varies(func(p problem) string { return p.args[i].text }) {
 			chosen["--arg "+arg.name] = b.problem.args[i].text
+		}
+	}
+	for i, t := range problems[0].dtypes {
+		if varies(func(p problem) string { return p.dtypes[i].text }) {
+			chosen[strings.TrimSpace("--dtype "+t.name)] = b.problem.dtypes[i].text
 		}
 	}
 

@@ -39,6 +39,9 @@ func (b *binding) OtherSizes() (all []workload.Flags) {
 	if !b.canChange() || hasOwnData {
 		return nil
 	}
+	if flags := b.otherShapes(); flags != nil {
+		return []workload.Flags{flags}
+	}
 	sides, products := b.sizes()
 	for _, values := range [][]int64{oddAndUnequal(sides), roundAndUnequal(sides)} {
 		flags := workload.Flags{}
@@ -75,6 +78,9 @@ func (b *binding) sizes() (sides, products []size) {
 	for _, arg := range b.args {
 		value, err := expr.Eval(arg.text, nil)
 		s := size{arg.name, value, mentions(arg.name, lengths...)}
+		if err == nil && value >= leastVaried && b.inputs != nil && b.inputs.Takes(arg.name) {
+			s.setsLength = b.changesShapes(b.with(workload.Flags{s.flag(): fmt.Sprint(value - 1)}))
+		}
 		switch {
 		case err != nil || arg.who != "" || !s.setsLength && !looksLikeSize(arg.name) || !b.canVary(s):
 		case s.setsLength:
@@ -117,7 +123,7 @@ func (b *binding) canVary(s size) bool {
 		return false
 	}
 	other := b.with(workload.Flags{s.flag(): fmt.Sprint(s.value - 1)})
-	if other == nil || slices.EqualFunc(b.values, other.values, bytes.Equal) {
+	if other == nil || slices.EqualFunc(b.values, other.values, bytes.Equal) && (!b.takesTensors() || !b.changesShapes(other)) {
 		return false
 	}
 	before, after := slices.Concat(b.geometry.Grid[:], b.geometry.Block[:]), slices.Concat(other.geometry.Grid[:], other.geometry.Block[:])

@@ -69,7 +69,7 @@ func (o *Old) cases(present *plan, inputs problem, first *binding) ([]*workload.
 		return nil, o.Err
 	}
 	p := newPlan(present.host, o.Program, record.RoleOld)
-	p.runnable = present.runnable
+	p.runnable, p.inputs = present.runnable, present.inputs
 	leader := *present.runnable[0]
 	leader.slots = slices.Clone(leader.slots) // a copy, since matchSlots adds the old parameters' names to them
 	matchSlots(append([]*candidate{&leader}, p.candidates...), nil, slices.Collect(maps.Values(p.setups)))

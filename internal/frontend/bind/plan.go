@@ -21,6 +21,7 @@ type plan struct {
 	runnable   []*candidate // those of them that compiled
 	setups     map[*Entry]*candidate
 	reference  *candidate
+	inputs     Inputs // or nil
 }
 
 // group is the cases that share one choice of inputs.
@@ -30,7 +31,7 @@ type group struct {
 }
 
 func newPlan(host *frontend.Host, program *Program, role record.Role) *plan {
-	p := &plan{host: host, sweep: program.Sweep, role: role, reference: newCandidate(program.Reference)}
+	p := &plan{host: host, sweep: program.Sweep, role: role, reference: newCandidate(program.Reference), inputs: program.Inputs}
 	p.candidates, p.setups = candidatesOf(program.Entries)
 	p.runnable = slices.DeleteFunc(slices.Clone(p.candidates), func(c *candidate) bool { return c.Err != nil })
 	return p

@@ -8,6 +8,7 @@
 package bind
 
 import (
+	"context"
 	"io"
 
 	"cudakit/internal/base/abi"
@@ -26,6 +27,8 @@ type Program struct {
 	Reference *Entry
 	// UsesName, if not nil, tells of an --arg that something else needs, although no entry has it.
 	UsesName func(name string) bool
+	// Inputs, if not nil, supplies some of the arguments.
+	Inputs Inputs
 }
 
 // Entry is a kernel, or a function that launches its own.
@@ -58,6 +61,9 @@ type Entry struct {
 
 	// Load puts its code on a workspace's device.
 	Load func(*workload.Workspace) (*Loaded, error)
+	// Attach takes the place of Load for a function that takes tensors. It is the case's own Load, and finds
+	// the encoded arguments in its Steps.
+	Attach func(context.Context, *workload.Workspace, *workload.Case) error
 	// LoadDelayed, if not nil, does the same for its delayed build, which may be nil. It announces any of the
 	// user's code that this runs with the activity.
 	LoadDelayed func(*workload.Workspace, workload.Activity) (*Delayed, error)

@@ -32,6 +32,9 @@ func NewSearchSpace(source frontend.Source, sizeArgs, tunedArgs []string) (*Sear
 	if len(source.Kernels) > 0 && len(source.Calls) > 0 {
 		return nil, errors.New("tune searches a kernel or a host function; give --kernel or --call, and compare the two with `cudakit bench`")
 	}
+	if types, _ := readTypes(source.DTypes); slices.ContainsFunc(types, func(r repeated) bool { return len(r.texts) > 1 }) {
+		return nil, errors.New("tune searches one --dtype at a time; give one type for each buffer")
+	}
 	s := &SearchSpace{base: source}
 	macros, fixed, macroErr := macroSpace(source.Defines)
 	args, argErr := readArguments("arg", "a=2", source.Args)
@@ -158,6 +161,9 @@ func (s *SearchSpace) Setting(parameters, size []string) frontend.Setting {
 			value = name + "=" + value
 		}
 		*lists[flag] = append(*lists[flag], value)
+		if flag == "--arg" && slices.ContainsFunc(s.Parameters, func(p sweep.Axis) bool { return p.Flag == axis.Flag }) {
+			setting.TunedArgs = append(setting.TunedArgs, name)
+		}
 		if flag == "-D" {
 			setting.ReferenceDefines = append(setting.ReferenceDefines, name+"="+axis.Values[0])
 			if len(axis.Values) > 1 {

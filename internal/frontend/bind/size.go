@@ -62,7 +62,8 @@ func (b *binding) findSize() error {
 		b.size = size
 	} else if size, source := b.impliedSize(); size > 0 {
 		b.size = size
-		if source != "" {
+		needsSize := func(a *array) bool { return a.file == nil && a.supplied == nil && a.spec.length == "" }
+		if _, hasSize := b.sizeSlot(); source != "" && (!b.takesTensors() || hasSize || slices.ContainsFunc(b.arrays, needsSize)) {
 			b.guess("n is %s (--n gives another)", source)
 		}
 	}
@@ -115,6 +116,11 @@ func (b *binding) impliedSize() (size int64, source string) {
 	for _, a := range b.arrays {
 		if a.file != nil {
 			return a.file.Count() / a.lanes, "the length of " + a.file.Path
+		}
+	}
+	for _, a := range b.arrays {
+		if a.supplied != nil && a.spec.length == "" {
+			return countOf(a.supplied.Shape) / a.lanes, ""
 		}
 	}
 	for _, a := range b.arrays {

@@ -26,6 +26,8 @@ type Sweep struct {
 	ignored, unordered                             []string
 	conditions                                     []*expr.Condition
 	cases                                          int
+	// hasPoints means that some arguments come from a file, and from no flag.
+	hasPoints bool
 }
 
 // problem is the inputs that a group of cases shares.
@@ -33,6 +35,8 @@ type problem struct {
 	size string
 	seed uint64
 	args []argument
+	// dtypes have the name of their buffer, or none.
+	dtypes []argument
 }
 
 // argument is NAME=TEXT, for the kernels that answer to who, or for all if that is empty.
@@ -126,6 +130,13 @@ func expandProblems(source frontend.Source) (problems []problem, err error) {
 		}
 		space = append(space, axis)
 	}
+	types, err := readTypes(source.DTypes)
+	if err != nil {
+		return nil, err
+	}
+	for _, same := range types {
+		space = append(space, sweep.Axis{Flag: "--dtype", Values: same.texts})
+	}
 	if space.Size() > sweep.MaxCases {
 		return nil, sweep.ErrTooMany
 	}
@@ -136,6 +147,9 @@ func expandProblems(source frontend.Source) (problems []problem, err error) {
 		}
 		for i, same := range named {
 			p.args = append(p.args, argument{same.who, same.name, point[2+i]})
+		}
+		for i, same := range types {
+			p.dtypes = append(p.dtypes, argument{name: same.name, text: point[2+len(named)+i]})
 		}
 		problems = append(problems, p)
 	}

@@ -18,9 +18,7 @@ import (
 	"cudakit/internal/base/npy"
 	"cudakit/internal/frontend"
 	"cudakit/internal/frontend/bind"
-	"cudakit/internal/frontend/python"
 	"cudakit/internal/launch"
-	"cudakit/internal/result/record"
 	"cudakit/internal/toolkit/nvcc"
 )
 
@@ -33,7 +31,6 @@ type Frontend struct {
 	signatures *nvcc.Signatures
 	said       sync.Map                // the compiler's warnings so far
 	libraries  map[string]*bind.Loaded // by path
-	python     *python.Reference       // nil unless the latest request had one
 }
 
 // New returns the frontend.
@@ -48,12 +45,7 @@ func GPUOf(t frontend.Target) nvcc.GPU {
 }
 
 // Close implements frontend.Frontend.
-func (f *Frontend) Close() {
-	if f.python != nil {
-		f.python.Close()
-		f.python = nil
-	}
-}
+func (*Frontend) Close() {}
 
 // Validate implements frontend.Frontend.
 func (*Frontend) Validate(r frontend.Request) error {
@@ -81,8 +73,8 @@ func checkFile(file string) error {
 		return fmt.Errorf("%s is a folder; name a .cu file in it", file)
 	case strings.EqualFold(filepath.Ext(file), ".json"):
 		return fmt.Errorf("%s is no CUDA source; repeat a record with `cudakit bench --from`, or show it with `cudakit report`", file)
-	case strings.EqualFold(filepath.Ext(file), ".py"):
-		return fmt.Errorf("%s is no CUDA source; give a Python function with --reference %[1]s:NAME", file)
+	case frontend.IsPython(file):
+		return fmt.Errorf("%s is no CUDA source, and only that can be inspected; run it with `cudakit check`", file)
 	case npy.NamesArray(file):
 		return fmt.Errorf("%s is no CUDA source; give an array to a kernel with --x, or with --arg NAME=@FILE", file)
 	}
@@ -101,46 +93,39 @@ func (f *Frontend) Build(ctx context.Context, r frontend.Request) (sha256 string
 	return built.units[0].SourceSHA256, nil
 }
 
-// Plan implements frontend.Frontend. While the files compile it makes the context, starts Python and builds
-// the tracer, as each takes about as long as a small file's compile.
+// Plan implements frontend.Frontend. While the files compile it makes the context and builds the tracer, as
+// each takes about as long as a small file's compile.
 func (f *Frontend) Plan(ctx context.Context, r frontend.Request) ([]frontend.Group, error) {
-	var built *versions
+	var present *bind.Program
+	var old *bind.Old
 	var building errgroup.Group
 	building.Go(func() (err error) {
 		defer failure.Recover(&err)
-		built, err = f.buildVersions(ctx, r)
+		present, old, err = f.Programs(ctx, r)
 		return err
 	})
-	timer, err := f.prepare(ctx, r)
+	err := f.Prepare(ctx, r)
 	if err := cmp.Or(building.Wait(), err); err != nil {
 		return nil, err
 	}
 
-	groups, err := f.bind(r, built)
-	for i, g := range groups {
-		for _, c := range g.Cases {
-			c.Timer = timer
-		}
-		if f.python != nil {
-			groups[i].Reference = f.python.For(g.Cases)
-		}
+	groups, err := bind.Plan(f.host, present, old)
+	if NeedsTracer(r) {
+		frontend.UseTimer(groups, launch.Activity)
 	}
 	return groups, err
 }
 
-func (f *Frontend) bind(r frontend.Request, built *versions) ([]frontend.Group, error) {
-	present, err := f.program(built.sweep, built.units)
-	if err == nil {
-		err = checkArch(built.units, f.host.Device, r.Source.Arch)
-	}
+// Programs builds a request's files, and describes them to package bind. old may be nil.
+func (f *Frontend) Programs(ctx context.Context, r frontend.Request) (present *bind.Program, old *bind.Old, err error) {
+	built, err := f.buildVersions(ctx, r)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	if _, _, isPython := frontend.PythonReference(r.Source.Reference); isPython {
-		// A reference that was not started has unknown parameters, so it may use any name.
-		present.UsesName = func(name string) bool { return f.python == nil || f.python.Takes(name) }
+	if present, err = f.program(built.sweep, built.units); err != nil {
+		return nil, nil, err
 	}
-	return bind.Plan(f.host, present, f.oldProgram(r.Old, built))
+	return present, f.oldProgram(r.Old, built), checkArch(built.units, f.host.Device, r.Source.Arch)
 }
 
 func (f *Frontend) builderForDevice(r frontend.Request) (builder, error) {
@@ -164,38 +149,18 @@ func needsGPU(file, backend string) error {
 
 // Prepare implements frontend.Frontend.
 func (f *Frontend) Prepare(ctx context.Context, r frontend.Request) error {
-	_, err := f.prepare(ctx, r)
-	return err
-}
-
-// prepare starts a Python reference, and returns the timer for all of the request's cases.
-func (f *Frontend) prepare(ctx context.Context, r frontend.Request) (_ launch.Timer, err error) {
 	if _, err := f.builderForDevice(r); err != nil {
-		return launch.HeldGraph, err
+		return err
 	}
 	f.host.StartContext()
-	file, function, isPython := frontend.PythonReference(r.Source.Reference)
-	needsPython := isPython && r.Checked
-	if f.python != nil && (!needsPython || f.python.File != file || f.python.Function != function) {
-		f.Close()
+	if !NeedsTracer(r) {
+		return nil
 	}
-	if needsPython && f.python == nil {
-		if f.python, err = python.Start(ctx, f.host, file, function); err != nil {
-			return launch.HeldGraph, err
-		}
-	}
+	return f.host.Timer.Start(ctx, GPUOf(f.host.Target))
+}
 
-	// Events miss a function's work on other streams. A comparison is timed in one way throughout, so the
-	// kernels beside a PyTorch reference are traced too. A search does not time its reference.
-	hasCalls := len(r.Source.Calls) > 0 || r.Old != nil && len(r.Old.Calls) > 0
-	hasBaseline := f.python != nil && f.python.RunsOnGPU() && r.Search == nil
-	if !r.Timed || !hasCalls && !hasBaseline {
-		return launch.HeldGraph, nil
-	}
-	err = f.host.Timer.Start(ctx, GPUOf(f.host.Target))
-	if err != nil && !hasCalls {
-		f.host.Warn(record.CodeTimerDiffers.Notef("the kernels and the reference are timed in different ways, as %v", err))
-		return launch.HeldGraph, nil
-	}
-	return launch.Activity, err
+// NeedsTracer reports whether a request times a host function, whose work on other streams events would miss.
+// A comparison is timed in one way throughout, so the kernels beside it are then traced too.
+func NeedsTracer(r frontend.Request) bool {
+	return r.Timed && (len(r.Source.Calls) > 0 || r.Old != nil && len(r.Old.Calls) > 0)
 }

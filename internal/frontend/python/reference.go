@@ -1,122 +1,137 @@
-// Package python runs a --reference that is written in Python, for any frontend.
 package python
 
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
-	"io"
-	"maps"
 	"slices"
+	"strings"
 
+	"cudakit/internal/base/failure"
 	"cudakit/internal/engine/verify"
 	"cudakit/internal/engine/workload"
 	"cudakit/internal/frontend"
 	"cudakit/internal/kernels"
-	"cudakit/internal/toolkit/pyref"
+	"cudakit/internal/launch"
+	"cudakit/internal/toolkit/pyhost"
 )
 
-// Reference is a function in a Python process, which starts once and serves a whole sweep.
-type Reference struct {
-	*pyref.Process
-	File, Function string
-	host           *frontend.Host
+// reference is a --reference in Python.
+type reference struct {
+	*pyhost.Function
+	host *frontend.Host
+	file string // as typed
+	// studied is by invocation.key.
+	studied map[string]*behaviour
+	// hasShown means that a call has been let print.
+	hasShown bool
 }
 
-// Start imports a reference's file.
-func Start(ctx context.Context, host *frontend.Host, file, function string) (*Reference, error) {
-	if function == "" {
-		return nil, fmt.Errorf("--reference names no function; write it as %s:NAME", file)
+func (in *interpreter) referenceFor(f *pyhost.Function, file string) *reference {
+	if in.references[f.ID] == nil {
+		in.references[f.ID] = &reference{Function: f, host: in.host, file: file, studied: map[string]*behaviour{}}
 	}
-	done := host.StartingReference()
-	defer done()
-	r := &Reference{File: file, Function: function, host: host}
-	if err := r.start(ctx); err != nil {
-		return nil, err
-	}
-	if host.Read != nil {
-		host.Read(r.Imports...)
-	}
-	host.Helper = func() int {
-		if r.Torch && r.Alive() {
-			return r.PID()
-		}
-		return 0
-	}
-	return r, nil
-}
-
-func (r *Reference) start(ctx context.Context) error {
-	process, err := pyref.Start(ctx, r.File, r.Function, r.host.Ordinal(), r.host.Log)
-	if err == nil {
-		r.Process = process
-	}
-	return err
-}
-
-// Takes reports whether the function has a parameter of that name.
-func (r *Reference) Takes(name string) bool {
-	return slices.ContainsFunc(r.Params, func(p pyref.Param) bool { return p.Name == name })
-}
-
-// RunsOnGPU is true of a PyTorch function.
-func (r *Reference) RunsOnGPU() bool { return r.Torch && r.host.Ordinal() >= 0 }
-
-// For returns the function with a group's numbers as its scalar arguments.
-func (r *Reference) For(cases []*workload.Case) verify.Function {
-	firstRunnable := max(0, slices.IndexFunc(cases, func(c *workload.Case) bool { return c.Err == nil }))
-	bound := &call{Reference: r, leader: cases[firstRunnable]}
-	if r.RunsOnGPU() {
-		return baseline{bound}
-	}
-	return bound
-}
-
-// call is a reference for one group, as a verify.Function.
-type call struct {
-	*Reference
-	leader *workload.Case
-	// afterCall, if not nil, runs once, when the function next has given its outputs.
-	afterCall func(context.Context)
+	return in.references[f.ID]
 }
 
 // Name implements verify.Function.
-func (p *call) Name() string { return p.File + ":" + p.Function }
+func (r *reference) Name() string { return r.file + ":" + r.ID.Name }
+
+func (r *reference) failed(err error) error {
+	what := "the reference " + r.Name() + " failed"
+	if _, isPythons := errors.AsType[*pyhost.Error](err); !isPythons && failure.KindOf(err) == failure.Input {
+		return fmt.Errorf("%s: %w", what, err)
+	}
+	return blame(r.host, err, failure.Input, what)
+}
+
+// addReference gives a group its Reference and its Baseline.
+func (p *planner) addReference(g *frontend.Group) {
+	if p.reference == nil {
+		return
+	}
+	leader := g.Cases[max(0, slices.IndexFunc(g.Cases, func(c *workload.Case) bool { return c.Err == nil }))]
+	bound := referenceCall{reference: p.reference, leader: leader}
+	g.Reference = bound
+	if p.timesReference() && leader.Err == nil {
+		g.Baseline = bound.baseline()
+	}
+}
+
+// referenceCall is the reference with a case's arguments, as a verify.Function.
+type referenceCall struct {
+	*reference
+	leader *workload.Case
+	widens bool
+}
+
+// With implements verify.Adaptable.
+func (r referenceCall) With(_ workload.Flags, c *workload.Case) verify.Function {
+	r.leader = c
+	return r
+}
+
+// Widened implements verify.Widener.
+func (r referenceCall) Widened() verify.Function {
+	r.widens = true
+	return r
+}
+
+// invokeOn matches the parameters by name and, after a Python function's, the tensors that are left by position.
+func (r *reference) invokeOn(c *workload.Case, buffers []workload.Buffer) (*invocation, error) {
+	var inOrder []string
+	for _, b := range buffers {
+		if b.IsTensor {
+			inOrder = append(inOrder, b.Name)
+		}
+	}
+	v, err := invoke(r.host, r.Function, c, buffers, inOrder)
+	return v, r.failed(err)
+}
+
+// refer returns the call that leaves the buffers as they are. Each one's Content is where it lies on the
+// device, and those that lie nowhere go in scratch.
+func (v *invocation) refer(ctx context.Context, scratch *workload.Workspace) (call pyhost.Call, err error) {
+	at := workload.Addresses{}
+	for _, b := range v.buffers {
+		place, isPlaced := b.Content.(workload.Snapshot)
+		if !isPlaced {
+			if place, err = scratch.Upload(ctx, b); err != nil {
+				return call, err
+			}
+		}
+		at[b.Name] = place.Address
+	}
+	call = v.call(ctx, pyhost.Refer, scratch.Device, at)
+	for i, b := range v.buffers {
+		call.Arrays[i].Private, call.Arrays[i].Strided = b.LeftAloneBy == "", false
+	}
+	return call, nil
+}
 
 // Call implements verify.Function.
-func (p *call) Call(ctx context.Context, buffers []workload.Buffer, keep func(workload.Buffer) error) error {
-	if !p.Alive() {
-		if err := p.start(ctx); err != nil {
-			return err
-		}
+func (r referenceCall) Call(ctx context.Context, buffers []workload.Buffer, keep func(workload.Buffer) error) error {
+	v, err := r.invokeOn(r.leader, buffers)
+	if err != nil {
+		return err
 	}
-	var inputs []pyref.Value
-	for _, name := range slices.Sorted(maps.Keys(p.leader.User.Scalars)) {
-		if !slices.ContainsFunc(buffers, func(b workload.Buffer) bool { return b.Name == name }) {
-			inputs = append(inputs, pyref.Value{Name: name, Scalar: p.leader.User.Scalars[name]})
-		}
+	scratch := workload.NewWorkspace(r.host.Memory, 0, nil)
+	defer scratch.Close()
+	call, err := v.refer(ctx, scratch)
+	if err != nil {
+		return err
 	}
-	for _, b := range buffers {
-		inputs = append(inputs, pyref.Value{Name: b.Name, Type: b.Type, Shape: b.Shape, Data: func(out io.Writer) error { return workload.WriteTo(ctx, b, out, nil) }})
+	call.Widen, call.Shown = r.widens, !r.hasShown && !r.widens
+	r.hasShown = true
+	reply, err := r.Function.Call(call)
+	if err = r.failed(err); r.widens && err != nil && !launch.KillsContext(err) {
+		return failure.Input.Errorf("%v", err) // even if memory ran out, as the check can do without
+	} else if err != nil {
+		return err
 	}
-	outputs, err := p.Process.Call(ctx, inputs)
-	for _, output := range outputs {
-		defer output.File.Close()
-	}
-	if err == nil && p.afterCall != nil {
-		p.afterCall(ctx)
-		p.afterCall = nil
-	}
-	free := p.outputBuffers(buffers, outputs)
-	for _, output := range outputs {
-		var b workload.Buffer
-		if b, err = p.place(output, buffers, &free); err != nil {
-			return err
-		}
-		b.Content = output.File
-		if b.Type.IsFloat() && output.File.Type.IsFloat() {
-			b.Type = output.File.Type
-		}
+	outputs, err := r.place(v, reply, buffers)
+	for _, b := range outputs {
 		if err := keep(b); err != nil {
 			return err
 		}
@@ -124,35 +139,95 @@ func (p *call) Call(ctx context.Context, buffers []workload.Buffer, keep func(wo
 	return err
 }
 
-// outputBuffers returns the buffers that the function's results are for, in order: those that the
-// kernel writes or, if it wrote too few, those that the function does not take.
-func (p *call) outputBuffers(buffers []workload.Buffer, outputs []pyref.Output) []workload.Buffer {
+// place returns the buffers that the reference has outputs for, with those as their Content.
+func (r *reference) place(v *invocation, reply pyhost.Reply, buffers []workload.Buffer) (outputs []workload.Buffer, err error) {
+	isPlaced := func(b workload.Buffer) bool {
+		return slices.ContainsFunc(outputs, func(other workload.Buffer) bool { return other.Name == b.Name })
+	}
+	add := func(b workload.Buffer, o pyhost.Output) error {
+		if count := (workload.Buffer{Shape: o.Shape}).Count(); b.Count() != count {
+			return fmt.Errorf("the reference %s returns %v for %s, which is %v; give the buffer's length, as in --arg %[3]s=out:%[5]d",
+				r.Name(), kernels.Shape(o.Shape), b.Name, kernels.Shape(b.Shape), count)
+		}
+		b.Content = o.Contents
+		if b.Type.IsFloat() && o.Type.IsFloat() {
+			b.Type = o.Type
+		} else if b.Type != o.Type {
+			b.Content = workload.Converted{Content: o.Contents, From: o.Type}
+		}
+		outputs = append(outputs, b)
+		return nil
+	}
+
+	forPython := slices.ContainsFunc(buffers, func(b workload.Buffer) bool { return b.IsTensor || b.Returned != "" })
+	if len(reply.Results)+len(reply.Changed) == 0 {
+		return nil, r.failed(errors.New("it returned nothing and changed no argument; return its result"))
+	}
+	free := freeBuffers(v, buffers, len(reply.Results))
+	for _, o := range reply.Results {
+		b, err := r.bufferFor(v, o, buffers, slices.DeleteFunc(slices.Clone(free), isPlaced))
+		if err == nil {
+			err = add(b, o)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	// Beside its results, what it did to its arguments counts only for a Python function, which could do the same.
+	for _, o := range reply.Changed {
+		b := v.buffers[o.Argument]
+		isResult := slices.ContainsFunc(reply.Results, func(result pyhost.Output) bool { return result.Argument == o.Argument })
+		isMereRoom := isResult && v.made != nil && (v.made.about(b).Origin == "empty" || v.made.isWhole)
+		if b.Peer != "" && !isPlaced(b) && !isMereRoom && (forPython || len(reply.Results) == 0) {
+			if err := add(b, o); err != nil {
+				return nil, err
+			}
+		}
+	}
+	// A function may return what the reference writes to an argument.
+	for _, b := range buffers {
+		if b.Returned != "" && !isPlaced(b) && len(reply.Results) == 0 && len(reply.Changed) == 1 && !b.IsTensor {
+			err = cmp.Or(err, add(b, reply.Changed[0]))
+		}
+	}
+	return outputs, err
+}
+
+// freeBuffers returns those that a reference's results are for, in order: those that the kernel writes or, if
+// it wrote too few, those that the reference does not take.
+func freeBuffers(v *invocation, buffers []workload.Buffer, results int) []workload.Buffer {
 	written := slices.DeleteFunc(slices.Clone(buffers), func(b workload.Buffer) bool { return !b.IsWritten() || b.Scratch })
-	if len(written) >= len(outputs) {
+	if len(written) >= results {
 		return written
 	}
 	return slices.DeleteFunc(slices.Clone(buffers), func(b workload.Buffer) bool {
-		_, taken := p.ParamFor(b.Name)
-		return b.Const || b.Scratch || taken && !b.IsWritten()
+		taken := slices.ContainsFunc(v.buffers, func(other workload.Buffer) bool { return other.Name == b.Name })
+		return b.Const || b.Scratch || taken && !b.IsWritten() && v.made.about(b).Origin != "empty"
 	})
 }
 
-// place finds the buffer for a result: by its name, or else the next free one of its length.
-func (p *call) place(output pyref.Output, buffers []workload.Buffer, free *[]workload.Buffer) (workload.Buffer, error) {
-	count := output.File.Count()
-	from, at := buffers, slices.IndexFunc(buffers, func(b workload.Buffer) bool { return b.Name == output.Name && !b.Const })
-	if output.Name == "" {
-		from, at = *free, max(slices.IndexFunc(*free, func(b workload.Buffer) bool { return b.Count() == count }), min(len(*free)-1, 0))
+// bufferFor finds a result's buffer: the one that the function returns in its place, the one of its name, the
+// argument that it is, or else the next free one of its length.
+func (r *reference) bufferFor(v *invocation, o pyhost.Output, buffers, free []workload.Buffer) (b workload.Buffer, err error) {
+	name, isNamed := strings.CutPrefix(o.Key, ".")
+	at := slices.IndexFunc(buffers, func(b workload.Buffer) bool { return b.Returned == o.Key })
+	if at < 0 && isNamed {
+		at = slices.IndexFunc(buffers, func(b workload.Buffer) bool { return b.Name == name && !b.Const })
 	}
-	if at < 0 {
-		return workload.Buffer{}, fmt.Errorf("the reference %s returns %s, for which the kernel has no buffer; return a dict with the buffers' names as keys",
-			p.Name(), cmp.Or(output.Name, "one array more"))
+	switch count := (workload.Buffer{Shape: o.Shape}).Count(); {
+	case at >= 0:
+		b = buffers[at]
+	case isNamed:
+		return b, fmt.Errorf("the reference %s returns %s, for which the kernel has no buffer; return a dict with the buffers' names as keys", r.Name(), name)
+	case len(free) == 0 && slices.ContainsFunc(buffers, func(b workload.Buffer) bool { return b.IsTensor }):
+		return b, fmt.Errorf("the reference %s returns an array, and the function neither returns nor writes one for it; return it", r.Name())
+	case len(free) == 0:
+		return b, fmt.Errorf("the reference %s returns one array more, for which the kernel has no buffer; return a dict with the buffers' names as keys", r.Name())
+	default:
+		b = free[max(0, slices.IndexFunc(free, func(b workload.Buffer) bool { return b.Count() == count }))]
 	}
-	b := from[at]
-	if b.Count() != count {
-		return b, fmt.Errorf("the reference %s returns %v for %s, which is %v; give the buffer's length, as in --arg %[3]s=out:%[5]d",
-			p.Name(), kernels.Shape(output.File.Shape), b.Name, kernels.Shape(b.Shape), count)
+	if v.made.about(b).Scattered {
+		return b, fmt.Errorf("the reference %s returns %s, which --inputs does not make contiguous; let the reference write to it", r.Name(), b.Name)
 	}
-	*free = slices.DeleteFunc(slices.Clone(*free), func(other workload.Buffer) bool { return other.Name == b.Name })
 	return b, nil
 }

@@ -43,7 +43,7 @@ func (j *Job) List() []Option {
 		{Name: "kernel", Value: &s.Kernels, Kind: "name", Group: WhatToRun, Commands: compiling, Table: true, PerFile: true,
 			Help: "the kernel's name, such as 'blur<float,16>'; FILE=NAME is for that file alone"},
 		{Name: "call", Value: &s.Calls, Kind: "name", Group: WhatToRun, Commands: withFiles, Table: true, PerFile: true,
-			Help: "the name of a host function that launches the work"},
+			Help: "the name of a function that launches the work, in C++ or Python"},
 		{Name: "setup", Value: &s.Setups, Kind: "name", Group: WhatToRun, Commands: withFiles, Table: true, PerFile: true,
 			Help: "the name of a host function to call once, untimed, before anything else"},
 
@@ -61,9 +61,13 @@ func (j *Job) List() []Option {
 			Help: "give nvcc one more argument, such as --use_fast_math"},
 
 		{Name: "n", Short: "n", Value: &s.Sizes, Kind: "count", Group: WhatToRun, Commands: withFiles, Number: true,
-			Help: "the size for a .cu file: a count, or an expression such as 'w*h'"},
+			Help: "the size for your own code: a count, or an expression such as 'w*h'"},
 		{Name: "arg", Value: &s.Args, Kind: Pair, Group: WhatToRun, Commands: withFiles, Table: true, PerFile: true, Paths: arrayAfter("=@", ")+@"),
 			Help: "a parameter or a variable, as NAME=VALUE"},
+		{Name: "dtype", Value: &s.DTypes, Kind: "type", Group: WhatToRun, Commands: withFiles, Table: true,
+			Help: "the element type of buffers that no signature gives one; NAME=TYPE is for that one alone (default f32)"},
+		{Name: "inputs", Value: &s.Inputs, Kind: "function", Group: WhatToRun, Commands: withFiles, MayBeEmpty: true, Paths: functionFile,
+			Help: "a Python function that returns the arguments, as NAME or FILE.py:NAME; --arg sets its parameters"},
 		{Name: "seed", Value: &s.Seeds, Kind: "seed", Group: WhatToRun, Commands: withFiles, Number: true,
 			Help: "seed of the random inputs (default 42)"},
 		{Name: "block", Value: &s.Blocks, Kind: "dims", Group: WhatToRun, Commands: withFiles, Number: true, Table: true, PerFile: true,
@@ -78,7 +82,7 @@ func (j *Job) List() []Option {
 			Help: "run only the settings that meet a condition, such as 'BX*BY <= 1024'"},
 
 		{Name: "reference", Value: &s.Reference, Kind: "function", Group: Checking, Commands: withFiles, MayBeEmpty: true, Paths: functionFile,
-			Help: "compare with a function for the CPU: NAME, FILE:NAME, or FILE.py:NAME in Python"},
+			Help: "compare with a function in Python, or in C++ for the CPU: NAME or FILE:NAME"},
 		{Name: "expect", Value: &s.Expect, Kind: "NAME=FILE", Group: Checking, Commands: withFiles, Table: true, PerFile: true, Paths: arrayAfter("="),
 			Help: "compare a buffer with a file, as NAME=FILE"},
 		{Name: "rtol", Value: &s.RTol, Kind: "number", Group: Checking, Commands: withFiles, Number: true,
@@ -102,7 +106,7 @@ func (j *Job) List() []Option {
 			Help:    "guard band at each end of a buffer; 0 lets compute-sanitizer see the ends",
 			Default: strings.ReplaceAll(quantity.FormatBytes(workload.DefaultGuardBytes), " ", "")},
 		{Name: "timeout", Value: &j.Timeout, Kind: "duration", Group: Checking, Commands: launching, Builtins: true, Number: true,
-			Help: "limit for one launch, and for a case's rounds together; 0 is none (default 1m for a .cu file, else none)"},
+			Help: "limit for one launch, and for a case's rounds together; 0 is none (default 1m for your own code, else none)"},
 		{Name: "reference-timeout", Value: &s.ReferenceTimeout, Kind: "duration", Group: Checking, Commands: withFiles, Number: true,
 			Help: "limit for one call of the reference; 0 is none", Default: fmt.Sprint(ReferenceTimeout.Minutes(), "m")},
 

@@ -40,7 +40,7 @@ var (
 	// functionFile is for FILE:NAME.
 	functionFile = inEach(func(text string, move func(string) string) string {
 		if file, function, _ := frontend.PythonReference(text); file != "" {
-			return move(file) + ":" + function
+			return strings.TrimSuffix(move(file)+":"+function, ":")
 		}
 		return text
 	})

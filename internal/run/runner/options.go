@@ -19,6 +19,8 @@ import (
 const (
 	// SourceTimeout is for a user's kernel, which unlike ours may never end.
 	SourceTimeout = time.Minute
+	// compileTimeout is for a first call, in which a function may compile and autotune.
+	compileTimeout = 3 * time.Minute
 	// cpuMaxTime is the budget on the CPU executor, whose times are not worth waiting for.
 	cpuMaxTime = 50 * time.Millisecond
 )
@@ -26,11 +28,11 @@ const (
 // options are a request's, read and checked.
 type options struct {
 	measure.Options
-	referenceTimeout time.Duration
+	referenceTimeout, firstCallTimeout time.Duration
 }
 
 func readOptions(r Request, onGPU bool) (options, error) {
-	given, o := r.Job.Options, options{measure.DefaultOptions(), job.ReferenceTimeout}
+	given, o := r.Job.Options, options{measure.DefaultOptions(), job.ReferenceTimeout, compileTimeout}
 	o.StretchForInterval = given.MaxTime == ""
 	if !onGPU {
 		o.MaxTime = cpuMaxTime
@@ -65,6 +67,9 @@ func readOptions(r Request, onGPU bool) (options, error) {
 		read("rounds", given.Rounds, &rounds, quantity.Within(expr.Count, 1, measure.MaxRounds, fmt.Sprint("1 to ", measure.MaxRounds))),
 		read("timeout", given.Timeout, &o.Timeout, quantity.Duration),
 		read("guard", given.Guard, &o.GuardBytes, quantity.Within(quantity.Bytes, 0, 64<<20, "0 to 64MiB")))
+	if given.Timeout != "" {
+		o.firstCallTimeout = o.Timeout
+	}
 	o.Hot, o.Rounds = cache == "hot", int(rounds)
 	if err == nil && given.Profile && given.Energy {
 		err = errors.New("--profile launches once and --energy needs a second of launches; give one of them")

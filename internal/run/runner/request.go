@@ -7,6 +7,7 @@ import (
 	"cudakit/internal/frontend"
 	"cudakit/internal/frontend/builtin"
 	"cudakit/internal/frontend/cuda"
+	"cudakit/internal/frontend/python"
 	"cudakit/internal/result/record"
 	"cudakit/internal/run/job"
 )
@@ -44,13 +45,17 @@ func KeyOf(r record.Result) string {
 }
 
 // frontends are those of one device. This is the only place that names any.
-type frontends struct{ builtin, cuda frontend.Frontend }
+type frontends struct{ builtin, cuda, python frontend.Frontend }
 
 func newFrontends(host *frontend.Host) frontends {
-	return frontends{builtin: builtin.New(host), cuda: cuda.New(host)}
+	compiled := cuda.New(host)
+	return frontends{builtin: builtin.New(host), cuda: compiled, python: python.New(host, compiled)}
 }
 
 func (f frontends) of(r frontend.Request) frontend.Frontend {
+	if python.Wants(r) {
+		return f.python
+	}
 	if r.Source != nil {
 		return f.cuda
 	}
@@ -60,6 +65,7 @@ func (f frontends) of(r frontend.Request) frontend.Frontend {
 func (f frontends) close() {
 	f.builtin.Close()
 	f.cuda.Close()
+	f.python.Close()
 }
 
 // forFrontend takes the request's options.
@@ -67,7 +73,7 @@ func (r Request) forFrontend(o options) frontend.Request {
 	j := r.Job
 	wanted := frontend.Request{
 		Builtin: j.Builtin, Experiments: j.Experiments, Params: j.Params, Source: j.Source, Old: r.Old, Backend: j.Backend,
-		One: r.One, Timed: !o.CheckOnly, Checked: o.Verify.Depth != verify.Off,
+		One: r.One, Timed: !o.CheckOnly, Checked: o.Verify.Depth != verify.Off, ForCheck: o.CheckOnly,
 	}
 	if r.Batch != nil && r.Batch.Case == "" {
 		wanted.Search = &frontend.Search{}

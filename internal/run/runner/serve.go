@@ -99,14 +99,17 @@ func (s *server) runTogether(ctx context.Context, g *group, cases []*workload.Ca
 	for _, c := range cases {
 		c.Assumes = s.Assumes[c.ID]
 	}
-	baseline := s.startBaseline(g)
+	if !s.CheckOnly && s.Request.Batch == nil {
+		work.Baseline = g.Baseline
+	}
 	results, _ := s.engine.Run(ctx, work) // sendFailure has sent each case's error
 
 	var m message
-	if halted := s.engine.Halted(); halted == nil || errors.Is(halted, measure.ErrSpent) {
-		m.Baseline, m.Warnings = s.compareWith(baseline, results)
+	if len(results) > len(cases) {
+		m.Baseline = &entry{Result: results[len(cases)]}
+		m.Baseline.Result.Group = g.number
 	}
-	for i, r := range results {
+	for i, r := range results[:len(cases)] {
 		if r.Status != record.NotRun {
 			s.Settled[cases[i].ID] = r.Status
 			s.addCommands(cases[i], &r)

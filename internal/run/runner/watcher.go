@@ -65,7 +65,11 @@ func (w *watcher) Begin(c *workload.Case, a workload.Activity) {
 		tag.HostCode = "the set-up of " + c.Variant
 		step.Overdue = fmt.Sprintf("%s did not finish in %v; look for an endless loop, or raise --timeout", tag.HostCode, step.Limit)
 	case workload.Referring:
-		step, tag.HostCode = w.referenceStep(), "the reference "+w.Request.Job.Source.Reference
+		tag.HostCode = "the reference " + w.Request.Job.Source.Reference
+		step = w.referenceStep(tag.HostCode)
+	case workload.FirstCall:
+		step = worker.Step{Limit: w.firstCallTimeout, Overdue: fmt.Sprintf(
+			"the first call of %s did not finish in %v; look for an endless loop, or raise --timeout if it takes that long to compile", c.Kernel, w.firstCallTimeout)}
 	}
 	if a.Substitute != "" {
 		tag.Substitute = substituteKey(c, a.Substitute)
@@ -78,9 +82,9 @@ func (w *watcher) Begin(c *workload.Case, a workload.Activity) {
 	w.parent.Begin(step)
 }
 
-func (w *watcher) referenceStep() worker.Step {
+func (w *watcher) referenceStep(what string) worker.Step {
 	return worker.Step{Limit: w.referenceTimeout, Overdue: fmt.Sprintf(
-		"the reference %s did not finish in %v; use a smaller size, or raise --reference-timeout", w.Request.Job.Source.Reference, w.referenceTimeout)}
+		"%s did not finish in %v; use a smaller size, or raise --reference-timeout", what, w.referenceTimeout)}
 }
 
 // substituteKey leaves out the case's size, so that the same bad inputs end only one worker in a sweep.

@@ -97,20 +97,22 @@ func (s *server) newDevice(p launch.Properties) *device {
 	d.Host = &frontend.Host{
 		Target: frontend.Target{Device: p, Driver: backend.Versions().Driver},
 		Pool:   s.pool, Table: backend.Table(), Arrays: &npy.Files{}, Timer: &activity.Timer{OnHost: !backend.Table().OnGPU()},
-		Log: s.watcher.stderr,
+		Log: s.watcher.stderr, Memory: &launch.Allocations{},
 
-		Notice:            func(text string) { s.parent.Send(message{Notice: text}) },
-		Warn:              func(note record.Note) { s.parent.Send(message{Warnings: []record.Note{note}}) },
-		Read:              func(paths ...string) { s.parent.Send(message{Read: paths}) },
-		Open:              func() (launch.Device, error) { return s.open(d) },
-		StartContext:      func() { go d.target() }, //nolint:errcheck // its error shows when the device is needed
-		StartingReference: func() func() { return s.begin(s.watcher.referenceStep()) },
+		Notice:       func(text string) { s.parent.Send(message{Notice: text}) },
+		Warn:         func(note record.Note) { s.parent.Send(message{Warnings: []record.Note{note}}) },
+		Read:         func(paths ...string) { s.parent.Send(message{Read: paths}) },
+		Open:         func() (launch.Device, error) { return s.open(d) },
+		StartContext: func() { go d.target() }, //nolint:errcheck // its error shows when the device is needed
+		Importing:    func(what string) func() { return s.begin(s.watcher.referenceStep(what)) },
+		TimeLimit:    s.parent.TimeLimit,
 	}
 	d.frontends = newFrontends(d.Host)
 	d.target = sync.OnceValues(func() (*measure.Target, error) {
 		target, err := s.machine.Open(p)
 		if err == nil {
-			target.Device = d.Timer.Wrap(target.Device)
+			d.Memory.Device = target.Device
+			target.Device = d.Timer.Wrap(d.Memory)
 			d.hasContext.Store(true)
 		}
 		return target, err
@@ -178,9 +180,9 @@ func (s *server) sendPass(c *workload.Case, r record.Result) {
 func (s *server) sendReadings() {
 	var m message
 	for _, d := range s.devices {
-		s.machine.Helper = 0
-		if d.Helper != nil {
-			s.machine.Helper = d.Helper()
+		s.machine.Helpers = nil
+		if d.Helpers != nil {
+			s.machine.Helpers = d.Helpers()
 		}
 		device, warnings := s.machine.Describe(d.Device, d.hasContext.Load())
 		m.Readings = append(m.Readings, device)

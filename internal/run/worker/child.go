@@ -25,6 +25,9 @@ const (
 type Parent[M any] struct {
 	mutex sync.Mutex
 	pipe  *os.File
+	// step is the latest, and wrote is when its limit last started afresh.
+	step  Step
+	wrote time.Time
 }
 
 // Serve is the life of a child: for each request it calls work, and reports how that ended.
@@ -70,12 +73,26 @@ func File(index int, name string) *os.File { return os.NewFile(uintptr(firstFile
 // Begin announces the next step.
 func (p *Parent[M]) Begin(step Step) { p.write(envelope[M]{Step: &step}) }
 
+// TimeLimit returns what is left of the step's limit, or 0 if it has none, and the message for passing it.
+func (p *Parent[M]) TimeLimit() (left time.Duration, overdue string) {
+	p.mutex.Lock()
+	defer p.mutex.Unlock()
+	if p.step.Limit == 0 {
+		return 0, ""
+	}
+	return max(p.step.Limit-time.Since(p.wrote), time.Millisecond), p.step.Overdue
+}
+
 // Send gives the parent a message. It also starts the step's limit afresh.
 func (p *Parent[M]) Send(message M) { p.write(envelope[M]{Message: &message}) }
 
 func (p *Parent[M]) write(line envelope[M]) {
 	p.mutex.Lock()
 	defer p.mutex.Unlock()
+	p.wrote = time.Now()
+	if line.Step != nil {
+		p.step = *line.Step
+	}
 	data, err := lossless.Marshal(line)
 	if err != nil {
 		panic(err) // a message that JSON cannot hold is our bug

@@ -26,15 +26,9 @@ import (
 	"unsafe"
 
 	"cudakit/internal/base/failure"
+	"cudakit/internal/launch"
 	"cudakit/internal/toolkit/nvcc"
 )
-
-// Activity is a piece of work that a GPU did.
-type Activity struct {
-	Name       string // a kernel's, demangled and without parameters, or "copy" or "fill"
-	Start, End uint64 // in nanoseconds
-	Transfer   bool   // a copy or a fill, and no kernel
-}
 
 // Tracer records the work on every stream of the process, through CUPTI. A process can have only one
 // trace running, and a Tracer is not safe for concurrent use.
@@ -57,7 +51,7 @@ func (t *Tracer) Start() error { return cuptiError(C.start_trace(t.start)) }
 
 // Stop returns the activities since Start, by start time. Their work must have finished, as it has
 // after a Call. It fails rather than return only some of them.
-func (t *Tracer) Stop() ([]Activity, error) {
+func (t *Tracer) Stop() ([]launch.Recorded, error) {
 	var first *C.activity
 	var count, lost C.size_t
 	if err := cuptiError(C.stop_trace(t.stop, &first, &count, &lost)); err != nil { //nolint:gocritic // it misreads what cgo generates
@@ -67,14 +61,14 @@ func (t *Tracer) Stop() ([]Activity, error) {
 		return nil, failure.Machine.Errorf(
 			"CUPTI lost the times of %d kernels or copies; free some memory, or time a function that launches fewer", lost)
 	}
-	activities := make([]Activity, count)
+	activities := make([]launch.Recorded, count)
 	for i, record := range unsafe.Slice(first, count) {
 		if _, known := t.names[record.name]; !known {
 			t.names[record.name] = nvcc.KernelName(C.GoString(record.name))
 		}
-		activities[i] = Activity{t.names[record.name], uint64(record.start), uint64(record.end), record.is_transfer != 0}
+		activities[i] = launch.Recorded{Name: t.names[record.name], Start: uint64(record.start), End: uint64(record.end), Transfer: record.is_transfer != 0}
 	}
-	slices.SortStableFunc(activities, func(x, y Activity) int { return cmp.Compare(x.Start, y.Start) })
+	slices.SortStableFunc(activities, func(x, y launch.Recorded) int { return cmp.Compare(x.Start, y.Start) })
 	return activities, nil
 }
 

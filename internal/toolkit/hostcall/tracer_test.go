@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"cudakit/internal/launch"
 )
 
 // fakeCUPTI loads a stand-in under the name that a tracer needs, so that the loader looks no further.
@@ -45,7 +47,7 @@ func TestTracer(t *testing.T) {
 		must(t, tracer.Start())
 		activities, err := tracer.Stop()
 		must(t, err)
-		equal(t, activities, []Activity{{"fill", 10, 15, true}, {"ns::blur<float, 16>", 20, 25, false}, {"copy", 30, 35, true}})
+		equal(t, activities, []launch.Recorded{{Name: "fill", Start: 10, End: 15, Transfer: true}, {Name: "ns::blur<float, 16>", Start: 20, End: 25, Transfer: false}, {Name: "copy", Start: 30, End: 35, Transfer: true}})
 	}
 
 	t.Setenv("FAKE_CUPTI_DROPS", "1")

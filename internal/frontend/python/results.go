@@ -1,0 +1,133 @@
+package python
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"cudakit/internal/base/dtype"
+	"cudakit/internal/engine/workload"
+	"cudakit/internal/toolkit/pyhost"
+)
+
+// This file is about what a function returns, which the engine knows only as more buffers.
+
+// expectation is what some function returned.
+type expectation struct {
+	who     string
+	results []pyhost.Output
+	// anyFloat means that its floats need not be of the type that the others return, and anyDevice that
+	// it ran on the CPU.
+	anyFloat, anyDevice bool
+}
+
+// output is a buffer that another case takes as an argument.
+type output struct{ name, peer string }
+
+// outputsOf returns the buffers that some case may write and another Python function does not take.
+func outputsOf(cases []*workload.Case) (outputs []output) {
+	for _, c := range cases {
+		for _, b := range c.Buffers {
+			lacks := func(other *workload.Case) bool {
+				return other.Err == nil && other.User.Compiles && !slices.ContainsFunc(other.Buffers, func(o workload.Buffer) bool { return o.Peer == b.Peer })
+			}
+			isKnown := slices.ContainsFunc(outputs, func(o output) bool { return o.peer == b.Peer })
+			if !b.Const && !b.Scratch && !isKnown && slices.ContainsFunc(cases, lacks) {
+				outputs = append(outputs, output{b.Name, b.Peer})
+			}
+		}
+	}
+	return outputs
+}
+
+func describe(s pyhost.Shaped) string {
+	return fmt.Sprintf("%v of shape (%s)", s.Type, strings.ReplaceAll(strings.Trim(fmt.Sprint(s.Shape), "[]"), " ", ", "))
+}
+
+// resultName gives "result" for a function's only one, and else "result[1]" or a dict's key.
+func resultName(key string, count int) string {
+	if name, isNamed := strings.CutPrefix(key, "."); isNamed {
+		return name
+	}
+	if count == 1 {
+		return "result"
+	}
+	return "result" + key
+}
+
+// checkResults fails results of another shape, type or device than the reference's. theirs may be nil, and
+// the first function that got the same arguments then takes its place.
+func (l *loaded) checkResults(results []pyhost.Output, theirs *behaviour) error {
+	want := expectation{who: l.c.User.Label, results: results, anyDevice: true}
+	key := fmt.Sprint(l.c.Family, l.v.key())
+	if first, known := l.firstResults[key]; theirs != nil {
+		want = theirs.expectation
+	} else if known && l.c.User.Trial == "" {
+		want = first
+	}
+	wrong := func(format string, args ...any) error {
+		return &workload.WrongResult{Reason: fmt.Sprintf(format, args...)}
+	}
+	if len(results) > 0 && len(want.results) > 0 && len(results) != len(want.results) {
+		return wrong("returns %d arrays, and %s returns %d; return the same", len(results), want.who, len(want.results))
+	}
+	for _, ours := range results {
+		name := resultName(ours.Key, len(results))
+		i := slices.IndexFunc(want.results, func(o pyhost.Output) bool { return o.Key == ours.Key })
+		if i < 0 && len(want.results) > 0 {
+			return wrong("returns %s, which %s does not; return the same structure", name, want.who)
+		}
+		expected, onGPU := ours, l.OnGPU
+		if i >= 0 {
+			expected = want.results[i]
+			onGPU = l.OnGPU && (expected.OnGPU || want.anyDevice)
+		}
+		isNumber := ours.IsNumber || expected.IsNumber
+		mayDiffer := (want.anyFloat || isNumber) && ours.Type.IsFloat() && expected.Type.IsFloat()
+		switch {
+		case !slices.Equal(ours.Shape, expected.Shape), ours.Type != expected.Type && !mayDiffer:
+			return wrong("%s is %s, and %s returns %s; return the same", name, describe(ours.Shaped), want.who, describe(expected.Shaped))
+		case onGPU && !ours.OnGPU && !isNumber:
+			return wrong("%s is on the CPU; return it on the GPU, where the inputs are", name)
+		}
+	}
+	if _, known := l.firstResults[key]; !known && theirs == nil && len(results) > 0 {
+		l.firstResults[key] = want
+	}
+	return nil
+}
+
+// addResults gives each result a buffer. One that is an argument has that, unless it must stay as it is.
+func (l *loaded) addResults(results []pyhost.Output) {
+	others := slices.DeleteFunc(slices.Clone(l.outputs), func(o output) bool {
+		return slices.ContainsFunc(l.c.Buffers, func(b workload.Buffer) bool { return b.Peer == o.peer })
+	})
+	for n, r := range results {
+		name, peer := resultName(r.Key, len(results)), "returned "+r.Key
+		if i := slices.IndexFunc(others, func(o output) bool { return o.name == name }); i >= 0 {
+			peer = others[i].peer
+		} else if n < len(others) && len(others) == len(results) {
+			peer = others[n].peer
+		}
+		isArgument := func(b workload.Buffer) bool {
+			return r.Argument >= 0 && b.Name == l.v.buffers[r.Argument].Name && !b.Const && !b.Scratch && b.Returned == ""
+		}
+		if i := slices.IndexFunc(l.c.Buffers, isArgument); i >= 0 {
+			l.c.Buffers[i].Returned = r.Key
+			if !slices.ContainsFunc(l.outputs, func(o output) bool { return o.peer == l.c.Buffers[i].Peer }) && !l.hasCUDA() {
+				l.c.Buffers[i].Peer = peer
+			}
+			continue
+		}
+		for slices.ContainsFunc(l.c.Buffers, func(b workload.Buffer) bool { return b.Name == name }) {
+			name = "result." + name
+		}
+		b := workload.Buffer{Name: name, Type: r.Type, Shape: r.Shape, Content: workload.Poison}
+		b.Peer, b.Returned = peer, r.Key
+		b.Scratch, b.Unordered = l.sweep.Ignores(name), l.sweep.IsUnordered(name)
+		if !r.Type.IsFloat() || r.Type == dtype.F8E4M3 { // poison is a value that it may rightly return
+			b.Content = workload.Repeated(r.Type.Bytes(0))
+		}
+		l.c.Buffers = append(l.c.Buffers, b)
+	}
+}

@@ -90,15 +90,10 @@ func (k *candidate) readsWhole(ctx context.Context, b workload.Buffer) (bool, er
 	}
 	for _, at := range append([]float64{float64(b.Count() - 1), 0}, between...) {
 		ran, err := k.try(ctx, "one element of "+b.Name, func() error { return k.changeElement(b, int64(at)) })
-		changed := false
-		for _, output := range k.results() {
-			if ran && !changed && err == nil {
-				var found tally
-				found, err = k.changeFromFirst(ctx, output, 0)
-				changed = found.Wrong > 0
-			}
+		if !ran {
+			return false, err
 		}
-		if !changed || err != nil {
+		if changed, err := k.resultHasChanged(ctx); !changed || err != nil {
 			return false, err
 		}
 	}

@@ -29,6 +29,9 @@ func (g *groupRun) layoutInput(m *member) layoutInput {
 
 // plan times one launch roughly, allocates the buffer sets, and chooses the member's layout.
 func (g *groupRun) plan(ctx context.Context, m *member) (l layout, err error) {
+	if m.User != nil {
+		g.protectInputs(m)
+	}
 	if m.Timer != launch.Activity {
 		if err := g.target.checkHold(); err != nil {
 			return l, err
@@ -79,6 +82,22 @@ func (g *groupRun) plan(ctx context.Context, m *member) (l layout, err error) {
 		l.roughUS = d.microseconds
 	}
 	return l, nil
+}
+
+// protectInputs has each round restore the inputs that another member writes, as it does those that are updated in
+// place. A kernel would otherwise be timed on what its neighbour had sorted or cleared.
+func (g *groupRun) protectInputs(m *member) {
+	m.Buffers = slices.Clone(m.Buffers)
+	for i, input := range m.Buffers {
+		overwrites := func(b workload.Buffer) bool {
+			return b.IsWritten() && (g.workspace.Address(b) == g.workspace.Address(input) || b.Overlaps(input))
+		}
+		for _, other := range g.pending() {
+			if other != m && input.Role == workload.Input && slices.ContainsFunc(other.outcome.Buffers, overwrites) {
+				m.Buffers[i].Role = workload.InOut
+			}
+		}
+	}
 }
 
 // singleLaunchSampler times one launch on the first set, from the state that was verified.

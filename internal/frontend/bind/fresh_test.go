@@ -70,3 +70,36 @@ func TestOnlyFreshWorkIsTimed(t *testing.T) {
 		})
 	}
 }
+
+func TestAKernelIsNotTimedOnInputsThatAnotherHasOverwritten(t *testing.T) {
+	const full, onSorted = 400.0, 50.0
+	reader := func(l *fakegpu.Launch) {
+		x := l.Read(0, dtype.F32, 256)
+		l.Microseconds = full
+		if slices.IsSorted(x) {
+			l.Microseconds = onSorted
+		}
+		l.Write(1, dtype.F32, 0, slices.Sorted(slices.Values(x))...)
+	}
+	sorter := func(l *fakegpu.Launch) {
+		reader(l)
+		l.Microseconds = full
+		l.Write(0, dtype.F32, 0, l.Read(1, dtype.F32, 256)...)
+	}
+	for _, hot := range []bool{false, true} {
+		groups, err := plan(t, "n:256 x=random", "sorter(float* x, float* y, int n)", declare("reader", "float"))
+		if err != nil {
+			t.Fatal(err)
+		}
+		engine := measure.Engine{Options: measure.DefaultOptions()}
+		engine.Options.Rounds, engine.Options.Hot = 6, hot
+		target := &measure.Target{Device: open(t, fakegpu.Kernels{"sorter": sorter, "reader": reader})}
+		results, err := engine.Run(t.Context(), measure.Group{Target: target, Cases: groups[0]})
+		if err != nil {
+			t.Fatal(err)
+		}
+		if rounds := results[1].RoundsUS; slices.Min(rounds) != full {
+			t.Errorf("with hot = %v its rounds read %v µs, want %v", hot, rounds, full)
+		}
+	}
+}

@@ -33,16 +33,21 @@ def tuning(cudakit: Cudakit) -> Iterator[Outcome]:
 
 
 def explaining(cudakit: Cudakit) -> Iterator[Outcome]:
-    shutil.copy(EXAMPLES / "matmul.cu", "explained.cu")
-    run = cudakit(
-        "explain explained.cu -D BY=4 -D TX=4 -D TY=4 --block 16x4 --grid 64x256 --n 2^24"
-    )
-    result = run.results()[0]
-    yield (
-        f"explain of a {result['time_us'] / 1000:.1f} ms kernel takes {run.seconds:.1f} s",
-        "10 s, with counters",
-        run.seconds < 10 and result["explanation"]["counters"],
-    )
+    """Each is compiled afresh, profiled, and has its remedies tried."""
+    for file, flags, remedies, most in (
+        ("matmul.cu", "-D BY=4 -D TX=4 -D TY=4 --block 16x4 --grid 64x256 --n 2^24", 0, 10),
+        ("slow.cu", "--kernel attract_exactly --n 5*2^24", 3, 15),
+    ):
+        shutil.copy(EXAMPLES / file, f"explained_{file}")
+        run = cudakit(f"explain explained_{file} {flags}")
+        result = run.results()[0]
+        tried = len(result.get("tried", []))
+        yield (
+            f"explain of a {result['time_us'] / 1000:.1f} ms kernel, "
+            f"with {tried} remedies, takes {run.seconds:.1f} s",
+            f"{most} s, with counters",
+            run.seconds < most and result["explanation"]["counters"] and tried >= remedies,
+        )
 
 
 def long_sweep(cudakit: Cudakit) -> Iterator[Outcome]:

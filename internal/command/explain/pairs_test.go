@@ -52,6 +52,12 @@ func trials() []trial {
 		{"atomics", "--kernel atomic_each,atomic_last --n 2^20 --arg sum=zeros:1 --grid atomic_last=128", pair(explain.Atomics, "queue in L2")},
 		{"shared-atomics", "--kernel center<false>,center<true> --n 2^22", pair(explain.Atomics, "shared memory")},
 		{"barriers", "--kernel warps_take_turns,warps_at_once --n 2^24 --block 1024", pair(explain.Barriers, "32 barriers")},
+		{"exact-math", "--kernel attract_exactly,attract_quickly --n 2^22", checkFastMath},
+		{"power", "--kernel cubes<false>,cubes<true> --n 2^24 --block 256", pair(explain.ExactMath, "exact powf")},
+		{"integer-division", "--kernel digit_sum<false>,digit_sum<true> --n 2^24 --arg base=8 --block 256", pair(explain.IntegerDivision, "dividing")},
+		{"indexing", "--kernel clamp_all,clamp_edges --n 2^24 --block 256", pair(explain.Indexing, "loop counters")},
+		{"gather", "--kernel look_up --n 2^24 --block 256", checkGather},
+		{"stages", "--call stages --n 2^20 --arg repeats=2,20", checkStages},
 		{"tensor", "--kernel tensor_products --n 2^24 --grid n/2048", checkTensor},
 		{"function", "--call three_launches --n 2^24", checkFunction},
 	}
@@ -65,6 +71,9 @@ func pair(kind, says string) func(*testing.T, []record.Result) {
 		checkFirst(t, slow, kind, slow.Kernel)
 		if !strings.Contains(slow.Findings[0].Detail, says) {
 			t.Errorf("the evidence is %q, want %q in it", slow.Findings[0].Detail, says)
+		}
+		if kind == explain.Uncoalesced && !strings.Contains(slow.Findings[0].Remedy, "neighbouring threads") {
+			t.Errorf("the remedy is %q", slow.Findings[0].Remedy)
 		}
 		if slices.ContainsFunc(repaired.Findings, func(f record.Finding) bool { return f.Kind == kind }) {
 			t.Errorf("the repaired kernel has %+v", repaired.Findings)
@@ -127,10 +136,53 @@ func checkFunction(t *testing.T, results []record.Result) {
 	checkAmount(t, "bytes of by_rows", kernels[0].Limits[dram].Bytes, 8<<24, 0.03)
 }
 
+func checkFastMath(t *testing.T, results []record.Result) {
+	pair(explain.ExactMath, "sqrtf")(t, results)
+	r := results[0]
+	if k := r.Explanation.Kernels[0]; k.AtLimit || r.Bound != record.BoundCompute || k.Mix[0].Name != "float" {
+		t.Errorf("it is bound by %s, with %+v", r.Bound, k.Mix)
+	}
+	if len(r.Tried) != 3 || r.Tried[0].Change != "--nvcc-flag --use_fast_math" || !r.Tried[0].Offered || r.Tried[0].Error.Absolute == 0 {
+		t.Errorf("it tried %+v, and ruled out %+v", r.Tried, r.Explanation.Rejected)
+	}
+}
+
+func checkGather(t *testing.T, results []record.Result) {
+	r := results[0]
+	checkFirst(t, r, explain.Uncoalesced, "look_up")
+	if !strings.Contains(r.Findings[0].Remedy, "Sort or bucket the indexes") {
+		t.Errorf("the remedy is %q", r.Findings[0].Remedy)
+	}
+	// DRAM moves far more than the buffers hold, which must not raise the floor.
+	k := r.Explanation.Kernels[0]
+	dram := k.Limits[slices.IndexFunc(k.Limits, func(l record.Limit) bool { return l.Name == record.LimitDRAM })]
+	if *dram.Bytes < 2*float64(r.Bytes) {
+		t.Errorf("DRAM moves only %v bytes", *dram.Bytes)
+	}
+	checkAmount(t, "floor's µs", k.FloorUS, *dram.TimeUS*float64(r.Bytes) / *dram.Bytes, 0.01)
+}
+
+// checkStages has one function whose launches are all counted, and one with too many for that.
+func checkStages(t *testing.T, results []record.Result) {
+	const buffer = 4 << 20
+	for _, r := range results {
+		kernels := r.Explanation.Kernels
+		if len(kernels) != 2 || kernels[1].Name != "stage<1>" || kernels[1].Mix == nil {
+			t.Fatalf("its kernels are %+v", kernels)
+		}
+		for i, k := range kernels {
+			bytes := *k.Limits[slices.IndexFunc(k.Limits, func(l record.Limit) bool { return l.Name == record.LimitDRAM })].Bytes
+			if i == 0 && bytes < buffer || i == 1 && bytes > buffer/4 {
+				t.Errorf("%s moves %.0f bytes through DRAM", k.Name, bytes)
+			}
+		}
+	}
+}
+
 func (c trial) require(t *testing.T, results []record.Result) {
 	t.Helper()
 	for _, r := range results {
-		if r.Explanation == nil || !r.Explanation.Counters || len(r.Explanation.Unseen) > 0 {
+		if r.Explanation == nil || !r.Explanation.Counters || len(r.Explanation.Unseen) > 0 && r.Params.Text("repeats") != "20" {
 			t.Fatalf("%s was not fully counted: %s %+v", r.Kernel, r.Reason, r.Explanation)
 		}
 	}

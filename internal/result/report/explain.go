@@ -86,6 +86,9 @@ func (d *document) explanation(r record.Result) {
 			tone = good
 		}
 		d.add(findingBlock, tone, joined(": ", launchCaption(k, r), limitSentence(k, r)))
+		if d.verbose || !d.forTerminal || k.Name == longestKernel(r).Name {
+			d.instructions(k)
+		}
 	}
 	for i, f := range r.Findings {
 		d.add(captionBlock, strong, fmt.Sprintf("%d. %s", i+1, findingTitle(f, len(kernels) > 1)))
@@ -96,6 +99,7 @@ func (d *document) explanation(r record.Result) {
 		rows.add("see also", f.Experiment)
 		d.addTable(rows.table())
 	}
+	d.blocks = append(d.blocks, remedyNotes(r).blocks...)
 }
 
 func kernelCaption(k record.KernelProfile) string {
@@ -126,7 +130,7 @@ func figureIfFinite(v float64) string {
 	return ifKnown(record.Finite(v), func(v float64) string { return reading(math.Round(v)) })
 }
 
-// isRoof is true of the limits on the roofline, which no change in how the work is done would move.
+// isRoof is true of the limits on the roofline.
 func isRoof(l record.Limit) bool { return l.Name == record.LimitDRAM || l.Operations != nil }
 
 func limitTable(limits []record.Limit) (t table) {
@@ -180,10 +184,10 @@ func limitSentence(k record.KernelProfile, r record.Result) string {
 	default:
 		nearest = "Of the limits that are known, " + nearest
 	}
-	if roof := slices.IndexFunc(limits, isRoof); roof > 0 {
-		nearest += fmt.Sprintf(" Its bytes and operations alone would allow %s µs.", figure(*limits[roof].TimeUS))
+	if k.FloorUS != nil && *k.FloorUS < 0.9**first.TimeUS {
+		nearest += fmt.Sprintf(" Its floor, by its buffers and arithmetic alone, is %s µs.", figure(*k.FloorUS))
 	}
-	if len(r.Explanation.Unseen)+len(r.Findings) == 0 {
+	if len(r.Explanation.Unseen)+len(r.Findings) == 0 && !slices.ContainsFunc(r.Tried, isOffered) {
 		nearest += " No mistake that explain knows costs a tenth of the time."
 	}
 	return nearest
@@ -197,7 +201,8 @@ func explanationLines(r record.Result) (lines []string) {
 	for _, k := range r.Explanation.Kernels {
 		lines = append(lines, kernelCaption(k)+": "+limitSentence(k, r))
 	}
-	return slices.Concat(lines, mapped(r.Findings, findingLine), mapped(r.Explanation.Unseen, func(text string) string { return "unknown: " + text }))
+	return slices.Concat(lines, mapped(r.Findings, findingLine), remedyLines(r),
+		mapped(r.Explanation.Unseen, func(text string) string { return "unknown: " + text }))
 }
 
 func findingLine(f record.Finding) string {
@@ -215,6 +220,7 @@ func explainFields(rows []entry[*record.Result]) []column {
 		field("measured_operations", rows, func(r record.Result) string { return ifKnown(explanation(r).Operations, exact) }),
 		field("finding_kinds", rows, func(r record.Result) string { return findingKinds(r, " ") }),
 		field("findings", rows, func(r record.Result) string { return csvList(mapped(r.Findings, findingLine)) }),
+		field("remedies", rows, func(r record.Result) string { return csvList(remedyLines(r)) }),
 		field("unseen", rows, func(r record.Result) string { return csvList(explanation(r).Unseen) }),
 	}
 }

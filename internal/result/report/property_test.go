@@ -65,9 +65,12 @@ func awkwardRecords(t *rapid.T) []*record.Record {
 			k := record.KernelProfile{
 				Name: text(), Count: upTo(2), TimeUS: record.Finite(number()), Bound: record.Bound(text()), Limits: limits[:upTo(3)],
 				Figures: record.Metrics{"local_bytes": number(), "blocks": number()},
-				Lines:   []record.SourceLine{{File: file, Line: 1, Source: text(), Percent: float64(upTo(200)), Stall: text()}},
+				Lines:   []record.SourceLine{{File: file, Line: 1, Source: text(), Percent: float64(upTo(200)), Stall: text(), InstructionsPercent: float64(upTo(200))}},
+				Mix:     []record.InstructionClass{{Name: text(), Percent: float64(upTo(200))}},
 			}
 			result.Explanation = &record.Explanation{Bytes: record.Finite(number()), Kernels: []record.KernelProfile{k, k}[:upTo(2)], Unseen: []string{text()}}
+			result.Explanation.Rejected = []record.Rejected{{Change: text(), Reason: text()}}
+			result.Tried = []record.Remedy{{Change: text(), Speedup: float64(upTo(3)), Offered: upTo(1) == 1, Error: &record.WorstError{Absolute: float64(upTo(3))}}}
 			result.Findings = []record.Finding{{
 				Kind: text(), Kernel: k.Name, Detail: text(), Remedy: text(), File: file, Line: 1, Source: text(), Experiment: text(), CostPercent: record.Finite(number()),
 			}}

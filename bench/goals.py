@@ -14,6 +14,7 @@ from collections.abc import Iterator
 from goal_parts.edit_loop import edit_loop, extension
 from goal_parts.gates import gate, small_suite, suites
 from goal_parts.harness import CommandError, Cudakit, Outcome, Run
+from goal_parts.tracing import tracing
 from goal_parts.true_times import functions, left_behind, pytorch_baseline, unseen_work
 from goal_parts.user_code import explaining, long_sweep, tuning
 
@@ -88,7 +89,7 @@ def commands(cudakit: Cudakit) -> Iterator[Outcome]:
 PARTS = (
     *(timer, sweeps, gate, suites, small_suite, ceilings, commands),
     *(functions, unseen_work, left_behind, pytorch_baseline),
-    *(edit_loop, extension, tuning, explaining, long_sweep),
+    *(edit_loop, extension, tuning, explaining, long_sweep, tracing),
 )
 
 

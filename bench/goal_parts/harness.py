@@ -38,15 +38,7 @@ class Cudakit:
         self.path = str(Path(path).resolve())
 
     def __call__(self, arguments: str, allowed: tuple[int, ...] = (0,)) -> Run:
-        command = [
-            self.path,
-            *shlex.split(arguments),
-            "--backend",
-            "cuda",
-            "--format",
-            "json",
-            "-q",
-        ]
+        command = [self.path, "--backend=cuda", "--format=json", "-q", *shlex.split(arguments)]
         start = time.perf_counter()
         with (
             tempfile.TemporaryFile("w+") as errors,

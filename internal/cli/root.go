@@ -44,7 +44,7 @@ the machine, 4 regression or missed threshold, 5 timed out, 6 inconclusive, 70 i
 
 	root.AddCommand(
 		a.runCommand(), a.checkCommand(), a.benchCommand(), a.tuneCommand(), a.explainCommand(), a.testCommand(),
-		a.captureCommand(), a.compareCommand(), a.reportCommand(), a.smokeCommand(),
+		a.traceCommand(), a.captureCommand(), a.compareCommand(), a.reportCommand(), a.smokeCommand(),
 		a.infoCommand(), a.inspectCommand(), a.listCommand(), a.versionCommand(),
 	)
 	for _, cmd := range append([]*cobra.Command{root}, root.Commands()...) {

@@ -30,6 +30,12 @@ func writeBenchstat(w io.Writer, records []*record.Record, unreadable []record.U
 		for _, c := range r.Checks {
 			comment(string(c.Status), joined(": ", checkLabel(r, c), joined("; ", c.Detail, c.Remedy)))
 		}
+		comment("", idleLines(r)...)
+		for _, line := range traceBenchmarks(r) {
+			if err := lines.Write(line); err != nil {
+				return err
+			}
+		}
 		for _, result := range resultsOf(r) {
 			for _, line := range benchmarkLines(r, result, nameOf(r, result)) {
 				if err := lines.Write(line); err != nil {

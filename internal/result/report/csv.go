@@ -111,9 +111,14 @@ func writeRecordsCSV(w io.Writer, records []*record.Record, unreadable []record.
 	}))
 	hasChecks := func(r *record.Record) bool { return len(r.Checks) > 0 }
 	hasResults := func(r *record.Record) bool { return len(r.Results) > 0 && !hasChecks(r) }
+	traces := slices.ContainsFunc(records, func(r *record.Record) bool { return r.Trace != nil })
 	switch checks, results := slices.ContainsFunc(records, hasChecks), slices.ContainsFunc(records, hasResults); {
 	case checks && results:
 		return failure.Input.Errorf("one CSV file cannot hold both checks and results; report the smoke records apart from the others")
+	case traces && (checks || results):
+		return failure.Input.Errorf("one CSV file cannot hold both traces and results; report the traces apart from the others")
+	case traces:
+		return writeCSV(w, traceCSV(records))
 	case checks:
 		return writeCSV(w, checksCSV(records))
 	case results:

@@ -42,6 +42,10 @@ func (d *document) fleet(records []*record.Record, files []string, unreadable []
 	d.note("unreadable", bad, mapped(unreadable, record.Unreadable.String)...)
 	d.problems(runners, noun)
 	d.sideBySide(cases)
+	for _, r := range filtered(runners, func(r *runner) bool { return r.Trace != nil }) {
+		d.add(headingBlock, plain, r.name)
+		d.traceTable(r.Record)
+	}
 
 	summary := func(what string, has func(*runner) bool) string {
 		names := mapped(filtered(runners, has), func(r *runner) string { return r.name })

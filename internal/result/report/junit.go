@@ -107,6 +107,9 @@ func writeJUnit(w io.Writer, records []*record.Record, unreadable []record.Unrea
 		for _, row := range suiteRows(r) {
 			add(row.junitCase(), deviceName(r, row.Device))
 		}
+		if r.Trace != nil {
+			add(traceCase(r), "")
+		}
 		if r.Unfinished {
 			add(junitCase{Name: "finished", Error: message("the run did not finish")}, "")
 		}

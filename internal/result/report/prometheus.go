@@ -89,6 +89,7 @@ func (g *gauges) addRecord(r *record.Record) {
 	for _, c := range r.Checks {
 		g.addCheck(runner+label("device", ifKnown(c.Device, verbatim)), c)
 	}
+	g.addTrace(runner, r)
 	warnings := slices.Clone(recordWarnings(r))
 	for _, result := range resultsOf(r) {
 		g.addResult(runner+label("device", verbatim(result.Device)), result)

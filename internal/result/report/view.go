@@ -35,6 +35,8 @@ func viewOf(records []*record.Record, o Options) *document {
 	switch command := commandOf(r); {
 	case r.Suite != nil:
 		d.suite(r, o.Format)
+	case r.Trace != nil:
+		d.trace(r)
 	case r.Tuning != nil:
 		d.tuning(r)
 	case len(r.Checks) > 0:

@@ -3,6 +3,7 @@
 package inject
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -110,18 +111,10 @@ func (p Program) Run(ctx context.Context, library string, env ...string) (Exit, 
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
 
-	keepIgnoring()
-	if err := cmd.Start(); err != nil {
-		if ctx.Err() != nil {
-			return Exit{}, ctx.Err()
-		}
-		return Exit{}, failure.Input.Errorf("cannot start the program: %w; give a binary for this machine, or a script whose #! line works", err)
-	}
-	stopForwarding := forwardSignals(cmd.Process.Pid)
-	err = cmd.Wait()
-	exit := Exit{Interrupted: stopForwarding()}
+	interrupted, err := runForwarding(cmd)
+	exit := Exit{Interrupted: interrupted}
 	if cmd.ProcessState == nil {
-		return exit, err
+		return exit, cmp.Or(ctx.Err(), failure.Input.Errorf("cannot start the program: %w; give a binary for this machine, or a script whose #! line works", err))
 	}
 	status := cmd.ProcessState.Sys().(syscall.WaitStatus)
 	exit.Code = status.ExitStatus()

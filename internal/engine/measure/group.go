@@ -175,7 +175,7 @@ func (m *member) setOutcome(o verify.Outcome) {
 func (g *groupRun) verifyAgain(ctx context.Context) {
 	timed := g.pending()
 	for _, m := range timed {
-		if g.halted == nil {
+		if g.halted == nil && !m.isBaseline() {
 			g.workspace.Watcher.Begin(m.Case, workload.Activity{Kind: workload.Preparing})
 			g.failOn(m, g.isolated(m, func() error {
 				outcome, err := g.verifierOf(m).Recheck(ctx, m.outcome)

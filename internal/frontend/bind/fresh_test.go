@@ -7,6 +7,8 @@ import (
 
 	"cudakit/internal/base/dtype"
 	"cudakit/internal/engine/measure"
+	"cudakit/internal/engine/workload"
+	"cudakit/internal/result/record"
 	"cudakit/internal/testkit/fakegpu"
 )
 
@@ -101,5 +103,29 @@ func TestAKernelIsNotTimedOnInputsThatAnotherHasOverwritten(t *testing.T) {
 		if rounds := results[1].RoundsUS; slices.Min(rounds) != full {
 			t.Errorf("with hot = %v its rounds read %v µs, want %v", hot, rounds, full)
 		}
+	}
+}
+
+func TestTheReferenceIsTimedAgainAfterAKernelFails(t *testing.T) {
+	groups, err := plan(t, "n:256", declare("right", "float"), declare("tires", "float"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	baseline := *groups[0][0]
+	baseline.Role = record.RoleReference
+	checked := false
+	tires := floats(func(x, y []float64) []float64 {
+		if checked {
+			return y
+		}
+		return x
+	})
+	engine := measure.Engine{Options: measure.DefaultOptions()}
+	engine.Options.Rounds, engine.Options.Hot = 6, true
+	engine.OnPass = func(c *workload.Case, _ record.Result) { checked = c.Kernel == "tires" }
+	target := &measure.Target{Device: open(t, fakegpu.Kernels{"right": floats(copied), "tires": tires})}
+	results, _ := engine.Run(t.Context(), measure.Group{Target: target, Cases: groups[0], Baseline: &baseline})
+	if len(results) != 3 || results[1].Status != record.Failed || results[2].TimeUS == nil || results[2].Verified != record.VerifiedNone {
+		t.Errorf("got %+v, with the warnings %v", results, engine.Warnings)
 	}
 }

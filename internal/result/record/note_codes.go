@@ -89,6 +89,7 @@ var routineCodes = []Code{
 	CodeComparedWith,
 	CodeAlsoComparedOn,
 	CodeInputsDropped,
+	CodeComparedInF64,
 	CodeRecurringWork,
 	CodeVariablesReset,
 	CodePeakUnknown,

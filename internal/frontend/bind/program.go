@@ -64,6 +64,8 @@ type Entry struct {
 	// Attach takes the place of Load for a function that takes tensors. It is the case's own Load, and finds
 	// the encoded arguments in its Steps.
 	Attach func(context.Context, *workload.Workspace, *workload.Case) error
+	// Origin is for one frontend to tell another of the entry.
+	Origin any
 	// LoadDelayed, if not nil, does the same for its delayed build, which may be nil. It announces any of the
 	// user's code that this runs with the activity.
 	LoadDelayed func(*workload.Workspace, workload.Activity) (*Delayed, error)

@@ -27,6 +27,17 @@ var (
 	Bool    = &abi.Type{Kind: abi.Scalar, Name: "bool", Size: 1, Scalar: dtype.Bool}
 )
 
+// TensorOf is Tensor for a function that seems to need one type, which it then gets by default.
+func TensorOf(t dtype.Type) *abi.Type {
+	return &abi.Type{Kind: abi.Pointer, Name: Tensor.Name, Size: Tensor.Size, Elem: &abi.Type{Kind: abi.Untyped, Name: t.String()}}
+}
+
+// usualType returns that of TensorOf.
+func (s slot) usualType() (t dtype.Type, known bool) {
+	t, err := dtype.Parse(s.t.Elem.Name)
+	return t, s.t.Elem.Kind == abi.Untyped && err == nil
+}
+
 func (c *candidate) takesTensors() bool { return c.Attach != nil }
 
 // ArgNames returns the names that --arg gives an entry, in order, without those that only serve expressions.
@@ -107,10 +118,13 @@ func (s slot) isTypeless() bool {
 	return s.class() == pointer && (s.t.Elem.Kind == abi.Untyped || strings.TrimPrefix(s.t.Elem.Name, "const ") == "void")
 }
 
-// chosenType returns a buffer's --dtype. One for all buffers does not apply to what --inputs made.
+// chosenType returns a buffer's --dtype. One for all buffers does not apply to what --inputs made, nor to
+// what is known to hold indexes.
 func (b *binding) chosenType(a *array) (t dtype.Type, chosen bool) {
+	usual, known := a.slot.usualType()
+	takesAny := a.supplied == nil && (!known || usual.IsFloat())
 	for _, given := range b.problem.dtypes {
-		if a.slot.isAmong([]string{given.name}) || given.name == "" && !chosen && a.supplied == nil {
+		if a.slot.isAmong([]string{given.name}) || given.name == "" && !chosen && takesAny {
 			t, _ = dtype.Parse(given.text) // readTypes has read it
 			chosen = true
 		}
@@ -125,12 +139,15 @@ func (b *binding) chooseType(a *array) error {
 	}
 	t, chosen := b.chosenType(a)
 	isTensor := a.slot.t.Elem.Kind == abi.Untyped
+	usual, known := a.slot.usualType()
 	switch peer := b.peerOf(a); {
 	case chosen:
 	case a.supplied != nil && (isTensor || a.untyped):
 		t = a.supplied.Type
 	case isTensor && peer != nil && !peer.untyped:
 		t = peer.Type
+	case known:
+		t = usual
 	case isTensor:
 		t = dtype.F32
 	default:

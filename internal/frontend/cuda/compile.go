@@ -31,6 +31,9 @@ type Unit struct {
 	kernels, calls   []string
 	setup, reference string
 	defines          []string // with those that only stand in a template's arguments
+	// takesTensors is for each of the calls. Those that do are in extension, and not in Library.
+	takesTensors []bool
+	extension    *nvcc.Extension
 	// beside are the kernels and calls of a file that is compiled for its reference alone.
 	beside []string
 	// notes are for each of its cases.
@@ -208,7 +211,10 @@ func (b builder) build(u *Unit) error {
 }
 
 func (b builder) compileUnit(u *Unit) (err error) {
-	request := u.Request
+	request, err := b.compileExtension(u)
+	if err != nil || !u.hasOthers() {
+		return err
+	}
 	if unnamed := len(u.kernels)+len(u.calls) == 0 && !u.isOnlyReference(); unnamed || !u.needsLibrary() {
 		u.Module, err = b.module(request)
 		if err != nil || !u.needsLibrary() || len(u.Kernels) != 1 {

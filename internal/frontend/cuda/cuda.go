@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 
@@ -125,14 +126,22 @@ func (f *Frontend) Programs(ctx context.Context, r frontend.Request) (present *b
 	if present, err = f.program(built.sweep, built.units); err != nil {
 		return nil, nil, err
 	}
-	return present, f.oldProgram(r.Old, built), checkArch(built.units, f.host.Device, r.Source.Arch)
+	if f.host.Device.GPU {
+		err = checkArch(built.units, f.host.Device, r.Source.Arch)
+	}
+	return present, f.oldProgram(r.Old, built), err
 }
 
 func (f *Frontend) builderForDevice(r frontend.Request) (builder, error) {
-	if !f.host.Device.GPU {
+	if f.host.Device.GPU {
+		return f.newBuilder(r, f.host.Device.Architecture())
+	}
+	// An extension in plain C++ can take tensors on the CPU.
+	if slices.ContainsFunc(slices.Concat(r.Source.Files, r.Source.With), nvcc.IsCUDA) || !MayTakeTensors(*r.Source, filepath.Clean) {
 		return builder{}, needsGPU(r.Source.Files[0], r.Backend)
 	}
-	return f.newBuilder(r, f.host.Device.Architecture())
+	const anyArch = "sm_80"
+	return f.newBuilder(r, anyArch)
 }
 
 func needsGPU(file, backend string) error {

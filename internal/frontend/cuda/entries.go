@@ -53,9 +53,7 @@ func (f *Frontend) entriesOf(u Unit, units []Unit) (kernels, calls []*bind.Entry
 	for _, k := range u.Kernels {
 		kernels = append(kernels, f.kernelEntry(u, k))
 	}
-	for i := range u.calls {
-		calls = append(calls, f.functionEntry(u, i))
-	}
+	calls = f.callEntries(u)
 	if u.setup != "" && u.Library != nil {
 		setup := f.functionEntry(u, len(u.calls))
 		for _, e := range slices.Concat(kernels, calls) {
@@ -128,6 +126,12 @@ func (f *Frontend) functionEntry(u Unit, index int) *bind.Entry {
 	if slices.ContainsFunc(u.Library.Functions, isOverload) {
 		e.Name = e.Signature
 	}
+	u.describeKernelsOf(e)
+	return e
+}
+
+// describeKernelsOf tells a function's entry of the kernels that it might launch.
+func (u Unit) describeKernelsOf(e *bind.Entry) {
 	e.Unit = peaks.UnitOfCode(nil)
 	e.Built.Units = map[string]peaks.Unit{}
 	for _, k := range u.AllKernels {
@@ -136,7 +140,6 @@ func (f *Frontend) functionEntry(u Unit, index int) *bind.Entry {
 		e.StartsWork = e.StartsWork || k.Effects.StartsWork
 	}
 	e.OnlyReads = onlyRead(u.AllKernels...)
-	return e
 }
 
 // failedEntries names the cases of a unit that did not compile as they would have been named.

@@ -106,20 +106,24 @@ func (f *Frontend) oldProgram(v *frontend.Version, built *versions) *bind.Old {
 
 // inSnapshot gives a request the commit's files in place of the working tree's.
 func inSnapshot(r nvcc.Request, v *frontend.Version) nvcc.Request {
+	r.Env = v.Env
+	return movePaths(r, v.Path)
+}
+
+func movePaths(r nvcc.Request, move func(string) string) nvcc.Request {
 	each := func(paths []string) (moved []string) {
 		for _, path := range paths {
-			moved = append(moved, v.Path(path))
+			moved = append(moved, move(path))
 		}
 		return moved
 	}
-	r.Path = v.Path(r.Path)
+	r.Path = move(r.Path)
 	r.Includes, r.With = each(r.Includes), each(r.With)
-	r.Flags = nvcc.MoveFlagPaths(r.Flags, v.Path)
-	r.Env = v.Env
+	r.Flags = nvcc.MoveFlagPaths(r.Flags, move)
 	r.Link = slices.Clone(r.Link)
 	for i, library := range r.Link {
-		if info, err := os.Stat(v.Path(library)); err == nil && !info.IsDir() && strings.ContainsAny(library, "./") { // and not a name, such as cublas
-			r.Link[i] = v.Path(library)
+		if info, err := os.Stat(move(library)); err == nil && !info.IsDir() && strings.ContainsAny(library, "./") { // and not a name, such as cublas
+			r.Link[i] = move(library)
 		}
 	}
 	return r

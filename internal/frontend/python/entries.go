@@ -117,7 +117,9 @@ func (p *planner) addEntries(program *bind.Program, s *bind.Sweep, functions []*
 			e.Unit, e.Attach = peaks.UnitOfCode(nil), c.attach
 			e.Built.Compiles, e.Built.KeepsData = true, c.HasWeights
 		}
-		program.Entries = append(program.Entries, c.entry)
+		if !takesTensors(c.entry) { // and so is there already
+			program.Entries = append(program.Entries, c.entry)
+		}
 	}
 	slices.SortStableFunc(program.Entries, func(a, b *bind.Entry) int { return slices.Index(s.Files, a.File) - slices.Index(s.Files, b.File) })
 	program.Sweep = s
@@ -150,7 +152,7 @@ func (c *callee) params(s *bind.Sweep) (params []abi.Param) {
 	}
 	for _, param := range left {
 		t, given := s.TypeFor(c.entry, param.Name)
-		declared := map[string]*abi.Type{"array": bind.Tensor, "int": bind.Integer, "float": bind.Float, "bool": bind.Bool}[param.Kind]
+		declared := map[string]*abi.Type{"array": c.tensorType(param.Name), "int": bind.Integer, "float": bind.Float, "bool": bind.Bool}[param.Kind]
 		if t != nil && param.Kind != "str" && (given || !param.Optional) {
 			params = append(params, abi.Param{Name: param.Name, Type: cmp.Or(declared, t)})
 		}

@@ -75,7 +75,7 @@ func (p *planner) itemNames(in *pyhost.Inputs, functions []*callee, compiled []*
 	if p.problem != nil {
 		lists = append(lists, positionalNames(p.problem))
 	}
-	if i := slices.IndexFunc(compiled, func(e *bind.Entry) bool { return e.Err == nil }); i >= 0 {
+	if i := slices.IndexFunc(compiled, func(e *bind.Entry) bool { return e.Err == nil && !takesTensors(e) }); i >= 0 {
 		has := func(name string) bool {
 			return slices.ContainsFunc(compiled[i].Params, func(param abi.Param) bool { return param.Name == name })
 		}

@@ -1,5 +1,6 @@
 // Package python is the frontend of every request that has Python in it: as a function to check, as the
-// reference, or as the maker of the inputs. Package cuda builds the request's other files.
+// reference, or as the maker of the inputs. Package cuda builds the request's other files, and extension.go
+// takes over those of their functions that take tensors.
 //
 //  1. request.go says which function is wanted of which file, and interpreter.go has Python find each.
 //  2. entries.go and inputs.go describe them to package bind, which makes the cases.
@@ -14,6 +15,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 
 	"golang.org/x/sync/errgroup"
@@ -55,8 +57,11 @@ func Wants(r frontend.Request) bool {
 		return false
 	}
 	_, _, hasReference := frontend.PythonReference(r.Source.Reference)
-	return hasReference || r.Source.Inputs != "" || slices.ContainsFunc(r.Source.Files, frontend.IsPython) ||
-		r.Old != nil && slices.ContainsFunc(r.Old.Files, frontend.IsPython)
+	return hasReference || r.Source.Inputs != "" || mayRunInPython(*r.Source, filepath.Clean) || r.Old != nil && mayRunInPython(r.Old.Source, r.Old.Path)
+}
+
+func mayRunInPython(s frontend.Source, path func(string) string) bool {
+	return slices.ContainsFunc(s.Files, frontend.IsPython) || cuda.MayTakeTensors(s, path)
 }
 
 // Close implements frontend.Frontend.
@@ -129,12 +134,17 @@ type planner struct {
 func (f *Frontend) prepare(ctx context.Context, r *request) (p *planner, err error) {
 	p = &planner{request: r, host: f.host, firstResults: map[string]expectation{}}
 	if r.hasCUDA() {
+		if r.compiled, err = f.cuda.ContentsOf(r.forCUDA); err != nil {
+			return nil, err
+		}
+	}
+	if r.compiled.Others {
 		if err := f.cuda.Prepare(ctx, r.forCUDA); err != nil {
 			return nil, err
 		}
 	}
 	f.host.StartContext()
-	if len(r.files) > 0 || r.inputs.file != "" || r.needsReference() {
+	if len(r.files) > 0 || r.compiled.Tensors || r.inputs.file != "" || r.needsReference() {
 		if f.present, err = f.present.startFor(ctx, f.host, r.Source, nil); err != nil {
 			return nil, err
 		}
@@ -142,16 +152,21 @@ func (f *Frontend) prepare(ctx context.Context, r *request) (p *planner, err err
 			return nil, err
 		}
 	}
-	if r.hasCUDA() && cuda.NeedsTracer(r.forCUDA) {
+	if r.compiled.Tensors {
+		if err := f.present.importTorch(); err != nil {
+			return nil, err
+		}
+	}
+	if r.compiled.Others && cuda.NeedsTracer(r.forCUDA) {
 		p.timer = launch.Activity
 	}
 
 	// A comparison is timed in one way throughout, so kernels are traced beside a Python function.
-	hasFunctions := len(r.files) > 0 || r.Old != nil && slices.ContainsFunc(r.Old.Files, frontend.IsPython)
+	hasFunctions := len(r.files) > 0 || r.compiled.Tensors || r.Old != nil && slices.ContainsFunc(r.Old.Files, frontend.IsPython)
 	if !r.Timed || !hasFunctions && !p.timesReference() {
 		return p, nil
 	}
-	if r.hasCUDA() {
+	if r.compiled.Others {
 		err = f.host.Timer.Start(ctx, cuda.GPUOf(f.host.Target))
 	}
 	if err != nil && !hasFunctions {
@@ -173,6 +188,11 @@ func (f *Frontend) Plan(ctx context.Context, given frontend.Request) ([]frontend
 	if err != nil {
 		return nil, err
 	}
+	if r.hasCUDA() { // before a long compile, as it may refuse the flags
+		if _, err := f.cuda.ContentsOf(r.forCUDA); err != nil {
+			return nil, err
+		}
+	}
 	present, old := &bind.Program{}, (*bind.Old)(nil)
 	var building errgroup.Group
 	if r.hasCUDA() {
@@ -190,6 +210,11 @@ func (f *Frontend) Plan(ctx context.Context, given frontend.Request) ([]frontend
 	if err := cmp.Or(building.Wait(), err); err != nil {
 		return nil, err
 	}
+	extensions, err := p.findExtensions(f.present, present)
+	if err != nil {
+		return nil, err
+	}
+	functions = append(functions, extensions...)
 
 	if err := p.startSupplier(functions, present.Entries); err != nil {
 		return nil, err
@@ -226,16 +251,19 @@ func (f *Frontend) oldProgram(ctx context.Context, p *planner, compiled *bind.Ol
 	source.Ignore, source.Unordered = p.Source.Ignore, p.Source.Unordered
 	source.Calls = scopeCalls(source, p.Old.Path)
 	var sweep *bind.Sweep
-	var functions []*callee
+	var functions, extensions []*callee
 	sweep, old.Err = bind.NewSweep(source)
-	if old.Err == nil && slices.ContainsFunc(source.Files, frontend.IsPython) {
+	if old.Err == nil && (slices.ContainsFunc(source.Files, frontend.IsPython) || slices.ContainsFunc(old.Program.Entries, takesTensors)) {
 		f.old, old.Err = f.old.startFor(ctx, f.host, &source, p.Old)
 	}
 	if old.Err == nil {
 		functions, old.Err = p.findCandidates(f.old, sweep, p.Old)
 	}
 	if old.Err == nil {
-		p.addEntries(old.Program, sweep, functions)
+		extensions, old.Err = p.findExtensions(f.old, old.Program)
+	}
+	if old.Err == nil {
+		p.addEntries(old.Program, sweep, append(functions, extensions...))
 	}
 	if old.Err == nil && len(old.Program.Entries) == 0 {
 		old.Err = errors.New("it is all CUDA, and the present version all Python; compare the two with `cudakit bench`")

@@ -13,6 +13,7 @@ import (
 	"cudakit/internal/base/failure"
 	"cudakit/internal/frontend"
 	"cudakit/internal/frontend/bind"
+	"cudakit/internal/frontend/cuda"
 )
 
 // wanted is a function as the user named it. With no name, it is the file's usual one.
@@ -28,6 +29,8 @@ type request struct {
 	referenceName, inputs wanted
 	// forCUDA has the other files.
 	forCUDA frontend.Request
+	// compiled is what they hold, once that has been asked.
+	compiled cuda.Contents
 }
 
 func (r *request) hasCUDA() bool { return len(r.forCUDA.Source.Files) > 0 }

@@ -17,23 +17,18 @@ import (
 	"cudakit/internal/base/failure"
 )
 
-// ExtensionModule is the name under which Python must import an Extension, whichever it is.
-const ExtensionModule = "cudakit_module"
-
-// Extension is a file built as PyTorch would build it, with a Python module of the functions that were asked for.
+// Extension is a file built as PyTorch would build it, with a Python module of the functions that were asked
+// for. That is always named cudakit_module.
 type Extension struct {
 	// Module describes the file's device code. Its kernels' parameters have no names.
 	*Module
 	Path      string           // in the cache, where it stays for at least an hour
 	Functions []TensorFunction // those of Request.Functions, in that order
-	// UsesCUDA is false if all of its sources are plain C++, so that it can run without a GPU.
-	UsesCUDA bool
 }
 
 // TensorFunction is a function of an Extension.
 type TensorFunction struct {
-	Name      string // qualified, without parameters
-	Attribute string // its name in the module
+	Name string // in C++ and in the module: "ns::run<float>"
 	// Params may be passed by position or by name.
 	Params []TensorParam
 }
@@ -47,8 +42,6 @@ type TensorParam struct {
 	// it, and is set only if HasElement is.
 	Element    dtype.Type
 	HasElement bool
-	// Optional says that it takes None. Const does not keep a function from writing a tensor's elements.
-	Optional, Const bool
 	// Default is its default value in C++, or "". The module supplies that for an argument that is left out.
 	Default string
 }
@@ -100,8 +93,7 @@ func (c *Compiler) CompileExtension(ctx context.Context, r Request) (*Extension,
 	if err != nil {
 		return nil, err
 	}
-	usesCUDA := slices.Contains(built.Recipe.Languages, languageCUDA)
-	return &Extension{Module: module, Path: built.libraryPath, Functions: built.TensorFunctions, UsesCUDA: usesCUDA}, nil
+	return &Extension{Module: module, Path: built.libraryPath, Functions: built.TensorFunctions}, nil
 }
 
 // bind completes a name, and gathers its parameters from its prototypes and its definition.
@@ -172,7 +164,7 @@ func bindingsText(bindings []binding) string {
 		scope := name.Base[:max(0, strings.LastIndex(name.Base, "::"))]
 		inner := strings.TrimPrefix(fmt.Sprint(scope, "::cudakit_instance_", i), "::")
 		fmt.Fprintf(&text, "#line 1 \"%s%s\"\nnamespace %s { static const auto %s = %s;\n", functionLabel, name, inner, pointer, address)
-		fmt.Fprintf(&definitions, "ck_define<%d>(ck_module, %q, ::%s::%s", i, attributeOf(i), inner, pointer)
+		fmt.Fprintf(&definitions, "ck_define<%d>(ck_module, %q, ::%s::%s", i, name, inner, pointer)
 		for p, value := range bound.Defaults {
 			fmt.Fprintf(&definitions, ", pybind11::arg(%q)", bound.Names[p])
 			if value != "" {
@@ -187,8 +179,6 @@ func bindingsText(bindings []binding) string {
 	return text.String()
 }
 
-func attributeOf(function int) string { return fmt.Sprint("function_", function) }
-
 func (b *builder) finishExtension(ctx context.Context, built *result) error {
 	if err := b.link(ctx, built); err != nil {
 		return err
@@ -201,7 +191,7 @@ func (b *builder) finishExtension(ctx context.Context, built *result) error {
 		if len(types[i]) != len(bound.Names) {
 			return b.unreadable(errors.New("a function's symbol does not list its parameters"))
 		}
-		f := TensorFunction{Name: bound.Function.Base + bound.Function.Args, Attribute: attributeOf(i)}
+		f := TensorFunction{Name: bound.Function.String()}
 		for p, spelled := range types[i] {
 			param := newTensorParam(spelled, bound.Elements[p])
 			param.Name, param.Default = bound.Names[p], bound.Defaults[p]
@@ -241,11 +231,9 @@ var fixedWidth = strings.NewReplacer("uint8_t", "unsigned char", "int8_t", "sign
 
 func newTensorParam(spelled, element string) TensorParam {
 	p := TensorParam{Type: spelled}
-	value := strings.TrimRight(spelled, "&")
-	value, p.Const = strings.CutSuffix(value, " const")
+	value := strings.TrimSuffix(strings.TrimRight(spelled, "&"), " const")
 	if inner, found := strings.CutPrefix(value, "std::optional<"); found {
-		value = strings.TrimSpace(strings.TrimSuffix(inner, ">"))
-		value, p.Optional = strings.TrimSuffix(value, " const"), true
+		value = strings.TrimSuffix(strings.TrimSpace(strings.TrimSuffix(inner, ">")), " const")
 	}
 	known := namedType(value)
 	switch {

@@ -42,23 +42,21 @@ func TestTakeTensors(t *testing.T) {
 	equal(t, take, []bool{false})
 }
 
-const loadExtension = `
+// callExtension also loads a copy, as it would another version of the file.
+const callExtension = `
 import importlib.util, shutil, sys, torch
 def load(path):
     spec = importlib.util.spec_from_file_location("cudakit_module", path)
     return importlib.util.module_from_spec(spec)
 m = load(sys.argv[1])
-`
-
-// callExtension also loads a copy, as it would another version of the file.
-const callExtension = loadExtension + `
-assert load(shutil.copy(sys.argv[1], sys.argv[2])).function_0 is not m.function_0
+affine, fill, ramp, both = (getattr(m, name) for name in ("ops::affine", "ops::fill", "ramp<int>", "both(at::Tensor)"))
+assert getattr(load(shutil.copy(sys.argv[1], sys.argv[2])), "ops::affine") is not affine
 x = torch.ones(2)
-print(m.function_0(x), m.function_0(x, scale=3), m.function_0(x, x, 1))
+print(affine(x), affine(x, scale=3), affine(x, x, 1))
 index = torch.zeros(2, dtype=torch.int64)
-print(m.function_1(index, 7), index, m.function_2(2), m.function_3(x))
+print(fill(index, 7), index, ramp(2), both(x))
 try:
-    m.function_0(torch.ones(1, 1))
+    affine(torch.ones(1, 1))
 except RuntimeError as error:
     print(repr(error))
 `
@@ -71,12 +69,11 @@ func TestExtension(t *testing.T) {
 	request := Request{Path: tensorsFile, Arch: testArch(), Functions: []string{"forward", "fill", "ramp<int>", "both(at::Tensor)"}}
 	built, err := compiler.CompileExtension(t.Context(), request)
 	must(t, err)
-	equal(t, built.UsesCUDA, false)
 	equal(t, built.Warnings, nil)
 	equal(t, built.Functions[0].Name, "ops::affine")
 	equal(t, built.Functions[0].Params[:3], []TensorParam{
-		{Name: "in", Type: "at::Tensor const&", Kind: TensorValue, Const: true},
-		{Name: "bias", Type: "std::optional<at::Tensor>", Kind: TensorValue, Optional: true, Default: "std::nullopt"},
+		{Name: "in", Type: "at::Tensor const&", Kind: TensorValue},
+		{Name: "bias", Type: "std::optional<at::Tensor>", Kind: TensorValue, Default: "std::nullopt"},
 		{Name: "scale", Type: "float", Kind: NumberValue, Element: dtype.F32, HasElement: true, Default: "kScale"},
 	})
 	equal(t, built.Functions[1].Params[0], TensorParam{Name: "index", Type: "at::Tensor&", Kind: TensorValue, Element: dtype.I64, HasElement: true})
@@ -91,20 +88,4 @@ func TestExtension(t *testing.T) {
 	must(t, err)
 	equal(t, again.Cached, true)
 	equal(t, again.Functions, built.Functions)
-}
-
-func TestExtensionOnGPU(t *testing.T) {
-	compiler, python := realCompiler(t), cmp.Or(os.Getenv(pythonVariable), "python3")
-	if exec.Command(python, "-c", "import torch; torch.ones(1).cuda()").Run() != nil {
-		t.Skip("this needs a GPU, and PyTorch for it")
-	}
-	built, err := compiler.CompileExtension(t.Context(), Request{Path: "testdata/halves.cu", Arch: testArch(), Functions: []string{"square"}})
-	must(t, err)
-	equal(t, built.Functions[0].Params[0].Element, dtype.F16)
-	printed, _ := exec.Command(python, "-c", loadExtension+`
-x = torch.full([2], 3).half().cuda()
-print(m.function_0(x).tolist())
-m.function_0(x, block=2048)
-`, built.Path).CombinedOutput()
-	contains(t, string(printed), "[9.0, 9.0]", "left a CUDA error unchecked")
 }

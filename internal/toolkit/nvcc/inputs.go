@@ -82,9 +82,13 @@ func changeTime(path string) time.Time {
 	return time.Unix(0, max(file.Ctim.Nano(), link.Ctim.Nano()))
 }
 
-// isInstalled reports whether a header or a library came with the system or the toolkit.
+// isInstalled reports whether a header or a library came with the system, the toolkit or PyTorch.
 func (b *builder) isInstalled(path string) bool {
 	root := toolkitRoot(b.nvcc)
 	folders := []string{"/usr", "/lib", "/lib64", root + "/targets", root + "/include", root + "/lib", root + "/lib64"}
+	if b.torch.Package != "" {
+		library, _ := filepath.EvalSymlinks(b.torch.Package + "/lib/libc10.so")
+		folders = slices.Concat(folders, b.Options.SystemIncludes, []string{b.torch.Package, filepath.Dir(library)})
+	}
 	return slices.ContainsFunc(folders, func(folder string) bool { return strings.HasPrefix(filepath.Clean(path), folder+"/") })
 }

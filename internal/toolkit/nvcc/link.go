@@ -33,8 +33,7 @@ func (b *builder) cubinLinkArguments() []string {
 
 // exports hides every other symbol. So libraries cannot clash, and the linker drops main and all else
 // that the requested functions do not use, with whatever undefined symbols that has.
-const exports = "{ global: cudakit_run; cudakit_held_thunk; cudakit_kernel; cudakit_variable; cudakit_instance_*; " +
-	"PyInit_" + ExtensionModule + "; local: *; };\n"
+const exports = "{ global: cudakit_run; cudakit_held_thunk; cudakit_kernel; cudakit_variable; cudakit_instance_*; PyInit_cudakit_module; local: *; };\n"
 
 const libraryName = "library.so"
 

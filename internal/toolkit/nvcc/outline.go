@@ -51,6 +51,14 @@ func (j *job) torchHeaders() (headers []string) {
 	return slices.DeleteFunc(headers, func(header string) bool { return !filepath.IsLocal(header) })
 }
 
+// UsesPyTorch reports whether r.Path, or a header of its own, includes one of PyTorch's. It starts no program.
+func UsesPyTorch(r Request) bool {
+	o := options{Includes: slices.Clone(r.Includes)}
+	_ = o.addFlags(r.Flags) // the compile reports a bad one
+	j := job{Source: r.Path, Options: o}
+	return slices.ContainsFunc(j.torchHeaders(), isTorchHeader)
+}
+
 // readOutline returns nil for a file that does not use PyTorch.
 func (c *Compiler) readOutline(ctx context.Context, j *job) (*outline, error) {
 	headers := j.torchHeaders()

@@ -71,6 +71,9 @@ func languageOf(path string) language {
 	return languageCUDA
 }
 
+// IsCUDA reports whether a source is anything but plain C or C++, going by its name.
+func IsCUDA(path string) bool { return languageOf(path) == languageCUDA }
+
 func (b *builder) compileUnit(ctx context.Context, u *unit) (tool.Output, error) {
 	args, err := b.prepareUnit(u)
 	if err != nil {

@@ -70,6 +70,11 @@ func (p *Process) Find(name Name, role Role, taken ...string) (*Function, error)
 	return &reply.Function, nil
 }
 
+// ImportTorch does ahead of time what importing an extension would.
+func (p *Process) ImportTorch() error {
+	return p.exchange(request{Op: "torch", Shown: true, Fields: fields{}}, &struct{}{})
+}
+
 // HasContext reports whether the process is one of the GPU's.
 func (p *Process) HasContext() bool { return p.hasContext && p.Alive() }
 

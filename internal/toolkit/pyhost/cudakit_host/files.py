@@ -13,6 +13,8 @@ from typing import Any, ClassVar
 
 from .errors import Refused, is_users
 
+EXTENSION_MODULE = "cudakit_module"  # as in nvcc's cxx/extension.h
+
 
 def imports_of(node: ast.AST) -> Iterator[str]:
     """Yields the packages that a file imports, except where it runs as a script."""
@@ -135,7 +137,7 @@ class File:
             return
         ops_before = custom_ops()
         if self.is_binary:
-            spec: Any = importlib.util.spec_from_file_location(stem, self.path)
+            spec: Any = importlib.util.spec_from_file_location(EXTENSION_MODULE, self.path)
             module = importlib.util.module_from_spec(spec)
             spec.loader.exec_module(module)
         else:

@@ -68,16 +68,23 @@ class Server:
                 os.dup2(copy if shown else self.nowhere, fd)
         self.is_shown = shown
 
+    def start_for(self, imports: set[str]) -> None:
+        if self.ordinal >= 0 and not self.gpu and imports - HOST_PACKAGES:
+            from .gpu import Gpu
+
+            self.gpu = Gpu(self.ordinal, self.cache)
+        if {"torch", "triton"} & imports:  # first, so that a file can turn TF32 on again
+            with contextlib.suppress(ImportError):  # which is for the file to report
+                importlib.import_module("torch")
+
+    def on_torch(self, _: Json) -> Json:
+        self.start_for({"torch"})
+        return {}
+
     def file(self, path: str) -> File:
         if path not in self.files:
             file = File(path)
-            if self.ordinal >= 0 and not self.gpu and file.imports - HOST_PACKAGES:
-                from .gpu import Gpu
-
-                self.gpu = Gpu(self.ordinal, self.cache)
-            if {"torch", "triton"} & file.imports:  # first, so that the file can turn TF32 on again
-                with contextlib.suppress(ImportError):  # which is for the file to report
-                    importlib.import_module("torch")
+            self.start_for(file.imports)
             file.enter()
             file.set_tf32()
             had_torch = "torch" in sys.modules

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import contextlib
 import importlib.machinery
 import importlib.util
 import os
@@ -73,6 +74,12 @@ def custom_ops() -> dict[str, object]:
     return dict(getattr(sys.modules.get("torch._library.custom_ops"), "OPDEFS", {}))
 
 
+def skip_triton_reports() -> None:
+    """Files after Triton's tutorials end by timing and plotting a sweep, which takes minutes."""
+    with contextlib.suppress(ImportError):  # which is for the file to report
+        importlib.import_module("triton.testing").Mark.run = lambda *_, **__: None
+
+
 class File:
     """One of the user's files. While it is entered, it sees its own neighbours and TF32 settings."""
 
@@ -141,6 +148,8 @@ class File:
             module = importlib.util.module_from_spec(spec)
             spec.loader.exec_module(module)
         else:
+            if b"perf_report" in self.source:
+                skip_triton_reports()
             module = self.new_module(stem)
             exec(compile(self.source, self.path, "exec"), vars(module))  # noqa: S102
         replaced = [op for op, now in custom_ops().items() if ops_before.get(op, now) is not now]

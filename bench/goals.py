@@ -11,7 +11,7 @@ import sys
 import tempfile
 from collections.abc import Iterator
 
-from goal_parts.edit_loop import edit_loop, extension
+from goal_parts.edit_loop import edit_loop, extension, replay
 from goal_parts.gates import gate, small_suite, suites
 from goal_parts.harness import CommandError, Cudakit, Outcome, Run
 from goal_parts.tracing import tracing
@@ -89,7 +89,7 @@ def commands(cudakit: Cudakit) -> Iterator[Outcome]:
 PARTS = (
     *(timer, sweeps, gate, suites, small_suite, ceilings, commands),
     *(functions, unseen_work, left_behind, pytorch_baseline),
-    *(edit_loop, extension, tuning, explaining, long_sweep, tracing),
+    *(edit_loop, extension, replay, tuning, explaining, long_sweep, tracing),
 )
 
 

@@ -32,12 +32,35 @@ torch::Tensor forward(torch::Tensor x) {{
 PYBIND11_MODULE(TORCH_EXTENSION_NAME, m) {{ m.def("forward", &forward); }}
 """
 
+# Its two arrays are random, so that the capture hardly compresses. An edit changes the code, and not the result.
+PROGRAM = """
+#include <cstdlib>
+#include <vector>
+__global__ void blend(const float* x, float* y, int n) {
+  const int i = blockIdx.x * blockDim.x + threadIdx.x;
+  if (i < n && n > EDIT) y[i] = 0.25f * x[i] + 0.75f * y[i];
+}
+int main() {
+  const int n = 12500000;
+  std::vector<float> values(n);
+  float* arrays[2];
+  for (float*& array : arrays) {
+    for (float& value : values) value = drand48();
+    cudaMalloc(&array, n * sizeof(float));
+    cudaMemcpy(array, values.data(), n * sizeof(float), cudaMemcpyHostToDevice);
+  }
+  blend<<<(n + 255) / 256, 256>>>(arrays[0], arrays[1], n);
+  return cudaDeviceSynchronize();
+}
+"""
+
 TORCH_FOLDERS = """
 import sysconfig, torch.utils.cpp_extension as extension
 print(*extension.include_paths(), sysconfig.get_path("include"), sep="\\n")
 """
 
 CASE = "edited.cu --kernel plain,fused --n 2^20"
+REPLAY = "edited.cu --replay k.capture"
 
 
 def save(source: str, edit: int) -> None:
@@ -58,13 +81,13 @@ def compile_seconds(*flags: str) -> float:
 
 
 def edit_and_compile_seconds(
-    cudakit: Cudakit, source: str, edits: int, *flags: str
+    cudakit: Cudakit, source: str, edits: int, *flags: str, case: str = CASE
 ) -> tuple[float, float]:
     """Medians of turns, because a shared host's speed drifts."""
     ours, alone = [], []
     for edit in range(edits):
         save(source, edit + 2)
-        ours.append(cudakit(f"bench {CASE}").seconds)
+        ours.append(cudakit(f"bench {case}").seconds)
         alone.append(compile_seconds(*flags))
     return statistics.median(ours), statistics.median(alone)
 
@@ -89,3 +112,12 @@ def extension(cudakit: Cudakit) -> Iterator[Outcome]:
     yield f"bench of an edited PyTorch extension takes {took}", "1.2 times", seconds <= 1.2 * nvcc
     cached = statistics.median(cudakit(f"check {CASE}").seconds for _ in range(3))
     yield f"a cached check of it takes {cached:.1f} s", "a fifth of nvcc", cached <= nvcc / 5
+
+
+def replay(cudakit: Cudakit) -> Iterator[Outcome]:
+    save(PROGRAM, 1)
+    output_of(os.environ.get("CUDAKIT_NVCC", "nvcc"), "-arch=native", "edited.cu", "-o", "program")
+    output_of(cudakit.path, "capture", "--kernel", "blend", "--out", "k.capture", "--", "./program")
+    seconds, nvcc = edit_and_compile_seconds(cudakit, PROGRAM, 5, case=REPLAY)
+    took = f"{seconds:.2f} s, and nvcc -cubin {nvcc:.2f} s"
+    yield f"bench of an edit on a capture of 100 MB takes {took}", "1 s more", seconds <= nvcc + 1

@@ -19,14 +19,16 @@ func (a *app) checkCommand() *cobra.Command {
 ` + sourceHelp,
 		Example: `  cudakit check softmax.cu --call softmax_v1,softmax_v2 --reference softmax_cpu --arg rows=7 --arg cols=1,31,1024 --n 'rows*cols'
   cudakit check old.cu new.cu --n 1,1000,2^20 --sanitize`,
-		Args: arguments(1, -1),
+		Args: filesOrReplay,
 	}
 	a.addSaveFlag(cmd)
 	sanitize := cmd.Flags().Bool("sanitize", false, "also run compute-sanitizer's memcheck, racecheck, initcheck and synccheck, and report the file and line")
 	a.addAddFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		if _, err := kernels.Lookup(args[0]); err == nil {
-			return fmt.Errorf("check is for your own files; `cudakit run %s` checks that built-in", args[0])
+		for _, file := range args {
+			if _, err := kernels.Lookup(file); err == nil {
+				return fmt.Errorf("check is for your own files; `cudakit run %s` checks that built-in", file)
+			}
 		}
 		return a.perform(commandLine(cmd), runner.Request{Job: a.jobOf(cmd), CheckOnly: true, Sanitize: *sanitize}, nil)
 	}

@@ -27,11 +27,20 @@ type action = func(cmd *cobra.Command, args []string) error
 // looksLikeFile tells a path from the name of a built-in or an experiment.
 func looksLikeFile(word string) bool { return strings.ContainsAny(word, "./") }
 
-// onFiles does an action if the arguments are files. Any other word is a mistyped subcommand, which
+// filesOrReplay requires a file, unless --replay gives the code.
+func filesOrReplay(cmd *cobra.Command, args []string) error {
+	if cmd.Flags().Changed("replay") {
+		return nil
+	}
+	return arguments(1, -1)(cmd, args)
+}
+
+// onFiles does an action on files or a capture. Any other word is a mistyped subcommand, which
 // is of the kind that what names. With no argument, the error is ifNone.
 func onFiles(do action, what, ifNone string) action {
 	return func(cmd *cobra.Command, args []string) error {
 		switch {
+		case cmd.Flags().Changed("replay"):
 		case len(args) == 0:
 			return errors.New(ifNone)
 		case !looksLikeFile(args[0]):

@@ -36,7 +36,7 @@ settings are all tried; among more, a model chooses %d. docs/tuning.md walks thr
 		Example: `  cudakit tune saxpy.cu --n 2^24 --arg a=2 --block 32..1024
   cudakit tune matmul.cu -D BX=16,32,64 -D BY=1..32 -D TY=1..8 --where 'BX == BY*TY' \
       --block 'BX x BY' --grid '4096/BX x 4096/BY/TY' --n 2^24`,
-		Args: arguments(1, -1),
+		Args: filesOrReplay,
 	}
 	f, flags := &tuneFlags{}, cmd.Flags()
 	a.addSaveFlag(cmd)
@@ -51,7 +51,7 @@ settings are all tried; among more, a model chooses %d. docs/tuning.md walks thr
 	flags.StringArrayVar(&f.SizeArgs, "size-arg", nil, "the `name` of an --arg whose values are sizes to try each setting on")
 	flags.StringArrayVar(&f.TunedArgs, "tune-arg", nil, "the `name` of an --arg to choose a value for, though it looks like a size")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		if !looksLikeFile(args[0]) {
+		if len(args) > 0 && !looksLikeFile(args[0]) {
 			return fmt.Errorf("tune is for a .cu file, and %s is none; `cudakit bench` sweeps a built-in's --block, --grid and --variant", args[0])
 		}
 		return a.tune(newRecord(commandLine(cmd)), a.jobOf(cmd), f)

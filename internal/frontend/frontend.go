@@ -46,6 +46,8 @@ type Request struct {
 
 	// Backend is the one that the user asked for, if any.
 	Backend string
+	// Hot means that the cases are to find their data in L2.
+	Hot bool
 	// One refuses a sweep.
 	One bool
 	// Timed and Checked say what will be done with the cases, so that nothing is started in vain.
@@ -67,7 +69,7 @@ type Setting struct {
 }
 
 // Label is the file, and the macros that set the setting apart.
-func (s Setting) Label() string { return strings.Join(slices.Concat(s.Files[:1], s.Swept), " ") }
+func (s Setting) Label() string { return strings.Join(slices.Concat(s.Subjects()[:1], s.Swept), " ") }
 
 // Search is what a setting must know of the others.
 type Search struct {

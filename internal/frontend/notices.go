@@ -13,7 +13,13 @@ func (s *Source) Notices(origin string) []string {
 	if s == nil {
 		return nil
 	}
-	notices := []string{origin + " names " + listed(slices.Concat(s.Files, s.With)) + ", which will be compiled and run"}
+	var notices []string
+	if len(s.Files) > 0 {
+		notices = append(notices, origin+" names "+listed(slices.Concat(s.Files, s.With))+", which will be compiled and run")
+	}
+	if s.Replay != "" {
+		notices = append(notices, origin+" names the capture "+listed([]string{s.Replay})+", whose code will run")
+	}
 	if s.Reference != "" {
 		notices = append(notices, "it also names the reference "+listed([]string{s.Reference})+", which will run")
 	}

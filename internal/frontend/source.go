@@ -19,6 +19,9 @@ type Build struct {
 // Source describes the user's own code: how to build it, call it and judge it.
 type Source struct {
 	Build
+	// Replay is a capture, which gives the kernel its arguments. Files may then be empty.
+	Replay string `json:"replay,omitempty"`
+
 	Setups  []string `json:"setup,omitempty"`
 	Where   []string `json:"where,omitempty"`
 	Sizes   []string `json:"n,omitempty"`
@@ -40,4 +43,12 @@ type Source struct {
 	Ignore           []string `json:"ignore,omitempty"`
 	Unordered        []string `json:"unordered,omitempty"`
 	EqualNaN         bool     `json:"equal_nan,omitempty"`
+}
+
+// Subjects returns the files whose code is to be judged: the sources or, with none, the capture.
+func (s Source) Subjects() []string {
+	if len(s.Files) == 0 && s.Replay != "" {
+		return []string{s.Replay}
+	}
+	return s.Files
 }

@@ -36,7 +36,7 @@ func newExample(arrayBytes int) *example {
 			Device: Device{"NVIDIA H100", "sm_90", 13000}, Symbol: "_Z4spmvPf", Launch: 2,
 			Grid: [3]int64{4, 2, 1}, Block: [3]int64{128, 1, 1}, SharedBytes: 64, Cluster: [3]int64{2, 1, 1}, Cooperative: true,
 			LaunchAttributes: map[int]int64{5: 1}, FunctionAttributes: map[int]int64{8: 65536},
-			Params: []Param{{0, []byte{7, 0, 0, 0}}, {8, []byte{0, 0, 0, 0, 0, 0x7f, 0, 0}}},
+			Params: []Param{{Bytes: []byte{7, 0, 0, 0}}, {Offset: 8, Bytes: []byte{0, 0, 0, 0, 0, 0x7f, 0, 0}}},
 			Regions: []Region{
 				{Address: 0x1000, Size: 3, Variable: "taps"},
 				{Address: 0x7f00_0000_0000, Size: int64(arrayBytes), AddressStored: true},

@@ -68,7 +68,8 @@ type Device struct {
 
 // Param is a parameter's value.
 type Param struct {
-	Offset int64  `json:"offset"` // among all the parameters' bytes
+	Name   string `json:"name,omitempty"` // if the kernel's source was found
+	Offset int64  `json:"offset"`         // among all the parameters' bytes
 	Bytes  []byte `json:"bytes"`
 }
 

@@ -125,9 +125,9 @@ func caseText(name string, p Part) string {
 	if j.Verify == job.DefaultVerify("test") {
 		j.Verify = ""
 	}
-	if j.Source != nil {
+	if j.Source != nil && len(j.Source.Files) > 0 {
 		write("file", oneOrArray(j.Source.Files, false))
-	} else {
+	} else if j.Source == nil {
 		write("kernel", quoted(j.Builtin))
 		spec, _ := kernels.Lookup(j.Builtin) // the job is valid
 		for _, param := range spec.Flags() {

@@ -126,13 +126,13 @@ func partsOf(t *value, spec *kernels.Spec) (parts []Part, err error) {
 	return parts, nil
 }
 
-// builtinOf returns nil for a case that has a file.
+// builtinOf returns nil for a case that has a file or a capture.
 func builtinOf(t *value) (*kernels.Spec, error) {
 	kernel, file := t.get("kernel"), t.get("file")
 	switch {
 	case file != nil && len(file.elements()) == 0:
 		return nil, file.errorf("file is empty; name a .cu file")
-	case file != nil:
+	case file != nil, t.get("replay") != nil:
 		return nil, nil
 	case kernel == nil:
 		return nil, t.errorf(`this case has nothing to run; add file = "kernel.cu", or kernel = "NAME" for a built-in`)

@@ -140,6 +140,9 @@ func (b *baseline) oldVersion(ctx context.Context, c *Case, part int) (v *fronte
 	if source == nil {
 		return nil, "a built-in is in no commit; use --against RECORD to compare its time"
 	}
+	if len(source.Files) == 0 {
+		return nil, "captured code is in no commit; use --against RECORD to compare its time"
+	}
 	if b.commit.err != nil {
 		return nil, "the commit cannot be checked out: " + b.commit.err.Error()
 	}

@@ -89,7 +89,7 @@ func (t *task) unplanned() record.Result {
 	j := t.request.Job
 	r := record.Result{Case: t.Name, Kernel: cmp.Or(j.Builtin, t.Name), Cache: cmp.Or(j.Cache, "cold"), Role: record.RoleCandidate, Status: record.NotRun, Verified: record.VerifiedNone}
 	if j.Source != nil {
-		r.Variant = strings.Join(j.Source.Files, " ")
+		r.Variant = strings.Join(j.Source.Subjects(), " ")
 	}
 	r.Reason = measure.NotRunReason(t.err)
 	if t.begun && t.err != nil && failure.KindOf(t.err) != failure.Interrupted {

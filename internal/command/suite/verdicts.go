@@ -79,7 +79,7 @@ func (p *Plan) explain(g *compare.Gate, t *task, r *row) {
 		c.Warnings = append(c.Warnings, sharedFilesWarning(c.SharedFiles))
 	}
 	given := t.request.Job.Source
-	c.OldIsReference = given.Reference == "" && len(given.Expect) == 0 && h.whyNotCompared == "" && r.Verified != record.VerifiedNone
+	c.OldIsReference = given.Reference+given.Replay == "" && len(given.Expect) == 0 && h.whyNotCompared == "" && r.Verified != record.VerifiedNone
 }
 
 func sharedFilesWarning(files []string) string {
@@ -100,7 +100,7 @@ func (p *Plan) explainNoOldResult(t *task, r *row) {
 	c.Verdict, c.Fails, c.InDoubt = record.ChangeNew, false, false
 	c.Exempt = c.Exempt || !mayBeOld
 	switch {
-	case t.request.Job.Source == nil:
+	case t.request.Job.Source == nil || len(t.request.Job.Source.Files) == 0:
 		c.Verdict, c.Reason = record.ChangeSkipped, t.noOld
 		c.Exempt = true
 	case t.noOld != "" && mayBeOld:

@@ -261,7 +261,7 @@ func (s *Search) setResult(e *entry, size int, t runner.Tried) {
 	const longestReason = 1500 // as thousands of settings may have the same compile errors
 	r, setting := t.Result, s.setting(e.point, size)
 	if r.Kernel == "" { // it got no further than the plan
-		names := slices.Concat(setting.Kernels, setting.Calls, setting.Files)
+		names := slices.Concat(setting.Kernels, setting.Calls, setting.Subjects())
 		r = record.Result{Kernel: names[0], Variant: setting.Label(), Params: record.Params{}, Cache: cmp.Or(s.job.Cache, "cold")}
 		measure.MarkFailed(&r, t.Err)
 		if t.Cause == record.CauseExcluded {

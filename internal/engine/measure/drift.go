@@ -12,7 +12,8 @@ import (
 // they update in place overflow or go subnormal, either of which can change a kernel's speed.
 func (g *groupRun) usesBeforeDrift(ctx context.Context, m *member, wanted int) (int, error) {
 	// An integer may be a counter that indexes a buffer, and no trial can show that to be safe.
-	if slices.ContainsFunc(m.Buffers, func(b workload.Buffer) bool { return b.Role == workload.InOut && !b.Type.IsFloat() }) {
+	hasCounter := slices.ContainsFunc(m.Buffers, func(b workload.Buffer) bool { return b.Role == workload.InOut && !b.Type.IsFloat() })
+	if hasCounter || m.User != nil && m.User.Recorded { // real data may steer the work in any way
 		return 1, nil
 	}
 	restore, err := g.workspace.RestoreSteps(ctx, m.Buffers, 1)

@@ -30,6 +30,9 @@ func (k *candidate) advise(ctx context.Context, d disagreement, m *record.Mismat
 	if k.isCoarse(d.set) || !k.probed || k.screened != nil || d.found.Unwritten > 0 {
 		return "", nil
 	}
+	if advice, err := k.adviseOnRecorded(ctx, d); advice != "" || err != nil {
+		return advice, err
+	}
 	name := d.actual.Name
 	if permuted, err := k.agreesWhenSorted(ctx, d); permuted || err != nil {
 		return fmt.Sprintf("it has the right values in another order, which --unordered %s would allow", name), err

@@ -114,7 +114,7 @@ func (k *candidate) judgeOutput(ctx context.Context, set inputSet, b workload.Bu
 			return nil, err
 		}
 	}
-	if err := k.checkUpdateSize(ctx, set, b, e, d.rule); err != nil || !b.IsWritten() && b.Expected == nil {
+	if err := k.checkUpdateSize(ctx, set, b, e, d.rule); err != nil || !b.IsWritten() && b.Expected == nil || k.startsRight(b) {
 		return nil, err
 	}
 	return nil, k.recordPass(set, b, e, d.found, d.rule.tolerance)
@@ -130,7 +130,7 @@ func (k *candidate) compareOutput(ctx context.Context, b workload.Buffer, d *dis
 // compareClosely fills in the rule, and what it finds.
 func (k *candidate) compareClosely(ctx context.Context, b workload.Buffer, d *disagreement) (err error) {
 	const farOff = 0.25
-	d.rule.equalNaN = k.EqualNaN || !b.IsWritten() || k.choseInputsOf(d.expected)
+	d.rule.equalNaN = k.EqualNaN || k.c.User.Recorded || !b.IsWritten() || k.choseInputsOf(d.expected)
 	d.rule.tolerance, err = k.toleranceFor(b.Type, d.expected)
 	if err == nil {
 		d.found, err = k.measure(ctx, d.set, d.actual, d.expected, d.rule)

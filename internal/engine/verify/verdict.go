@@ -54,7 +54,7 @@ func (k *candidate) conclude(ctx context.Context) error {
 // wasGivenReference reports whether the user asked for a comparison. Other settings of one kernel, and its
 // old version, are compared without being asked for.
 func (k *candidate) wasGivenReference() bool {
-	if k.Function != nil || slices.ContainsFunc(k.c.Buffers, func(b workload.Buffer) bool { return b.Expected != nil }) {
+	if k.Function != nil || k.hasExpected() {
 		return true
 	}
 	if k.firstKernel == nil {
@@ -64,10 +64,18 @@ func (k *candidate) wasGivenReference() bool {
 	return first.Role != record.RoleOld && (first.Kernel != k.c.Kernel || first.File != k.c.File)
 }
 
+func (k *candidate) hasExpected() bool {
+	return slices.ContainsFunc(k.c.Buffers, func(b workload.Buffer) bool { return b.Expected != nil })
+}
+
 func (k *candidate) chooseVerdict(ctx context.Context) error {
 	if unset := k.c.User.Unset; len(unset) > 0 {
 		k.warn(record.CodeNotVerified, "not verified: the kernel reads %s, which nothing has set and which holds zeros; give --arg %s=random, or --setup with the function that fills it",
 			join(unset), unset[0])
+		return nil
+	}
+	if k.c.User.Recorded && k.hasExpected() {
+		k.chooseRecordedVerdict()
 		return nil
 	}
 	small := k.smallUpdates()

@@ -1,6 +1,7 @@
 package workload
 
 import (
+	"slices"
 	"time"
 
 	"cudakit/internal/launch"
@@ -63,8 +64,19 @@ func (w *Workspace) Launch(c *Case, a Activity) error {
 				return err
 			}
 		}
-		return w.Device.Run(c.Steps(at)...)
+		return w.Device.Run(slices.Concat(c.Steps(at), c.copiesBack(at))...)
 	})
+}
+
+// copiesBack reverses the copies that a user's Setup makes of buffers that are not const. So a variable that
+// holds a result is checked as its buffer.
+func (c *Case) copiesBack(at Addresses) (steps []launch.Step) {
+	for _, step := range c.SetupSteps(at) {
+		if c.User != nil && slices.ContainsFunc(c.Buffers, func(b Buffer) bool { return !b.Const && at[b.Name] == step.Src }) {
+			steps = append(steps, launch.Copy(step.Src, step.Dst, step.Bytes))
+		}
+	}
+	return steps
 }
 
 // Do announces work for a case, and does it. After a fault nothing more is announced, so that the parent

@@ -80,6 +80,9 @@ type UserCode struct {
 	FloatArgs []FloatArg
 	// Arguments is nil if the case cannot be given others.
 	Arguments Arguments
+	// Recorded means that its inputs, and any Expected outputs, are those of one launch in a real program.
+	// MadeRecording means that this code made that launch.
+	Recorded, MadeRecording bool
 	// BytesGiven means that Case.Bytes is the user's figure.
 	BytesGiven bool
 	// Units has, for a host function, the unit of each kernel in its file, by name.

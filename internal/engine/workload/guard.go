@@ -14,6 +14,9 @@ import (
 // DefaultGuardBytes catches an overrun of a whole block of 16-byte accesses, or a long row.
 const DefaultGuardBytes = 64 << 10
 
+// MaxGuardBytes limits --guard.
+const MaxGuardBytes = 64 << 20
+
 // band is the guard on one side of a buffer.
 type band struct {
 	offset  int64 // from the buffer's first byte

@@ -49,7 +49,7 @@ func elementOf(t *abi.Type) (scalar dtype.Type, lanes int64, untyped bool) {
 // readArrays reads each pointer's spec and opens its files, from which n may follow.
 func (b *binding) readArrays() (err error) {
 	for _, s := range b.slots {
-		if s.class() != pointer || s.param >= b.passed {
+		if s.class() != pointer || s.param >= b.passed || b.recorded(s) != nil {
 			continue
 		}
 		a := &array{Buffer: workload.Buffer{Name: s.name}, slot: s}

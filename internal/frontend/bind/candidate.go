@@ -18,7 +18,8 @@ func newCandidate(e *Entry) *candidate {
 	if e == nil {
 		return nil
 	}
-	return &candidate{Entry: e, identity: identity{e.File, e.Typed, e.Name}, slots: slotsOf(e.Params)}
+	id := identity{e.File, e.Typed, e.Name, e.Recording != nil && e.Recording.KeepsGeometry}
+	return &candidate{Entry: e, identity: id, slots: slotsOf(e.Params)}
 }
 
 // candidatesOf also returns one for each --setup function, which several entries may share.

@@ -31,6 +31,9 @@ func (b *binding) newCase() *workload.Case {
 		c.Notes = slices.Concat(b.Notes, b.notes)
 		user.Arguments = b
 	}
+	if b.Recording != nil {
+		b.applyRecording(c)
+	}
 	return c
 }
 
@@ -82,6 +85,9 @@ func (b *binding) step() launch.Step {
 		return launch.Step{Kind: launch.CallFunction, Kernel: kernel}
 	}
 	kernel.Cooperative = b.Kernel.Cooperative
+	if b.Recording != nil {
+		kernel.Attributes = b.Recording.Attributes
+	}
 	for _, param := range b.Params {
 		kernel.ParameterSizes = append(kernel.ParameterSizes, int(param.Type.Size))
 	}
@@ -95,6 +101,7 @@ func (b *binding) steps(step launch.Step) func(workload.Addresses) []launch.Step
 		for _, value := range b.values {
 			step.Args = append(step.Args, slices.Clone(value))
 		}
+		b.Recording.point(step.Args, at)
 		for _, a := range b.arrays {
 			if a.slot.variable == nil {
 				binary.LittleEndian.PutUint64(step.Args[a.slot.param][a.slot.offset:], uint64(at[a.Name]))

@@ -42,7 +42,9 @@ func (b *binding) bindGeometry() (err error) {
 		return err
 	}
 	if b.choice.shared == "" {
-		if b.Kernel.UsesDynamicShared {
+		if b.Recording != nil {
+			g.SharedBytes = b.Recording.SharedBytes
+		} else if b.Kernel.UsesDynamicShared {
 			return b.cannotGuess("the size of the extern __shared__ array", "--shared BYTES, such as --shared 'block*4'")
 		}
 		return nil
@@ -89,6 +91,9 @@ func (b *binding) dims(name, text string, check func(launch.Dim) error, guess fu
 }
 
 func (b *binding) guessBlock() (launch.Dim, error) {
+	if b.Recording != nil {
+		return b.Recording.Block, nil
+	}
 	threads := int64(defaultBlockThreads)
 	if bound := int64(b.Kernel.MaxThreads); bound > 0 {
 		threads = min(threads, bound)
@@ -99,6 +104,8 @@ func (b *binding) guessBlock() (launch.Dim, error) {
 
 func (b *binding) guessGrid() (launch.Dim, error) {
 	switch block := b.geometry.Block; {
+	case b.Recording != nil:
+		return b.recordedGrid()
 	case block.Count() != block[0]:
 		return launch.Dim{}, b.cannotGuess("the grid for a block of "+block.String(), "--grid, such as --grid 'cdiv(w, block.x) x cdiv(h, block.y)'")
 	case b.size == 0:

@@ -3,7 +3,6 @@ package bind
 import (
 	"context"
 	"fmt"
-	"slices"
 
 	"cudakit/internal/engine/workload"
 	"cudakit/internal/launch"
@@ -77,28 +76,32 @@ func (b *binding) setUp(ctx context.Context, w *workload.Workspace, code *Loaded
 	return nil
 }
 
+// variableCopy gives a part of a variable the contents of a buffer.
+type variableCopy struct {
+	symbol, buffer string
+	offset, bytes  int64
+}
+
 // variableCopies returns the steps that give the variables their values, or nil.
 func (b *binding) variableCopies(module launch.Module) (func(workload.Addresses) []launch.Step, error) {
-	var copies []launch.Step
-	var names []string
+	copies, err := b.recordedVariables()
 	for _, a := range b.arrays {
-		if a.slot.variable == nil {
-			continue
+		if a.slot.variable != nil {
+			copies = append(copies, variableCopy{a.slot.variable.Symbol, a.Name, a.slot.offset, a.Bytes()})
 		}
-		address, err := module.Variable(a.slot.variable.Symbol)
-		if err != nil {
+	}
+	if copies == nil || err != nil {
+		return nil, err
+	}
+	places := make([]launch.Address, len(copies))
+	for i, c := range copies {
+		if places[i], err = module.Variable(c.symbol); err != nil {
 			return nil, err
 		}
-		copies = append(copies, launch.Copy(address.Offset(a.slot.offset), 0, a.Bytes()))
-		names = append(names, a.Name)
 	}
-	if copies == nil {
-		return nil, nil
-	}
-	return func(at workload.Addresses) []launch.Step {
-		steps := slices.Clone(copies)
-		for i, name := range names {
-			steps[i].Src = at[name]
+	return func(at workload.Addresses) (steps []launch.Step) {
+		for i, c := range copies {
+			steps = append(steps, launch.Copy(places[i].Offset(c.offset), at[c.buffer], c.bytes))
 		}
 		return steps
 	}, nil

@@ -18,13 +18,14 @@ func (b *binding) bindNumbers() error {
 	for _, param := range b.Params[:b.passed] {
 		b.values = append(b.values, make([]byte, param.Type.Size))
 	}
+	b.Recording.fill(b.values)
 	sizeSlot, hasSize := b.sizeSlot()
 	var missing, flags []string
 	for _, s := range b.slots {
 		arg, given := s.find(b.args)
 		flag := "--arg " + arg.name
 		switch isSize := hasSize && s.name == sizeSlot.name; {
-		case s.param >= b.passed:
+		case s.param >= b.passed, !given && b.recorded(s) != nil:
 			continue
 		case s.class() == pointer:
 			if err := b.bindHostNumber(s, arg.text); err != nil {
@@ -94,7 +95,7 @@ func (b *binding) encode(s slot, text string) ([]byte, error) {
 	if text != "0" {
 		return nil, fmt.Errorf("the members of this type cannot be set; give 0 to clear its %d bytes, or pass them as parameters", s.t.Size)
 	}
-	return nil, nil
+	return make([]byte, s.t.Size), nil
 }
 
 // integerOf returns the two's complement of a value that t holds.

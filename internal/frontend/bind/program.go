@@ -56,6 +56,8 @@ type Entry struct {
 	// never writes. A function has those of any kernel that it might launch.
 	Variables []abi.Variable
 	OnlyReads []string
+	// Recording, if not nil, gives a kernel its arguments and its launch.
+	Recording *Recording
 	// Setup is the function to call before it, or nil.
 	Setup *Entry
 

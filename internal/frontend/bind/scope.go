@@ -15,6 +15,8 @@ type identity struct {
 	file     string
 	typed    string // the kernel's name as given to --kernel
 	compiled string
+	// mustBeNamed means that the values for all are not for it.
+	mustBeNamed bool
 }
 
 func (id identity) isNamed(who string) bool {
@@ -60,7 +62,7 @@ func (c choices) of(id identity) []string {
 			own = append(own, one.Values...)
 		}
 	}
-	if len(own) > 0 {
+	if len(own) > 0 || id.mustBeNamed {
 		return own
 	}
 	return common

@@ -26,7 +26,7 @@ type SearchSpace struct {
 
 // NewSearchSpace takes the names of arguments that are to be sizes, or parameters, whatever they look like.
 func NewSearchSpace(source frontend.Source, sizeArgs, tunedArgs []string) (*SearchSpace, error) {
-	if len(source.Files) != 1 {
+	if len(source.Subjects()) != 1 {
 		return nil, errors.New("tune searches one file; add others with --with, or compare files with `cudakit bench`")
 	}
 	if len(source.Kernels) > 0 && len(source.Calls) > 0 {

@@ -47,6 +47,9 @@ func (c *candidate) sizeSlot() (found slot, ok bool) {
 // findSize settles n and the other variables, which may be given in terms of each other.
 func (b *binding) findSize() error {
 	b.vars = MacroValues(b.Macros)
+	if err := b.readRecording(); err != nil {
+		return err
+	}
 	if _, taken := b.vars["sms"]; !taken && !slices.ContainsFunc(b.args, func(arg argument) bool { return arg.name == "sms" }) {
 		b.vars["sms"] = b.host.Device.SMs
 	}

@@ -42,7 +42,7 @@ func (c *candidate) takesTensors() bool { return c.Attach != nil }
 
 // ArgNames returns the names that --arg gives an entry, in order, without those that only serve expressions.
 func (s *Sweep) ArgNames(e *Entry) (names []string) {
-	for _, arg := range argumentsOf(identity{e.File, e.Typed, e.Name}, s.problems[0].args) {
+	for _, arg := range argumentsOf(identity{file: e.File, typed: e.Typed, compiled: e.Name}, s.problems[0].args) {
 		if !s.mentions(arg.name) || isBufferText(arg.text) {
 			names = append(names, arg.name)
 		}
@@ -61,7 +61,7 @@ func isBufferText(text string) bool {
 // With no --arg it is a guess from the name.
 func (s *Sweep) TypeFor(e *Entry, name string) (t *abi.Type, given bool) {
 	for _, p := range s.problems {
-		args := argumentsOf(identity{e.File, e.Typed, e.Name}, p.args)
+		args := argumentsOf(identity{file: e.File, typed: e.Typed, compiled: e.Name}, p.args)
 		i := slices.IndexFunc(args, func(arg argument) bool { return arg.name == name })
 		if i < 0 {
 			break

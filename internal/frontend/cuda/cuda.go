@@ -138,13 +138,14 @@ func (f *Frontend) builderForDevice(r frontend.Request) (builder, error) {
 	}
 	// An extension in plain C++ can take tensors on the CPU.
 	if slices.ContainsFunc(slices.Concat(r.Source.Files, r.Source.With), nvcc.IsCUDA) || !MayTakeTensors(*r.Source, filepath.Clean) {
-		return builder{}, needsGPU(r.Source.Files[0], r.Backend)
+		return builder{}, NeedsGPU(r.Source.Files[0], r.Backend)
 	}
 	const anyArch = "sm_80"
 	return f.newBuilder(r, anyArch)
 }
 
-func needsGPU(file, backend string) error {
+// NeedsGPU is the error of a file that was given to a backend with no GPU.
+func NeedsGPU(file, backend string) error {
 	const remedy = "`cudakit inspect` needs none"
 	if strings.EqualFold(backend, launch.CPUName) {
 		return fmt.Errorf("the CPU backend runs only the built-in kernels, and %s needs a GPU; leave out --backend cpu (%s)", file, remedy)

@@ -44,7 +44,7 @@ func (f *Frontend) ContentsOf(r frontend.Request) (c Contents, err error) {
 		_ = b.addContents(frontend.Request{Source: &r.Old.Source}, &c) // the old version's cases will show what is wrong
 	}
 	if c.Others && !f.host.Device.GPU {
-		return c, needsGPU(r.Source.Files[0], r.Backend)
+		return c, NeedsGPU(r.Source.Files[0], r.Backend)
 	}
 	return c, nil
 }

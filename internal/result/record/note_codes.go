@@ -10,6 +10,8 @@ const (
 	CodeGuessed           Code = "guessed"
 	CodeConverted         Code = "converted"
 	CodeMatchedByPosition Code = "matched-by-position"
+	CodeMatchedByName     Code = "matched-by-name"
+	CodeProjectFlags      Code = "project-flags"
 	CodeLaunchChosen      Code = "launch-chosen"
 	CodeTraffic           Code = "traffic"
 	CodeAssumedRead       Code = "assumed-read"
@@ -22,6 +24,7 @@ const (
 	CodeAlsoComparedOn Code = "also-compared-on"
 	CodeInputsDropped  Code = "inputs-dropped"
 	CodeComparedInF64  Code = "compared-in-f64"
+	CodeRecordedInputs Code = "recorded-inputs"
 	CodeNearPole       Code = "near-pole"
 	CodeNotCompared    Code = "not-compared"
 	CodeOldDiffers     Code = "old-differs"
@@ -33,6 +36,7 @@ const (
 const (
 	CodeNotVerified        Code = "not-verified"
 	CodePossibleRace       Code = "possible-race"
+	CodeVaries             Code = "varies"
 	CodeNotDisturbed       Code = "not-disturbed"
 	CodeReferenceKernels   Code = "reference-kernels"
 	CodeLeaderFailed       Code = "leader-failed"
@@ -85,6 +89,7 @@ func (c Code) IsRoutine() bool { return slices.Contains(routineCodes, c) }
 
 var routineCodes = []Code{
 	CodeTraffic,
+	CodeProjectFlags,
 	CodeAssumedRead,
 	CodeComparedWith,
 	CodeAlsoComparedOn,

@@ -48,7 +48,7 @@ func Decode(saved json.RawMessage) (j Job, err error) {
 		return j, fmt.Errorf("its job cannot be read (%w); use the cudakit that made it, or a newer one", err)
 	}
 	lossless.Restore(saved, &j)
-	if j.Builtin == "" && len(j.Experiments) == 0 && (j.Source == nil || len(j.Source.Files) == 0) {
+	if j.Builtin == "" && len(j.Experiments) == 0 && (j.Source == nil || len(j.Source.Subjects()) == 0) {
 		return j, errors.New("its job names nothing to run; restore the file")
 	}
 	return j, nil

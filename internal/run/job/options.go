@@ -46,6 +46,8 @@ func (j *Job) List() []Option {
 			Help: "the name of a function that launches the work, in C++ or Python"},
 		{Name: "setup", Value: &s.Setups, Kind: "name", Group: WhatToRun, Commands: withFiles, Table: true, PerFile: true,
 			Help: "the name of a host function to call once, untimed, before anything else"},
+		{Name: "replay", Value: &s.Replay, Kind: "file", Group: WhatToRun, Commands: withFiles, Paths: wholeValue,
+			Help: "run the launch that cudakit capture saved in this file, or give its arguments to a .cu file's kernel"},
 
 		{Name: "include", Short: "I", Value: &s.Includes, Kind: "folder", Group: Compiling, Commands: compiling, Paths: wholeValue,
 			Help: "search this folder for headers"},

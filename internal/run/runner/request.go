@@ -6,6 +6,7 @@ import (
 	"cudakit/internal/engine/verify"
 	"cudakit/internal/frontend"
 	"cudakit/internal/frontend/builtin"
+	"cudakit/internal/frontend/capture"
 	"cudakit/internal/frontend/cuda"
 	"cudakit/internal/frontend/python"
 	"cudakit/internal/result/record"
@@ -45,14 +46,17 @@ func KeyOf(r record.Result) string {
 }
 
 // frontends are those of one device. This is the only place that names any.
-type frontends struct{ builtin, cuda, python frontend.Frontend }
+type frontends struct{ builtin, cuda, python, capture frontend.Frontend }
 
 func newFrontends(host *frontend.Host) frontends {
 	compiled := cuda.New(host)
-	return frontends{builtin: builtin.New(host), cuda: compiled, python: python.New(host, compiled)}
+	return frontends{builtin: builtin.New(host), cuda: compiled, python: python.New(host, compiled), capture: capture.New(host, compiled)}
 }
 
 func (f frontends) of(r frontend.Request) frontend.Frontend {
+	if r.Source != nil && r.Source.Replay != "" {
+		return f.capture
+	}
 	if python.Wants(r) {
 		return f.python
 	}
@@ -66,6 +70,7 @@ func (f frontends) close() {
 	f.builtin.Close()
 	f.cuda.Close()
 	f.python.Close()
+	f.capture.Close()
 }
 
 // forFrontend takes the request's options.
@@ -73,7 +78,7 @@ func (r Request) forFrontend(o options) frontend.Request {
 	j := r.Job
 	wanted := frontend.Request{
 		Builtin: j.Builtin, Experiments: j.Experiments, Params: j.Params, Source: j.Source, Old: r.Old, Backend: j.Backend,
-		One: r.One, Timed: !o.CheckOnly, Checked: o.Verify.Depth != verify.Off, ForCheck: o.CheckOnly,
+		One: r.One, Timed: !o.CheckOnly, Checked: o.Verify.Depth != verify.Off, ForCheck: o.CheckOnly, Hot: o.Hot,
 	}
 	if r.Batch != nil && r.Batch.Case == "" {
 		wanted.Search = &frontend.Search{}

@@ -6,7 +6,6 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
-	"regexp"
 )
 
 // cubinEntry is what a cubin tells the driver about launching a kernel.
@@ -42,24 +41,6 @@ func openCubin(cubin []byte) (*elf.File, []elf.Symbol, error) {
 		return nil, nil, err
 	}
 	return file, symbols, nil
-}
-
-// compilersOwn matches the data that the compiler makes and no program changes: strings, tables and vtables.
-var compilersOwn = regexp.MustCompile(`^(\$|__unnamed_|__cudart_|__T\d|_ZT)`)
-
-// VariableSymbols lists the __device__ and __constant__ variables of a cubin.
-func VariableSymbols(cubin []byte) (names []string, err error) {
-	file, symbols, err := openCubin(cubin)
-	for _, symbol := range symbols {
-		if symbol.Size == 0 || int(symbol.Section) >= len(file.Sections) || compilersOwn.MatchString(symbol.Name) {
-			continue
-		}
-		switch file.Sections[symbol.Section].Name {
-		case ".nv.global", ".nv.global.init", ".nv.constant3":
-			names = append(names, symbol.Name)
-		}
-	}
-	return names, err
 }
 
 // readCubin returns the kernels of a cubin by symbol.

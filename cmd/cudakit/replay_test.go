@@ -1,0 +1,42 @@
+package main
+
+import (
+	"bytes"
+	"context"
+	"encoding/binary"
+	"os"
+
+	"github.com/rogpeppe/go-internal/testscript"
+
+	"cudakit/internal/base/capturefile"
+	"cudakit/internal/base/dtype"
+	"cudakit/internal/toolkit/nvcc"
+)
+
+// capture-paced FILE.cu OUT writes what capture would save of the file's paced(x, y, 1000), in 8 blocks of 128.
+func capturePaced(ts *testscript.TestScript, _ bool, args []string) {
+	const count, xAt, yAt = 1000, 0x5c0_0000_0000, 0x5c0_0001_0000
+	compiler, err := nvcc.Find()
+	ts.Check(err)
+	module, err := compiler.Compile(context.Background(), nvcc.Request{Path: ts.MkAbs(args[0]), Arch: "sm_90"})
+	ts.Check(err)
+	cubin, err := os.ReadFile(module.CubinPath)
+	ts.Check(err)
+
+	var x []byte
+	for i := range count {
+		x = append(x, dtype.F32.Bytes(float64(i))...)
+	}
+	var file bytes.Buffer
+	w := capturefile.NewWriter(&file)
+	ts.Check(w.Write(capturefile.Before, xAt, x))
+	ts.Check(w.Write(capturefile.Before, yAt, make([]byte, len(x))))
+	ts.Check(w.Write(capturefile.After, yAt, x))
+	word := func(value uint64) []byte { return binary.LittleEndian.AppendUint64(nil, value) }
+	ts.Check(w.Finish(&capturefile.Manifest{
+		Symbol: module.Kernels[0].Symbol, Device: capturefile.Device{Arch: "sm_90"}, Grid: [3]int64{8, 1, 1}, Block: [3]int64{128, 1, 1},
+		Params:  []capturefile.Param{{Bytes: word(xAt)}, {Offset: 8, Bytes: word(yAt)}, {Offset: 16, Bytes: word(count)[:4]}},
+		Regions: []capturefile.Region{{Address: xAt, Size: 4 * count}, {Address: yAt, Size: 4 * count}},
+	}, cubin))
+	ts.Check(os.WriteFile(ts.MkAbs(args[1]), file.Bytes(), 0o600))
+}

@@ -1,0 +1,97 @@
+package verify
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"cudakit/internal/engine/workload"
+	"cudakit/internal/result/record"
+)
+
+// This file has the rules for a case whose inputs and expected outputs were recorded from a program. Its outputs
+// start with whatever the program had left there, which may be the right answer already.
+
+// startsRight reports whether a buffer would pass if the kernel left it alone, and nothing shows that it does not.
+func (k *candidate) startsRight(b workload.Buffer) bool {
+	if !k.c.User.Recorded || b.Expected == nil || b.Expected.Content != b.Content {
+		return false
+	}
+	isCovered := k.written[b.Name] == b.Count() || k.c.User.MadeRecording || k.followsRecorder() // see skipsWrites
+	return b.Role != workload.Written || !isCovered
+}
+
+func (k *candidate) followsRecorder() bool {
+	return k.probed && k.firstKernel != nil && k.firstKernel.kernel.c.User.MadeRecording
+}
+
+// skipsWrites names the outputs of which the recorded kernel writes more than the candidate does.
+func (k *candidate) skipsWrites() (names []string) {
+	if !k.followsRecorder() {
+		return nil
+	}
+	original := k.firstKernel.kernel
+	for _, theirs := range original.results() {
+		ours, _ := k.c.Buffer(theirs.Name)
+		// Where it reads an output too, other contents do not show which elements it writes.
+		if theirs.Role == workload.Written && ours.Role != workload.InOut && k.written[theirs.Name] < original.written[theirs.Name] {
+			names = append(names, theirs.Name)
+		}
+	}
+	return names
+}
+
+// chooseRecordedVerdict takes the place of chooseVerdict's reasons for doubt, whose remedy is other inputs.
+func (k *candidate) chooseRecordedVerdict() {
+	isProof := func(b workload.Buffer) bool {
+		return k.compared[b.Name] != nil && (k.c.User.MadeRecording || !k.tooSmall[b.Name])
+	}
+	if !slices.ContainsFunc(k.results(), isProof) {
+		k.warn(record.CodeNotVerified, "not verified: the captured launch changed nothing, or less than the tolerance, so a kernel that did nothing would pass; "+
+			"capture another --launch, or lower --rtol")
+		return
+	}
+	k.found.Verdict = record.VerifiedFull
+	k.note(record.CodeRecordedInputs, "the verdict covers the captured inputs, and no others")
+	if k.c.User.MadeRecording {
+		return
+	}
+	if !k.varies {
+		k.warn(record.CodeRecordedInputs, "the captured output is the same in every element, so a wrong index may not show; check it without --replay too")
+	}
+	if skipped := k.skipsWrites(); len(skipped) > 0 {
+		k.found.Unchecked = skipped
+		k.warn(record.CodeUnwritten, "it leaves elements of %s unwritten that the captured kernel writes, and that held the right values already; "+
+			"check the grid and the kernel's bounds", join(skipped))
+	}
+	if small := k.smallUpdates(); len(small) > 0 {
+		k.found.Unchecked = append(k.found.Unchecked, small...)
+		k.warn(record.CodeNotVerified, "%s is not verified: the captured launch changes it by less than the tolerance; lower --rtol", join(small))
+	}
+	if len(k.found.Unchecked) > 0 {
+		k.found.Verdict = record.VerifiedPartial
+	}
+}
+
+// adviseOnRecorded returns nothing where the usual advice applies.
+func (k *candidate) adviseOnRecorded(ctx context.Context, d disagreement) (string, error) {
+	name, untyped := d.actual.Name, k.c.User.Recorded && d.actual.Fixed
+	remedy := fmt.Sprintf("its type is unknown, so its bytes must be equal; for floats give --dtype %s=f32 or the like", name)
+	if !k.c.User.MadeRecording {
+		if untyped {
+			return remedy, nil
+		}
+		return "", nil
+	}
+	anyChange := d.found
+	anyChange.Absolute = 1e-300
+	varies, err := k.variesBetweenLaunches(ctx, d.set, d.actual, anyChange)
+	if !varies || err != nil {
+		return "", err
+	}
+	k.warn(record.CodeVaries, "the captured kernel varies by itself: identical launches give different values in %s", name)
+	if !untyped {
+		remedy = fmt.Sprintf("give a wider --rtol, or --unordered %s or --ignore %[1]s", name)
+	}
+	return "it varies by itself, and " + remedy, nil
+}

@@ -1,6 +1,7 @@
 package verify
 
 import (
+	"cmp"
 	"context"
 	"math"
 	"slices"
@@ -121,7 +122,7 @@ func magnitudes(content workload.Content, t dtype.Type, count int64) ([]float64,
 // typicalSize is the root mean square of the array's magnitudes, without the few largest.
 func (a *array) typicalSize() (float64, error) {
 	if a.scale == nil {
-		all, err := magnitudes(a.Content, a.Type, a.Count())
+		all, err := magnitudes(a.Content, a.Type, cmp.Or(a.Extent, a.Count()))
 		if err != nil {
 			return 0, err
 		}

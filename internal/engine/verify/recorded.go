@@ -52,7 +52,6 @@ func (k *candidate) chooseRecordedVerdict() {
 		return
 	}
 	k.found.Verdict = record.VerifiedFull
-	k.note(record.CodeRecordedInputs, "the verdict covers the captured inputs, and no others")
 	if k.c.User.MadeRecording {
 		return
 	}

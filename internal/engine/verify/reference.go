@@ -256,7 +256,7 @@ func (k *candidate) expectedFile(ctx context.Context, b workload.Buffer) (*expec
 	key := fileKey{b.Expected.Content, b.Type}
 	if k.files[key] == nil {
 		a := &array{Buffer: workload.Buffer{Name: b.Expected.Path, Type: b.Type, Shape: b.Shape, Content: key.content}}
-		a.Unordered = b.Unordered
+		a.Unordered, a.Extent = b.Unordered, b.Extent
 		if hasRoom(k.w, 2*a.Bytes()) || a.Unordered {
 			if err := a.upload(ctx, k.w); err != nil {
 				return nil, fmt.Errorf("--expect %s: %w", b.Name, err)

@@ -44,6 +44,9 @@ func (k *candidate) conclude(ctx context.Context) error {
 	if err := k.chooseVerdict(ctx); err != nil {
 		return err
 	}
+	if k.c.User.Recorded && k.found.Verdict != record.VerifiedNone {
+		k.note(record.CodeRecordedInputs, "the verdict covers the captured inputs, and no others")
+	}
 	k.found.Inconclusive = k.found.Verdict == record.VerifiedNone && k.wasGivenReference()
 	if k.found.Inconclusive && !k.found.Warnings.Has(record.CodeNotVerified) {
 		k.warn(record.CodeNotVerified, "not verified: none of its outputs could be compared; check the arguments")

@@ -161,6 +161,8 @@ type Pointer struct {
 	// values lie in a range that cudakit chose.
 	Guessed, DefaultRange bool
 	Expected              *Expected
+	// Extent, if not 0, is how many of its elements are known to be its own. The rest may be other arrays of a pool.
+	Extent int64
 	// Unordered means that its elements may come in any order.
 	Unordered bool
 	// Stride is the size of what the pointer points to, or 0 if a caller could not offset it.

@@ -2,22 +2,18 @@ package capture
 
 import (
 	"cmp"
-	"encoding/binary"
 	"fmt"
 	"slices"
 	"sort"
-	"strings"
 
 	"cudakit/internal/base/abi"
 	"cudakit/internal/base/capturefile"
 	"cudakit/internal/base/dtype"
-	"cudakit/internal/base/expr"
 	"cudakit/internal/base/failure"
 	"cudakit/internal/engine/workload"
 	"cudakit/internal/frontend"
 	"cudakit/internal/frontend/bind"
 	"cudakit/internal/launch"
-	"cudakit/internal/toolkit/nvcc"
 )
 
 // A region is cut wherever a known pointer leads into it, since a pool's holds many arrays. Each piece is a buffer.
@@ -35,7 +31,9 @@ type piece struct {
 	// variable is the symbol of the variable that gets its contents, or empty.
 	variable string
 	// standsAlone means that no pointer leads to it, so that it may lie anywhere.
-	standsAlone, changed bool
+	standsAlone bool
+	// changed counts its bytes up to the last that the launch changed.
+	changed int64
 }
 
 // pieceAt returns the piece that holds an address or, failing that, ends at it. It is nil if there is none.
@@ -75,75 +73,6 @@ func (r *replay) makeBuffers(s frontend.Source) error {
 		r.forEachNamed("--unordered", s.Unordered, func(p *piece) { p.Unordered = true }))
 }
 
-// findTargets returns the pointers to each address: the parameters, and those that their types lead to.
-func (r *replay) findTargets() (map[uint64][]bind.Member, error) {
-	targets := map[uint64][]bind.Member{}
-	var unread []uint64
-	add := func(address uint64, m bind.Member) {
-		if _, found := r.RegionAt(address); found {
-			if targets[address] == nil {
-				unread = append(unread, address)
-			}
-			targets[address] = append(targets[address], m)
-		}
-	}
-	for _, w := range r.pointers {
-		p := r.signature[w.param]
-		m := bind.Member{Name: p.Name, Untyped: true}
-		if p.Type.Size > wordBytes {
-			m.Name = fmt.Sprintf("%s+%d", p.Name, w.offset)
-		}
-		members := bind.PointersIn(p.Name, p.Type)
-		if i := slices.IndexFunc(members, func(m bind.Member) bool { return m.Offset == w.offset }); i >= 0 {
-			m = members[i]
-		}
-		add(w.address, m)
-	}
-	follow := func(name string, t *abi.Type, address uint64) error {
-		region, _ := r.RegionAt(address)
-		if t == nil || t.Size == 0 || t.Size > capturefile.ChunkBytes/mostPieces || len(bind.PointersIn("", t)) == 0 {
-			return nil
-		}
-		count := min(mostPieces, int64(r.Regions[region].End()-address)/t.Size)
-		raw := make([]byte, count*t.Size)
-		if err := (memory{r.File, capturefile.Before, address}).ReadAs(dtype.U8, 0, raw); err != nil {
-			return err
-		}
-		if count != 1 {
-			t = &abi.Type{Kind: abi.Array, Elem: t, Len: count}
-		}
-		for _, m := range bind.PointersIn(name, t) {
-			if len(targets) < len(r.pointers)+mostPieces {
-				add(binary.LittleEndian.Uint64(raw[m.Offset:]), m)
-			}
-		}
-		return nil
-	}
-	for _, i := range r.setVariables {
-		v := r.declaration(r.Regions[i])
-		if err := follow(v.Name, v.Type, r.Regions[i].Address); err != nil {
-			return nil, err
-		}
-	}
-	for i := 0; i < len(unread); i++ {
-		m := targets[unread[i]][0]
-		if err := follow(m.Name, m.Elem, unread[i]); err != nil {
-			return nil, err
-		}
-	}
-	return targets, nil
-}
-
-// declaration describes a region's variable, with the type that the source gives it if it has one.
-func (r *replay) declaration(region capturefile.Region) abi.Variable {
-	v := abi.Variable{Name: nvcc.KernelName(region.Variable), Symbol: region.Variable, Size: region.Size}
-	v.Type = &abi.Type{Kind: abi.Opaque, Size: region.Size}
-	if i := slices.IndexFunc(r.variables, func(other abi.Variable) bool { return other.Name == v.Name && other.Size == v.Size }); i >= 0 {
-		v.Type = r.variables[i].Type
-	}
-	return v
-}
-
 // cut adds the pieces of a region.
 func (r *replay) cut(index int, targets map[uint64][]bind.Member) (err error) {
 	region := r.Regions[index]
@@ -164,7 +93,7 @@ func (r *replay) cut(index int, targets map[uint64][]bind.Member) (err error) {
 	starts = append(slices.Compact(starts), region.End())
 	for i, start := range starts[:len(starts)-1] {
 		p := &piece{start: start, end: starts[i+1], targets: targets[start]}
-		p.changed, err = hasChanged(r.File, index, p.start, p.end)
+		p.changed, err = changedBytes(r.File, region, p.start, p.end)
 		if err != nil {
 			return err
 		}
@@ -173,7 +102,7 @@ func (r *replay) cut(index int, targets map[uint64][]bind.Member) (err error) {
 			p.standsAlone = !isPointedTo
 			p.targets = slices.Concat(bind.PointersIn(v.Name, &abi.Type{Kind: abi.Pointer, Elem: v.Type}), p.targets)
 			// A pointer leads to the buffer, and so must be how the launch changed it.
-			if isSet && (!isPointedTo || !p.changed) {
+			if isSet && (!isPointedTo || p.changed == 0) {
 				p.variable = region.Variable
 			}
 		}
@@ -193,7 +122,9 @@ func (r *replay) mergeUnnamed() {
 		last := merged[len(merged)-1]
 		if len(last.targets)+len(p.targets) == 0 && p.start-last.end <= mostGap {
 			last.end = p.end
-			last.changed = last.changed || p.changed
+			if p.changed > 0 {
+				last.changed = int64(p.start-last.start) + p.changed
+			}
 		} else {
 			merged = append(merged, p)
 		}
@@ -239,7 +170,7 @@ func (r *replay) describe(p *piece, given types, mayDepart bool) error {
 	}
 	// A --dtype with no name spares the inputs, which may be indexes, and yields to a type in the symbol.
 	bare, hasBare := given[""]
-	hasBare = hasBare && p.changed
+	hasBare = hasBare && p.changed > 0
 	declared := slices.IndexFunc(p.targets, func(m bind.Member) bool { return !m.Untyped })
 	switch {
 	case typed:
@@ -261,7 +192,8 @@ func (r *replay) describe(p *piece, given types, mayDepart bool) error {
 	p.Peer, p.Fixed = p.Name, !typed
 	p.Content = memory{r.File, capturefile.Before, p.start}
 	p.Expected = &workload.Expected{Content: p.Content, Type: t, Path: "the capture"}
-	if p.changed {
+	if p.changed > 0 {
+		p.Extent = launch.CeilDiv(p.changed, int64(t.Size()))
 		p.Expected.Content = memory{r.File, capturefile.After, p.start}
 		return nil
 	}
@@ -296,31 +228,4 @@ func (r *replay) place() {
 		}
 		pieces = pieces[count:]
 	}
-}
-
-func (p *piece) answersTo(name string) bool {
-	return p.Name == name || slices.ContainsFunc(p.targets, func(m bind.Member) bool { return m.Name == name })
-}
-
-// forEachNamed applies a flag whose values are lists of buffers.
-func (r *replay) forEachNamed(flag string, lists []string, apply func(*piece)) error {
-	for _, list := range lists {
-		for _, name := range expr.SplitList(list) {
-			i := slices.IndexFunc(r.pieces, func(p *piece) bool { return p.answersTo(name) })
-			if i < 0 {
-				return fmt.Errorf("%s %s: the capture has no such buffer; choose from %s", flag, name, r.bufferNames())
-			}
-			apply(r.pieces[i])
-		}
-	}
-	return nil
-}
-
-func (r *replay) bufferNames() string {
-	const most = 24
-	var names []string
-	for _, p := range r.pieces[:min(most, len(r.pieces))] {
-		names = append(names, p.Name)
-	}
-	return strings.Join(names, ", ")
 }

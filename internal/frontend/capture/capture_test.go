@@ -144,6 +144,37 @@ func TestAPoolIsCutAtItsPointers(t *testing.T) {
 	wantError(t, err, "before-x")
 }
 
+func TestOtherArraysOfAPoolDoNotWidenTheTolerance(t *testing.T) {
+	const small = 0x1p-30
+	zeros, large := make([]byte, 4*n), slices.Repeat(x, 8)
+	tiny := floats(n, func(i float32) float32 { return small * (i + 1) })
+	pooled := axpy()
+	pooled.args[1] = float32(small)
+	pooled.regions[1] = allocation(yAt, slices.Concat(zeros, large), slices.Concat(tiny, large))
+	results, err := pooled.check(t, edited(), playAxpy(scaled(2)))
+	wantVerdicts(t, results, err, full, failed)
+}
+
+func TestManyAllocationsShareABuffer(t *testing.T) {
+	const count, stride = 500, 512
+	l := launched{kernel: "follow", args: []any{xAt, int32(n)}, regions: []region{allocation(xAt, make([]byte, 16), nil)}}
+	for i := range uint64(count) {
+		l.regions = append(l.regions, stored(allocation(yAt+i*stride, bytesOf(int32(i)), bytesOf(int32(i+1)))))
+	}
+	for skipped, want := range map[int]record.Verdict{0: full, 1: failed} {
+		results, err := l.check(t, frontend.Source{}, func(l *fakegpu.Launch) {
+			for i := range uint64(count - skipped) {
+				l.Args[0] = bytesOf(yAt + i*stride)
+				l.Write(0, dtype.I32, 0, l.Read(0, dtype.I32, 1)[0]+1)
+			}
+		})
+		wantVerdicts(t, results, err, want)
+		if m := results[0].Mismatch; m != nil && (m.Buffer != "memory1" || m.Index != (count-1)*stride/4) {
+			t.Errorf("got %+v", m)
+		}
+	}
+}
+
 func TestStoredPointersStayValidAndGiveTypes(t *testing.T) {
 	const farAt = xAt + 1<<30
 	l := launched{kernel: "follow", args: []any{yAt, int32(n)}, regions: []region{

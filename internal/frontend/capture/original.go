@@ -91,7 +91,7 @@ func (c *capture) readCode() error {
 	}
 	for i, r := range c.Regions {
 		value, isVariable := initial[r.Variable]
-		if !isVariable || value.HasAddress {
+		if !isVariable || value.HasAddress || value.Size != r.Size {
 			continue
 		}
 		unset, err := holds(c.Contents(i, capturefile.Before), value.Bytes)

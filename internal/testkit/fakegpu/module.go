@@ -1,15 +1,13 @@
 package fakegpu
 
 import (
-	"bytes"
-	"debug/elf"
-	"encoding/binary"
 	"fmt"
 	"os"
 	"strings"
 
 	"cudakit/internal/base/dtype"
 	"cudakit/internal/launch"
+	"cudakit/internal/toolkit/nvcc"
 )
 
 // module is a loaded cubin. Its variables start with the values that the source gave them.
@@ -75,35 +73,15 @@ func (m *module) microseconds() float64 {
 
 // readVariables returns the initial bytes of a cubin's __device__ and __constant__ variables.
 func readVariables(cubinPath string) (map[string][]byte, error) {
-	const versionOffset = 20 // CUDA 12 puts its own version where debug/elf insists on that of the format
 	cubin, err := os.ReadFile(cubinPath)
-	if err != nil || len(cubin) < versionOffset+4 {
+	if err != nil || len(cubin) == 0 {
 		return nil, err
 	}
-	binary.LittleEndian.PutUint32(cubin[versionOffset:], uint32(elf.EV_CURRENT))
-	file, err := elf.NewFile(bytes.NewReader(cubin))
-	if err != nil {
-		return nil, err
-	}
-	symbols, err := file.Symbols()
-	if err != nil {
-		return nil, err
-	}
+	values, err := nvcc.InitialValues(cubin)
 	variables := map[string][]byte{}
-	for _, symbol := range symbols {
-		if symbol.Size == 0 || int(symbol.Section) >= len(file.Sections) {
-			continue
-		}
-		switch section := file.Sections[symbol.Section]; section.Name {
-		case ".nv.global":
-			variables[symbol.Name] = make([]byte, symbol.Size)
-		case ".nv.global.init", ".nv.constant3":
-			data, err := section.Data()
-			if err != nil {
-				return nil, err
-			}
-			variables[symbol.Name] = data[symbol.Value:][:symbol.Size]
-		}
+	for symbol, value := range values {
+		variables[symbol] = make([]byte, value.Size)
+		copy(variables[symbol], value.Bytes)
 	}
-	return variables, nil
+	return variables, err
 }

@@ -48,19 +48,14 @@ func (p *plan) checkNames(usesName func(string) bool) error {
 	if err := p.checkTypeFlags(); err != nil {
 		return err
 	}
-	for _, arg := range s.expected {
-		if !taken(arg, true) {
-			return fmt.Errorf("--expect %s: there is no such pointer in %s; name the one that holds the output", arg.name, signature)
-		}
-	}
-	for i, name := range slices.Concat(s.ignored, s.unordered) {
-		flag := "--ignore"
-		if i >= len(s.ignored) {
-			flag = "--unordered"
-		}
-		mayBeReturned := slices.ContainsFunc(p.runnable, (*candidate).takesTensors)
-		if !taken(argument{name: name}, true) && !mayBeReturned {
-			return fmt.Errorf("%s %s: there is no such pointer in %s; name one that the kernel writes", flag, name, signature)
+	s.ofResults = nil
+	for _, buffer := range s.bufferFlags() {
+		switch {
+		case taken(argument{name: buffer.name}, true):
+		case slices.ContainsFunc(p.runnable, (*candidate).takesTensors):
+			s.ofResults = append(s.ofResults, buffer)
+		default:
+			return buffer.namesNone("pointer", signature)
 		}
 	}
 	return nil
@@ -93,8 +88,22 @@ func splitNames(values []string) (names []string) {
 	return names
 }
 
-// Ignores reports whether --ignore names a buffer.
-func (s *Sweep) Ignores(name string) bool { return slices.Contains(s.ignored, name) }
+// bufferFlag is a flag that names an output.
+type bufferFlag struct{ flag, name, remedy string }
 
-// IsUnordered reports whether --unordered does.
-func (s *Sweep) IsUnordered(name string) bool { return slices.Contains(s.unordered, name) }
+func (s *Sweep) bufferFlags() (all []bufferFlag) {
+	for _, arg := range s.expected {
+		all = append(all, bufferFlag{"--expect", arg.name, "name the one that holds the output"})
+	}
+	for i, name := range slices.Concat(s.ignored, s.unordered) {
+		all = append(all, bufferFlag{"--ignore", name, "name one that the kernel writes"})
+		if i >= len(s.ignored) {
+			all[len(all)-1].flag = "--unordered"
+		}
+	}
+	return all
+}
+
+func (f bufferFlag) namesNone(kind, signature string) error {
+	return fmt.Errorf("%s %s: there is no such %s in %s; %s", f.flag, f.name, kind, signature, f.remedy)
+}

@@ -36,7 +36,7 @@ func (s size) flag() string {
 // still mix up two strides.
 func (b *binding) OtherSizes() (all []workload.Flags) {
 	hasOwnData := slices.ContainsFunc(b.arrays, func(a *array) bool { return a.file != nil || a.expected != nil })
-	if !b.canChange() || hasOwnData {
+	if !b.canChange() || hasOwnData || b.takesTensors() && len(b.sweep.expected) > 0 {
 		return nil
 	}
 	if flags := b.otherShapes(); flags != nil {

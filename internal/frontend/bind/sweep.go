@@ -28,6 +28,8 @@ type Sweep struct {
 	cases                                          int
 	// hasPoints means that some arguments come from a file, and from no flag.
 	hasPoints bool
+	// ofResults are the flags that name no parameter, and so must name something that is returned.
+	ofResults []bufferFlag
 }
 
 // problem is the inputs that a group of cases shares.

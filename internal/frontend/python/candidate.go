@@ -100,8 +100,7 @@ func (l *loaded) learn() error {
 	if err := l.checkResults(reply.Results, theirs); err != nil {
 		return err
 	}
-	l.addResults(reply.Results)
-	return nil
+	return l.addResults(reply.Results)
 }
 
 // comparesKernels leaves out the cases whose warnings nobody sees.

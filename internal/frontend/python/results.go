@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"cudakit/internal/base/dtype"
 	"cudakit/internal/engine/workload"
 	"cudakit/internal/toolkit/pyhost"
 )
@@ -98,7 +97,8 @@ func (l *loaded) checkResults(results []pyhost.Output, theirs *behaviour) error 
 }
 
 // addResults gives each result a buffer. One that is an argument has that, unless it must stay as it is.
-func (l *loaded) addResults(results []pyhost.Output) {
+func (l *loaded) addResults(results []pyhost.Output) error {
+	arguments := len(l.c.Buffers)
 	others := slices.DeleteFunc(slices.Clone(l.outputs), func(o output) bool {
 		return slices.ContainsFunc(l.c.Buffers, func(b workload.Buffer) bool { return b.Peer == o.peer })
 	})
@@ -124,10 +124,7 @@ func (l *loaded) addResults(results []pyhost.Output) {
 		}
 		b := workload.Buffer{Name: name, Type: r.Type, Shape: r.Shape, Content: workload.Poison}
 		b.Peer, b.Returned = peer, r.Key
-		b.Scratch, b.Unordered = l.sweep.Ignores(name), l.sweep.IsUnordered(name)
-		if !r.Type.IsFloat() || r.Type == dtype.F8E4M3 { // poison is a value that it may rightly return
-			b.Content = workload.Repeated(r.Type.Bytes(0))
-		}
 		l.c.Buffers = append(l.c.Buffers, b)
 	}
+	return l.sweep.DescribeResults(l.entry, l.c.Buffers[arguments:], l.host.Arrays)
 }

@@ -15,7 +15,7 @@ import (
 	"cudakit/internal/run/worker"
 )
 
-func checkExports(exports []Export, c *workload.Case) error {
+func checkExports(exports []Export, c *workload.Case, isLoaded bool) error {
 	var names []string
 	for _, b := range c.Buffers {
 		names = append(names, b.Name)
@@ -23,6 +23,7 @@ func checkExports(exports []Export, c *workload.Case) error {
 	for _, e := range exports {
 		switch {
 		case e.Buffer == "" || slices.Contains(names, e.Buffer):
+		case !isLoaded && c.User != nil && c.User.Compiles: // it may return one of that name
 		case len(names) == 0:
 			return fmt.Errorf("--out: %s has no buffer %s, nor any other; leave out --out", c.Kernel, e.Buffer)
 		default:
@@ -37,6 +38,9 @@ func checkExports(exports []Export, c *workload.Case) error {
 func (s *server) export(ctx context.Context, w *workload.Workspace, c *workload.Case) error {
 	if len(s.Request.Exports) == 0 && !s.Request.Preview {
 		return nil
+	}
+	if err := checkExports(s.Request.Exports, c, true); err != nil {
+		return err
 	}
 	for i, e := range s.Request.Exports {
 		b, err := chosenBuffer(w, c, e.Buffer)

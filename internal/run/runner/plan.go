@@ -118,7 +118,7 @@ func (s *server) checkPlan(groups []*group, cases int) error {
 	case cases > 1:
 		return errors.New("--out and --print take the output of one device; choose it with --device")
 	}
-	return checkExports(r.Exports, groups[0].Cases[0])
+	return checkExports(r.Exports, groups[0].Cases[0], false)
 }
 
 // planBatch makes one group of the batch's settings. A setting that gives no case has failed from the start.

@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any
 
 from .arguments import Argument
-from .arrays import Bytes, Json, adopt, is_array, to_bytes
+from .arrays import LIBRARIES, Bytes, Json, adopt, is_array, map_arrays, to_bytes
 from .errors import Refused
 from .inputs import POISON
 
@@ -28,10 +28,11 @@ def seed_generators(seed: int) -> None:
     random.seed(seed)
     if "numpy" in sys.modules:
         sys.modules["numpy"].random.seed(seed)
-    if "cupy" in sys.modules:
-        sys.modules["cupy"].random.seed(seed)
-    if "torch" in sys.modules:
-        sys.modules["torch"].manual_seed(seed)
+    torch = sys.modules.get("torch")
+    if torch:  # torch.manual_seed also visits every kind of device, which takes a millisecond
+        torch.default_generator.manual_seed(seed)
+        if torch.cuda.is_available():
+            torch.cuda.manual_seed(seed)
 
 
 def compile_each_shape() -> None:
@@ -65,6 +66,18 @@ def flatten(result: Any, key: str = "") -> Iterator[tuple[str, Any]]:
         yield key or "[0]", result
 
 
+def is_plain_array(value: object) -> bool:
+    return type(value).__name__ in ("Tensor", "ndarray") and type(value).__module__ in LIBRARIES
+
+
+def settled(array: Any) -> Any:
+    """Returns an array whose elements are in memory, or queued to be."""
+    if is_plain_array(array) or getattr(array, "is_sparse", False):
+        return array
+    plain = to_bytes(array, "its result").owner
+    return plain if list(plain.shape) == list(adopt(array).shape) else array
+
+
 class Call:
     def __init__(
         self, run: Callable[[], Any], arguments: list[Argument], gpu: Gpu | None, request: Json
@@ -81,6 +94,9 @@ class Call:
 
     def start(self) -> None:
         self.returned = self.run()
+        # An array of another class could put off its work until it is read, which no timer would see.
+        if not is_plain_array(self.returned):
+            self.returned = map_arrays(self.returned, "", lambda _, array: settled(array))
 
     def time(self) -> None:
         self.finish()

@@ -161,7 +161,8 @@ class File:
         self.module = module
 
     def new_module(self, stem: str) -> types.ModuleType:
-        package, root = [], self.folder
+        package: list[str] = []
+        root = self.folder
         while "." in self.imports and os.path.exists(os.path.join(root, "__init__.py")):
             root, name = os.path.split(root)
             package.insert(0, name)

@@ -87,7 +87,9 @@ class Function:
         has_torch = "torch" in sys.modules and (self.is_layer or {"torch", "triton"} & known)
         if "cupy" in known and (not has_torch or "cupy" in used and "torch" not in used):
             return "cupy"
-        return "torch" if has_torch or not names and "torch" in sys.modules else "numpy"
+        # A file that imports no library can only mean the arrays of those beside it.
+        follows_torch = "torch" in sys.modules and not {"numpy", "scipy"} & known
+        return "torch" if has_torch or follows_torch else "numpy"
 
     @functools.cached_property
     def widened(self) -> Any:
@@ -125,7 +127,7 @@ class Function:
             return parse[kind](text)
         for param in self.params:
             if param.name == argument["param"] and takes_dtype(param):
-                return getattr(self.library.module, TYPES.get(text, text), text)
+                return getattr(self.library.module, TYPES.get(text) or str(text), text)
         return text
 
     def prepare(self, named: Json, rest: list[Any], widen: bool = False) -> functools.partial[Any]:

@@ -142,7 +142,9 @@ class Server:
                 del self.made[next(iter(self.made))]
             function = self.function(request["function"])
             named = {a["param"]: function.scalar(a) for a in request["arguments"]}
-            seed_generators(int(request["seed"]))
+            seed_generators(request["seed"])
+            if self.gpu and "cupy" in sys.modules:
+                sys.modules["cupy"].random.seed(request["seed"])
             with contextlib.ExitStack() as stack:
                 if request["guesses"]:  # KernelBench's are made on the CPU, which takes seconds
                     stack.enter_context(sys.modules["torch"].device(self.device()))

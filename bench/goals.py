@@ -11,7 +11,8 @@ import sys
 import tempfile
 from collections.abc import Iterator
 
-from goal_parts.edit_loop import edit_loop, extension, replay
+from goal_parts.edit_loop import edit_loop, replay
+from goal_parts.extensions import extension
 from goal_parts.gates import gate, small_suite, suites
 from goal_parts.harness import CommandError, Cudakit, Outcome, Run
 from goal_parts.tracing import tracing

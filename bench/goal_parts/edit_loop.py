@@ -21,17 +21,6 @@ __global__ void fused(const float* x, float* y, int n) {
 }
 """
 
-EXTENSION = f"""
-#include <torch/extension.h>
-{KERNELS}
-torch::Tensor forward(torch::Tensor x) {{
-  torch::Tensor y = torch::empty_like(x);
-  fused<<<(x.numel() + 255) / 256, 256>>>(x.data_ptr<float>(), y.data_ptr<float>(), x.numel());
-  return y;
-}}
-PYBIND11_MODULE(TORCH_EXTENSION_NAME, m) {{ m.def("forward", &forward); }}
-"""
-
 # Its two arrays are random, so that the capture hardly compresses. An edit changes the code, and not the result.
 PROGRAM = """
 #include <cstdlib>
@@ -54,11 +43,6 @@ int main() {
 }
 """
 
-TORCH_FOLDERS = """
-import sysconfig, torch.utils.cpp_extension as extension
-print(*extension.include_paths(), sysconfig.get_path("include"), sep="\\n")
-"""
-
 CASE = "edited.cu --kernel plain,fused --n 2^20"
 REPLAY = "edited.cu --replay k.capture"
 
@@ -74,21 +58,21 @@ def output_of(*command: str) -> str:
         raise CommandError(f"cannot be judged: {error}") from error
 
 
-def compile_seconds(*flags: str) -> float:
+def compile_seconds() -> float:
     start = time.perf_counter()
-    output_of(os.environ.get("CUDAKIT_NVCC", "nvcc"), "-cubin", "-arch=native", *flags, "edited.cu")
+    output_of(os.environ.get("CUDAKIT_NVCC", "nvcc"), "-cubin", "-arch=native", "edited.cu")
     return time.perf_counter() - start
 
 
 def edit_and_compile_seconds(
-    cudakit: Cudakit, source: str, edits: int, *flags: str, case: str = CASE
+    cudakit: Cudakit, source: str, edits: int, case: str = CASE
 ) -> tuple[float, float]:
     """Medians of turns, because a shared host's speed drifts."""
     ours, alone = [], []
     for edit in range(edits):
         save(source, edit + 2)
         ours.append(cudakit(f"bench {case}").seconds)
-        alone.append(compile_seconds(*flags))
+        alone.append(compile_seconds())
     return statistics.median(ours), statistics.median(alone)
 
 
@@ -99,19 +83,6 @@ def edit_loop(cudakit: Cudakit) -> Iterator[Outcome]:
     for command in ("run edited.cu --kernel fused --n 2^20", f"check {CASE}"):
         seconds = statistics.median(cudakit(command).seconds for _ in range(5))
         yield f"a cached {command.split()[0]} takes {seconds:.2f} s", "0.6 s", seconds < 0.6
-
-
-def extension(cudakit: Cudakit) -> Iterator[Outcome]:
-    folders = output_of(os.environ.get("CUDAKIT_PYTHON", "python3"), "-c", TORCH_FOLDERS)
-    flags = [f"-I{folder}" for folder in folders.splitlines()]
-    save(EXTENSION, 1)
-    first = cudakit(f"bench {CASE}").seconds
-    flags += ["--expt-relaxed-constexpr", "-DTORCH_EXTENSION_NAME=edited"]
-    seconds, nvcc = edit_and_compile_seconds(cudakit, EXTENSION, 3, *flags)
-    took = f"{seconds:.1f} s ({first:.1f} s when new), and nvcc -cubin {nvcc:.1f} s"
-    yield f"bench of an edited PyTorch extension takes {took}", "1.2 times", seconds <= 1.2 * nvcc
-    cached = statistics.median(cudakit(f"check {CASE}").seconds for _ in range(3))
-    yield f"a cached check of it takes {cached:.1f} s", "a fifth of nvcc", cached <= nvcc / 5
 
 
 def replay(cudakit: Cudakit) -> Iterator[Outcome]:

@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -71,7 +72,7 @@ func (e example) parse() (*cobra.Command, error) {
 	if err := cmd.Flags().ParseAll(rest, func(*pflag.Flag, string) error { return nil }); err != nil {
 		return nil, err
 	}
-	if word := cmd.Flags().Arg(0); cmd.HasSubCommands() && word != "" && !strings.HasSuffix(word, ".cu") {
+	if word := cmd.Flags().Arg(0); cmd.HasSubCommands() && word != "" && filepath.Ext(word) == "" {
 		return nil, fmt.Errorf("%s has no command %q", cmd.CommandPath(), word)
 	}
 	return cmd, nil

@@ -26,19 +26,21 @@ type tuneFlags struct {
 
 func (a *app) tuneCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "tune FILE.cu",
-		Short: "Find the fastest correct settings of your kernel",
-		Long: fmt.Sprintf(`Search the values that you give to macros, template arguments, integer arguments, blocks and grids.
+		Use:   "tune KERNEL|FILE",
+		Short: "Find the fastest correct settings of a kernel",
+		Long: fmt.Sprintf(`Search the values that you give to macros, constants, template arguments, integer arguments, blocks
+and grids, with and without each --try-flag. For a built-in, search its variants, blocks and grids.
 A setting that does not compile, cannot launch, faults, hangs or is wrong is passed over. Up to %d
 settings are all tried; among more, a model chooses %d. docs/tuning.md walks through a search.
 
 `, tune.MaxExhaustive, tune.DefaultBudget) + sourceHelp,
 		Example: `  cudakit tune saxpy.cu --n 2^24 --arg a=2 --block 32..1024
   cudakit tune matmul.cu -D BX=16,32,64 -D BY=1..32 -D TY=1..8 --where 'BX == BY*TY' \
-      --block 'BX x BY' --grid '4096/BX x 4096/BY/TY' --n 2^24`,
-		Args: filesOrReplay,
+      --block 'BX x BY' --grid '4096/BX x 4096/BY/TY' --n 2^24
+  cudakit tune transpose --rows 4096 --cols 4096`,
+		Args: cobra.ArbitraryArgs,
 	}
-	f, flags := &tuneFlags{}, cmd.Flags()
+	f, flags := &tuneFlags{}, cmd.PersistentFlags()
 	a.addSaveFlag(cmd)
 	top := func(text string) (int, error) {
 		count, err := quantity.Within(expr.Count, 1, 50, "1 to 50")(text)
@@ -48,14 +50,13 @@ settings are all tried; among more, a model chooses %d. docs/tuning.md walks thr
 	flags.Var(parsed(&f.Top, "5", "count", top), "top", "how many leaders to time again and show")
 	flags.Var(parsed(&f.Shard, "", "i/n", sweep.ParseShard), "shard", "try one part of the settings, such as 2/8; report merges the records")
 	flags.BoolVar(&f.resume, "resume", false, "go on from the record that --save names")
-	flags.StringArrayVar(&f.SizeArgs, "size-arg", nil, "the `name` of an --arg whose values are sizes to try each setting on")
-	flags.StringArrayVar(&f.TunedArgs, "tune-arg", nil, "the `name` of an --arg to choose a value for, though it looks like a size")
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		if len(args) > 0 && !looksLikeFile(args[0]) {
-			return fmt.Errorf("tune is for a .cu file, and %s is none; `cudakit bench` sweeps a built-in's --block, --grid and --variant", args[0])
-		}
+	cmd.Flags().StringArrayVar(&f.SizeArgs, "size-arg", nil, "the `name` of an --arg whose values are sizes to try each setting on")
+	cmd.Flags().StringArrayVar(&f.TunedArgs, "tune-arg", nil, "the `name` of an --arg to choose a value for, though it looks like a size")
+	run := func(cmd *cobra.Command, _ []string) error {
 		return a.tune(newRecord(commandLine(cmd)), a.jobOf(cmd), f)
 	}
+	cmd.RunE = onFiles(run, "kernel", "tune needs a kernel; give a .cu or .py file, --replay, or a built-in from `cudakit list`")
+	addBuiltins(cmd, run)
 	return cmd
 }
 

@@ -66,6 +66,8 @@ var ErrNoSetting = errors.New("--where leaves no case to run; loosen it, or give
 type Setting struct {
 	Source
 	Search
+	// Params, if not nil, are those of a built-in, and Source is empty.
+	Params map[string]string
 }
 
 // Label is the file, and the macros that set the setting apart.
@@ -73,7 +75,7 @@ func (s Setting) Label() string { return strings.Join(slices.Concat(s.Subjects()
 
 // Search is what a setting must know of the others.
 type Search struct {
-	// Swept are its macros that others define differently, as NAME=VALUE.
+	// Swept are its flags from --try-flag, and then its macros that others define differently, as NAME=VALUE.
 	Swept []string
 	// TunedArgs are the names of the --arg that the search chooses.
 	TunedArgs []string

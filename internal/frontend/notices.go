@@ -35,6 +35,9 @@ func (s *Source) Notices(origin string) []string {
 // ToolNotices names the programs that a build's flags make nvcc run in place of its own. It is the
 // part of Notices that a reader of the source files would not expect.
 func (b Build) ToolNotices(origin string) (notices []string) {
+	for _, flag := range b.TryFlags {
+		b = b.Settle(flag, FlagOn)
+	}
 	var passedOn []string
 	for i := 0; i < len(b.NVCCFlags); i++ {
 		name, value, joined := strings.Cut(b.NVCCFlags[i], "=")

@@ -1,5 +1,7 @@
 package frontend
 
+import "slices"
+
 // Build says what to compile.
 type Build struct {
 	Files   []string `json:"files"`
@@ -9,11 +11,18 @@ type Build struct {
 	CallsFirst bool     `json:"calls_first,omitempty"`
 	Includes   []string `json:"include,omitempty"`
 	Defines    []string `json:"define,omitempty"`
+	Constants  []string `json:"const,omitempty"`
+	TryFlags   []string `json:"try_flag,omitempty"`
 	NVCCFlags  []string `json:"nvcc_flag,omitempty"`
 	With       []string `json:"with,omitempty"`
 	Links      []string `json:"link,omitempty"`
 	Arch       string   `json:"arch,omitempty"`
 	Std        string   `json:"std,omitempty"`
+}
+
+// HasCompilerFlags reports whether any flag says how to compile.
+func (b Build) HasCompilerFlags() bool {
+	return len(slices.Concat(b.Includes, b.Defines, b.Constants, b.NVCCFlags, b.TryFlags, b.With, b.Links)) > 0 || b.Arch+b.Std != ""
 }
 
 // Source describes the user's own code: how to build it, call it and judge it.

@@ -73,9 +73,9 @@ func (s *Spec) Flags() []Param {
 	)
 }
 
-// isLaunchChoice reports whether a parameter changes how a result is computed but not the result.
+// IsLaunchChoice reports whether a parameter changes how a result is computed but not the result.
 // Cases that differ only in these are timed interleaved.
-func isLaunchChoice(name string) bool {
+func IsLaunchChoice(name string) bool {
 	return slices.Contains([]string{"variant", "block", "grid", "dispatch"}, name)
 }
 

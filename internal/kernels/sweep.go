@@ -25,7 +25,7 @@ func (s *Spec) Space(given Values) (space sweep.Space, err error) {
 				return nil, err
 			}
 		}
-		if isLaunchChoice(param.Name) {
+		if IsLaunchChoice(param.Name) {
 			launches = append(launches, axis)
 		} else {
 			space = append(space, axis)
@@ -47,7 +47,7 @@ func (p *Planner) PlanSweep(spec *Spec, space sweep.Space) (groups [][]*workload
 		for i, axis := range space {
 			name := axis.Name()
 			values[name] = point[i]
-			if !isLaunchChoice(name) {
+			if !IsLaunchChoice(name) {
 				problem = append(problem, point[i])
 			}
 		}

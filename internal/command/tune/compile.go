@@ -60,7 +60,7 @@ func (c *compiles) stop() {
 func (c *compiles) submit(entries []*entry) {
 	for _, e := range entries {
 		setting := c.search.setting(e.point, 0)
-		key := fmt.Sprintf("%q %q %q", setting.Defines, setting.Kernels, setting.Calls)
+		key := fmt.Sprintf("%q %q %q", setting.Swept, setting.Kernels, setting.Calls)
 		b := c.builds[key]
 		if b == nil {
 			b = c.start(setting)

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -46,7 +47,7 @@ type fakeGPU struct {
 
 func (f *fakeGPU) behaviourOf(s frontend.Setting) behaviour {
 	vars := map[string]int{}
-	for _, define := range append(append(s.Defines, s.Args...), "n="+strings.Join(s.Sizes, ""), "block="+strings.Join(s.Blocks, "")) {
+	for _, define := range append(slices.Concat(s.Defines, s.Args), fmt.Sprint("flags=", len(s.NVCCFlags)), "n="+strings.Join(s.Sizes, ""), "block="+strings.Join(s.Blocks, "")) {
 		name, text, _ := strings.Cut(define, "=")
 		vars[name], _ = strconv.Atoi(text)
 	}

@@ -163,6 +163,9 @@ func (s *Search) references(size int, leaders []*entry) []*entry {
 	if sameBits[""] == len(all) {
 		return nil
 	}
+	if plain := slices.DeleteFunc(slices.Clone(all), s.triesFlag); len(plain) > 0 {
+		all = plain
+	}
 	// Prefer the fastest setting that is no leader, as it costs least to run. Failing that, take the slowest
 	// leader, so that the winner is not its own reference.
 	preference := func(e *entry) (class int, within float64) {
@@ -187,7 +190,10 @@ func (s *Search) judgeReference(ctx context.Context, size int, group []*entry, t
 		return group[:1], tried[:1], nil // the others were compared with nothing trustworthy
 	}
 	count := func() (agree, differ int) {
-		for _, t := range tried {
+		for i, t := range tried {
+			if s.triesFlag(group[i]) && !s.triesFlag(group[0]) {
+				continue
+			}
 			if t.Result.Status == record.OK {
 				agree++
 			} else if t.Result.Mismatch != nil && t.Result.Mismatch.From == record.RoleCandidate {

@@ -16,7 +16,10 @@ import (
 )
 
 // sourcesOf returns the files of code that a job names.
-func sourcesOf(s frontend.Source) []string {
+func sourcesOf(s *frontend.Source) []string {
+	if s == nil {
+		return nil
+	}
 	files := slices.Concat(s.Files, s.With)
 	if file, _, _ := frontend.PythonReference(s.Reference); file != "" {
 		files = append(files, file)
@@ -25,7 +28,7 @@ func sourcesOf(s frontend.Source) []string {
 }
 
 // hashFiles gives the record's files_sha256.
-func hashFiles(s frontend.Source) (string, error) {
+func hashFiles(s *frontend.Source) (string, error) {
 	hash := sha256.New()
 	for _, file := range sourcesOf(s) {
 		text, err := os.ReadFile(file)
@@ -56,7 +59,7 @@ func (s *Search) CheckEarlier() error {
 	case old.Tuning.FilesSHA256 != s.tuning.FilesSHA256:
 		return errors.New("the source has changed since the record was saved" + resumeRemedy)
 	}
-	switch changed := s.inputs.changedSince(old, sourcesOf(*s.job.Source)); {
+	switch changed := s.inputs.changedSince(old, sourcesOf(s.job.Source)); {
 	case slices.Contains([]string{".h", ".cuh", ".hpp"}, filepath.Ext(changed)):
 		return fmt.Errorf("a header of the source has changed since the record was saved (%s)%s", changed, resumeRemedy)
 	case changed != "":
@@ -89,10 +92,10 @@ func (s *Search) resume(ctx context.Context) error {
 		}
 	}
 	s.load(old.Results)
-	if s.job.Source.Reference != "" { // which may read files that we cannot know of, so the leaders are checked again
+	if s.job.Source != nil && s.job.Source.Reference != "" { // which may read files that we cannot know of, so the leaders are checked again
 		s.forgetFinals()
 	}
-	s.launched = len(seen) > 0
+	s.launched = len(seen) > 0 || slices.ContainsFunc(old.Results, func(r record.Result) bool { return r.Status == record.OK })
 	s.tuning.Seconds = old.Tuning.Seconds
 	stillTrue := slices.DeleteFunc(old.Warnings, func(w record.Note) bool { return w.Code == record.CodeUnfinished })
 	s.record.Warnings = append(stillTrue, s.record.Warnings...)

@@ -110,8 +110,11 @@ func (h *history) failOutvoted() {
 					}
 				}
 			}
-			measure.MarkFailed(r, failure.Wrong.Errorf("its output %s from that on which %d of %d settings agree; "+
-				"run it with `cudakit check` beside another", how, v.majority().size, len(v.classOf)))
+			from := fmt.Sprintf("that on which %d of %d settings agree; run it with `cudakit check` beside another", v.majority().size, len(v.classOf))
+			if h.triesFlag(e) {
+				from = "that without --try-flag; if that is only rounding, give a larger --rtol"
+			}
+			measure.MarkFailed(r, failure.Wrong.Errorf("its output %s from %s", how, from))
 			r.TimeUS, r.IntervalUS, r.RoundsUS, r.GBPerS, r.PercentOfPeak, r.GFLOPPerS = nil, nil, nil, nil, nil, nil
 			r.Fingerprints, r.Trial.Cause, r.Trial.Final = own, record.CauseOutvoted, false
 		}
@@ -160,13 +163,13 @@ func (h *history) findEffects() {
 // benchCommand is the search's own job, with one value for each parameter.
 func (h *history) benchCommand(e *entry) []string {
 	j, err := job.Decode(h.record.Job)
-	if err != nil || j.Source == nil {
+	if err != nil {
 		return nil // a newer cudakit made the shards, and has options that this one cannot write
 	}
 	for i, value := range h.valuesAt(e.point) {
 		j = j.With(h.tuning.Parameters[i].Flag, value)
 	}
-	if len(h.tuning.Sizes) == 1 {
+	if j.Source != nil && len(h.tuning.Sizes) == 1 {
 		j.Source.Where = nil // the winner meets the conditions, and there is no size for them to leave out
 	}
 	return j.CommandLine("bench")

@@ -1,4 +1,4 @@
-// Package tune finds the fastest correct setting of a user's kernel. docs/tuning.md is the guide.
+// Package tune finds the fastest correct setting of a kernel. docs/tuning.md is the guide.
 //
 //  1. Choose settings: all of a small space, or those that package search suggests (schedule.go).
 //  2. Compile them on every core, while the GPU tries those that are ready (compile.go).
@@ -23,7 +23,6 @@ import (
 	"cudakit/internal/engine/measure"
 	"cudakit/internal/engine/verify"
 	"cudakit/internal/frontend"
-	"cudakit/internal/frontend/bind"
 	"cudakit/internal/frontend/sweep"
 	"cudakit/internal/result/record"
 	"cudakit/internal/run/job"
@@ -58,7 +57,7 @@ type Search struct {
 	Options
 	*history
 	job      job.Job
-	space    *bind.SearchSpace
+	space    space
 	sizes    [][]string
 	schedule *schedule
 	trials   Trials
@@ -78,7 +77,7 @@ const maxSizes = 64
 
 // New refuses what is wrong with a job, as far as that shows without a device or a compiler.
 func New(j job.Job, o Options, rec *record.Record) (*Search, error) {
-	space, err := bind.NewSearchSpace(*j.Source, o.SizeArgs, o.TunedArgs)
+	space, err := spaceOf(j, o)
 	if err != nil {
 		return nil, err
 	}
@@ -86,19 +85,9 @@ func New(j job.Job, o Options, rec *record.Record) (*Search, error) {
 		return nil, fmt.Errorf("tune takes up to %d sizes; give fewer, or make an --arg a parameter with --tune-arg NAME", maxSizes)
 	}
 	s := &Search{Options: o, job: j, space: space, sizes: slices.Collect(space.Sizes.Points()), Progress: func(string, float64) {}}
-	var firstValues []string
-	for _, axis := range space.Parameters {
-		firstValues = append(firstValues, axis.Values[0])
-	}
-	first := space.Setting(firstValues, s.sizes[0])
-	first.Where = nil // which may well rule this one out
-	if err := (runner.Request{Job: job.Job{Source: &first.Source}}).Validate(); err != nil {
-		return nil, err
-	}
-
 	rec.Tuning = describe(space)
 	rec.Tuning.Shown = o.Top
-	if rec.Tuning.FilesSHA256, err = hashFiles(*j.Source); err != nil {
+	if rec.Tuning.FilesSHA256, err = hashFiles(j.Source); err != nil {
 		return nil, err
 	}
 	s.inputs = newInputs()
@@ -117,10 +106,13 @@ func New(j job.Job, o Options, rec *record.Record) (*Search, error) {
 // Read notes more files on which the results depend.
 func (s *Search) Read(paths ...string) { s.inputs.add(paths...) }
 
-func describe(space *bind.SearchSpace) *record.Tuning {
+func describe(space space) *record.Tuning {
 	t := &record.Tuning{}
 	for _, axis := range space.Parameters {
 		name := axis.Name()
+		if flag, isTried := frontend.TriedFlag(axis.Flag); isTried {
+			name = flag
+		}
 		if slices.ContainsFunc(t.Parameters, func(p record.TunedParameter) bool { return p.Name == name }) {
 			name = axis.Flag
 		}
@@ -261,8 +253,12 @@ func (s *Search) setResult(e *entry, size int, t runner.Tried) {
 	const longestReason = 1500 // as thousands of settings may have the same compile errors
 	r, setting := t.Result, s.setting(e.point, size)
 	if r.Kernel == "" { // it got no further than the plan
-		names := slices.Concat(setting.Kernels, setting.Calls, setting.Subjects())
-		r = record.Result{Kernel: names[0], Variant: setting.Label(), Params: record.Params{}, Cache: cmp.Or(s.job.Cache, "cold")}
+		r = record.Result{Params: record.Params{}, Cache: cmp.Or(s.job.Cache, "cold")}
+		if s.job.Source == nil {
+			r.Kernel, r.Variant = s.job.Builtin, setting.Params["variant"]
+		} else {
+			r.Kernel, r.Variant = slices.Concat(setting.Kernels, setting.Calls, setting.Subjects())[0], setting.Label()
+		}
 		measure.MarkFailed(&r, t.Err)
 		if t.Cause == record.CauseExcluded {
 			r.Status, r.Reason = record.Skipped, "--where leaves it out"

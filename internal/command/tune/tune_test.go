@@ -241,3 +241,34 @@ func TestWhichArgumentsAreSizes(t *testing.T) {
 		t.Error(got)
 	}
 }
+
+// The settings with a flag are half of all, and faster.
+func TestAFlagMustKeepTheResult(t *testing.T) {
+	for _, c := range []struct {
+		name, values   string
+		output, detail float64
+		best, command  string
+	}{
+		{name: "the same", values: "0,1,2", best: "-Xptxas -O1:on A:2", command: "-D A=2 --nvcc-flag -Xptxas --nvcc-flag -O1"},
+		{name: "far off", values: "0,1,2", output: 5, best: "-Xptxas -O1:off A:2", command: "-D A=2"},
+		{name: "off in one element", values: "0,1,2", detail: 1, best: "-Xptxas -O1:off A:2", command: "-D A=2"},
+		{name: "alone, and off in one element", values: "2", detail: 1, best: "-Xptxas -O1:off", command: "-D A=2"},
+	} {
+		gpu := &fakeGPU{kernel: func(v map[string]int) behaviour {
+			if v["flags"] > 0 {
+				return behaviour{time: float64(50 - 3*v["A"]), output: c.output, detail: c.detail}
+			}
+			return behaviour{time: float64(100 - 3*v["A"])}
+		}}
+		source := macros(t, "A="+c.values)
+		source.TryFlags = []string{"-Xptxas -O1"}
+		r, err := gpu.search(t, source, Options{}, nil)
+		if err != nil {
+			t.Fatal(c.name, err)
+		}
+		best, command := settingAt(r, r.Tuning.Best), strings.ReplaceAll(strings.Join(r.Tuning.Command[2:], " "), "--define", "-D")
+		if best != c.best || command != c.command {
+			t.Errorf("%s: %s won, with %s", c.name, best, command)
+		}
+	}
+}

@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 
+	"cudakit/internal/frontend"
 	"cudakit/internal/result/record"
 )
 
@@ -21,7 +22,7 @@ type vote struct {
 // outputClass is the settings whose outputs agree.
 type outputClass struct {
 	outputs []record.Fingerprint // of its first setting
-	size    int
+	size    int                  // of those that have a vote
 }
 
 func (h *history) recount() {
@@ -34,12 +35,23 @@ func (h *history) recount() {
 func (h *history) addVotes(e *entry) {
 	for size, r := range e.results {
 		if r != nil && len(r.Fingerprints) > 0 {
-			h.votes[size].add(e, r.Fingerprints)
+			h.votes[size].add(e, r.Fingerprints, !h.triesFlag(e))
 		}
 	}
 }
 
-func (v *vote) add(e *entry, outputs []record.Fingerprint) {
+// triesFlag reports whether a setting has a --try-flag on. Half of all settings do, so they could tie the vote, and
+// they have none: the code without the flag says what is right.
+func (h *history) triesFlag(e *entry) bool {
+	for i, p := range h.tuning.Parameters {
+		if _, isTried := frontend.TriedFlag(p.Flag); isTried && p.Values[e.point[i]] == frontend.FlagOn {
+			return true
+		}
+	}
+	return false
+}
+
+func (v *vote) add(e *entry, outputs []record.Fingerprint, hasVote bool) {
 	i := slices.IndexFunc(v.classes, func(c *outputClass) bool { return slices.EqualFunc(c.outputs, outputs, agree) })
 	if i < 0 {
 		i, v.classes = len(v.classes), append(v.classes, &outputClass{outputs: outputs})
@@ -47,7 +59,9 @@ func (v *vote) add(e *entry, outputs []record.Fingerprint) {
 	if v.classOf == nil {
 		v.classOf = map[*entry]*outputClass{}
 	}
-	v.classes[i].size++
+	if hasVote {
+		v.classes[i].size++
+	}
 	v.classOf[e], v.counted = v.classes[i], false
 }
 

@@ -25,6 +25,9 @@ type probedRole struct {
 // what is plainly wrong, but gives no verdict. Outputs that have no reference get fingerprints, by
 // which the settings can be compared with one another.
 func (g *Group) Screen(ctx context.Context, c *workload.Case) (Outcome, error) {
+	if c.User == nil {
+		return g.Check(ctx, c) // which is one launch for a built-in
+	}
 	if g.screened == nil {
 		g.screened = &screenMemory{}
 	}

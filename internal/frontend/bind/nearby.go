@@ -157,9 +157,10 @@ func (b *binding) Chosen() workload.Flags {
 	}
 	for _, macros := range s.Macros {
 		if slices.Equal(macros.Defines, b.Macros) {
-			for _, define := range macros.Swept {
-				name, value, _ := strings.Cut(define, "=")
-				chosen["-D "+name] = value
+			for _, define := range b.Macros {
+				if name, value, _ := strings.Cut(define, "="); slices.Contains(macros.Swept, define) {
+					chosen[flagOf(s.Build, name)] = value
+				}
 			}
 		}
 	}

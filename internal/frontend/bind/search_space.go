@@ -36,7 +36,7 @@ func NewSearchSpace(source frontend.Source, sizeArgs, tunedArgs []string) (*Sear
 		return nil, errors.New("tune searches one --dtype at a time; give one type for each buffer")
 	}
 	s := &SearchSpace{base: source}
-	macros, fixed, macroErr := macroSpace(source.Defines)
+	macros, fixed, macroErr := buildSpace(source.Build)
 	args, argErr := readArguments("arg", "a=2", source.Args)
 	conditions, whereErr := readConditions(source.Where)
 	s.conditions, s.axes = conditions, macros
@@ -53,9 +53,19 @@ func NewSearchSpace(source frontend.Source, sizeArgs, tunedArgs []string) (*Sear
 		s.add("--shared", source.Shareds, sweep.NewAxis), s.add("--n", source.Sizes, sweep.NewAxis), s.add("--seed", source.Seeds, sweep.NewAxis)); err != nil {
 		return nil, err
 	}
-	b := &s.base
-	b.Defines, b.Kernels, b.Calls, b.Args, b.Blocks, b.Grids, b.Shareds, b.Sizes, b.Seeds = fixed, nil, nil, nil, nil, nil, nil, nil, nil
+	for _, list := range sweptLists(&s.base) {
+		*list = nil
+	}
+	s.base.Defines = fixed
 	return s, s.divide(sizeArgs, tunedArgs)
+}
+
+// sweptLists returns the fields of a source that hold the values of each kind of axis.
+func sweptLists(s *frontend.Source) map[string]*[]string {
+	return map[string]*[]string{
+		"-D": &s.Defines, "--const": &s.Constants, "--arg": &s.Args, "--kernel": &s.Kernels, "--call": &s.Calls,
+		"--block": &s.Blocks, "--grid": &s.Grids, "--shared": &s.Shareds, "--n": &s.Sizes, "--seed": &s.Seeds,
+	}
 }
 
 func (s *SearchSpace) add(flag string, texts []string, read func(string, ...string) (sweep.Axis, error)) error {
@@ -99,7 +109,7 @@ func (s *SearchSpace) divide(sizeArgs, tunedArgs []string) error {
 		}
 	}
 	if len(s.Parameters) == 0 {
-		return errors.New("there is nothing to choose; give several values to a -D, a --block, a --grid or an integer --arg, as in -D TILE=8,16,32 " +
+		return errors.New("there is nothing to choose; give a --try-flag, or several values to a -D, a --const, a --block, a --grid or an integer --arg, as in -D TILE=8,16,32 " +
 			"(an --arg that looks like a size also needs --tune-arg NAME)")
 	}
 	return nil
@@ -150,12 +160,16 @@ func (s *SearchSpace) Setting(parameters, size []string) frontend.Setting {
 	for i, axis := range slices.Concat(s.Parameters, s.Sizes) {
 		chosen[axis.Flag] = slices.Concat(parameters, size)[i]
 	}
-	lists := map[string]*[]string{
-		"-D": &setting.Defines, "--arg": &setting.Args, "--kernel": &setting.Kernels, "--call": &setting.Calls, "--block": &setting.Blocks,
-		"--grid": &setting.Grids, "--shared": &setting.Shareds, "--n": &setting.Sizes, "--seed": &setting.Seeds,
-	}
+	lists := sweptLists(&setting.Source)
 	for _, axis := range s.axes {
 		value := cmp.Or(chosen[axis.Flag], axis.Values[0])
+		if tried, isTried := frontend.TriedFlag(axis.Flag); isTried {
+			setting.Build = setting.Settle(tried, value)
+			if value == frontend.FlagOn {
+				setting.Swept = append(setting.Swept, tried)
+			}
+			continue
+		}
 		flag, name, isNamed := strings.Cut(axis.Flag, " ")
 		if isNamed {
 			value = name + "=" + value
@@ -164,7 +178,7 @@ func (s *SearchSpace) Setting(parameters, size []string) frontend.Setting {
 		if flag == "--arg" && slices.ContainsFunc(s.Parameters, func(p sweep.Axis) bool { return p.Flag == axis.Flag }) {
 			setting.TunedArgs = append(setting.TunedArgs, name)
 		}
-		if flag == "-D" {
+		if flag == "-D" || flag == "--const" {
 			setting.ReferenceDefines = append(setting.ReferenceDefines, name+"="+axis.Values[0])
 			if len(axis.Values) > 1 {
 				setting.Swept = append(setting.Swept, value)

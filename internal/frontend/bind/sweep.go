@@ -17,7 +17,7 @@ import (
 // Sweep is a source with its lists and ranges expanded. Nothing has been compiled yet.
 type Sweep struct {
 	frontend.Source
-	// Macros has each choice among the -D sweeps.
+	// Macros has each choice of how to compile.
 	Macros []Macros
 
 	problems                                       []problem
@@ -44,12 +44,6 @@ type problem struct {
 // argument is NAME=TEXT, for the kernels that answer to who, or for all if that is empty.
 type argument struct{ who, name, text string }
 
-// Macros is one choice among the -D sweeps.
-type Macros struct {
-	Defines []string
-	Swept   []string // those that other choices define differently
-}
-
 // NewSweep refuses what is wrong with the flags before any device or compiler is used.
 func NewSweep(source frontend.Source) (*Sweep, error) {
 	s := &Sweep{Source: source, ignored: splitNames(source.Ignore), unordered: splitNames(source.Unordered)}
@@ -63,7 +57,7 @@ func NewSweep(source frontend.Source) (*Sweep, error) {
 	s.expected, errs[6] = readArguments("expect", "y=ref.npy", source.Expect)
 	s.conditions, errs[7] = readConditions(source.Where)
 	s.problems, errs[8] = expandProblems(source)
-	s.Macros, errs[9] = expandMacros(source.Defines, s.conditions)
+	s.Macros, errs[9] = expandMacros(source.Build, s.conditions)
 	if err := cmp.Or(errs[:]...); err != nil {
 		return nil, err
 	}
@@ -156,68 +150,4 @@ func expandProblems(source frontend.Source) (problems []problem, err error) {
 		problems = append(problems, p)
 	}
 	return problems, nil
-}
-
-// macroSpace returns an axis for each -D that has a value, and the other definitions.
-func macroSpace(defines []string) (space sweep.Space, fixed []string, err error) {
-	var valued []argument
-	for _, define := range defines {
-		name, text, _ := strings.Cut(define, "=")
-		if strings.Contains(name, "(") || strings.TrimSpace(text) == "" {
-			fixed = append(fixed, define)
-		} else {
-			valued = append(valued, argument{name: name, text: text})
-		}
-	}
-	for _, same := range byName(valued) {
-		axis, err := sweep.NewAxis("-D "+same.name, same.texts...)
-		if err != nil {
-			return nil, nil, err
-		}
-		space = append(space, axis)
-	}
-	return space, fixed, nil
-}
-
-// expandMacros leaves out the choices that a condition rules out by itself, which then cost no compile.
-func expandMacros(defines []string, conditions []*expr.Condition) (all []Macros, err error) {
-	const mostTried = 100 * sweep.MaxCases
-	space, fixed, err := macroSpace(defines)
-	if err != nil {
-		return nil, err
-	}
-	tried := 0
-	for point := range space.Points() {
-		m := Macros{Defines: slices.Clone(fixed)}
-		for i, axis := range space {
-			define := axis.Name() + "=" + point[i]
-			m.Defines = append(m.Defines, define)
-			if len(axis.Values) > 1 {
-				m.Swept = append(m.Swept, define)
-			}
-		}
-		if conditions == nil || allow(conditions, MacroValues(m.Defines)) {
-			all = append(all, m)
-		}
-		tried++
-		if len(all) > sweep.MaxCases || tried > mostTried {
-			return nil, sweep.ErrTooMany
-		}
-	}
-	if len(all) == 0 {
-		return nil, frontend.ErrNoSetting
-	}
-	return all, nil
-}
-
-// MacroValues returns the macros that are integers.
-func MacroValues(defines []string) map[string]int64 {
-	vars := map[string]int64{}
-	for _, define := range defines {
-		name, text, _ := strings.Cut(define, "=")
-		if value, err := expr.Eval(text, vars); err == nil {
-			vars[name] = value
-		}
-	}
-	return vars
 }

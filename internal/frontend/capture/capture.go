@@ -48,7 +48,7 @@ func (f *Frontend) Validate(r frontend.Request) error {
 			return failure.InFlag(flag.name, errors.New("--replay runs one kernel on its captured inputs, and checks it against its captured output; leave this out"))
 		}
 	}
-	if len(s.Files) == 0 && len(slices.Concat(s.Kernels, s.Defines, s.Includes, s.NVCCFlags, s.With, s.Links))+len(s.Arch+s.Std) > 0 {
+	if len(s.Files) == 0 && (len(s.Kernels) > 0 || s.HasCompilerFlags()) {
 		return errors.New("the captured code is compiled already, so --kernel, -D and the compiler's flags need its source; add the .cu file")
 	}
 	if i := slices.IndexFunc(s.Files, frontend.IsPython); i >= 0 {

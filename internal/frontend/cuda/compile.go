@@ -34,6 +34,7 @@ type Unit struct {
 	// takesTensors is for each of the calls. Those that do are in extension, and not in Library.
 	takesTensors []bool
 	extension    *nvcc.Extension
+	constants    []string // the names of those that are from --const
 	// beside are the kernels and calls of a file that is compiled for its reference alone.
 	beside []string
 	// notes are for each of its cases.
@@ -106,15 +107,16 @@ func cppReference(s frontend.Source) (file, name string) {
 func (b builder) units(s *bind.Sweep, r frontend.Request) (units []Unit, err error) {
 	macros, referenceDefines := s.Macros, s.Macros[0].Defines
 	if r.Search != nil {
-		macros, referenceDefines = []bind.Macros{{Defines: s.Macros[0].Defines, Swept: r.Search.Swept}}, r.Search.ReferenceDefines
+		macros, referenceDefines = []bind.Macros{{Defines: s.Macros[0].Defines, Flags: s.NVCCFlags, Swept: r.Search.Swept}}, r.Search.ReferenceDefines
 	}
 	request := nvcc.Request{
 		Arch: cmp.Or(ArchName(s.Arch), b.arch), Std: s.Std, Includes: s.Includes, Flags: s.NVCCFlags, With: s.With, Link: s.Links,
 	}
 	referenceFile, reference := cppReference(s.Source)
+	constants := bind.ConstantNames(s.Build)
 	times := map[string]int{}
 	for _, file := range s.Files {
-		u := Unit{Request: request, Label: filepath.Clean(file)}
+		u := Unit{Request: request, Label: filepath.Clean(file), constants: constants}
 		u.Request.Path = file
 		// A file against itself shows the noise, and its cases still need keys of their own.
 		times[u.Label]++
@@ -132,13 +134,14 @@ func (b builder) units(s *bind.Sweep, r frontend.Request) (units []Unit, err err
 		for _, m := range macros {
 			one := u
 			one.defines = m.Defines
+			one.Request.Flags = m.Flags
 			one.Label = strings.Join(append([]string{u.Label}, m.Swept...), " ")
 			units = append(units, one)
 		}
 	}
 	if reference != "" {
 		request.Path = referenceFile
-		units = append(units, Unit{Request: request, reference: reference, defines: referenceDefines, beside: slices.Concat(units[0].kernels, units[0].calls)})
+		units = append(units, Unit{Request: request, reference: reference, defines: referenceDefines, constants: constants, beside: slices.Concat(units[0].kernels, units[0].calls)})
 	}
 	return units, nil
 }
@@ -196,9 +199,11 @@ func (b builder) build(u *Unit) error {
 		withValues(name, u.defines, &inArguments)
 	}
 	// As a macro, the name of a template's parameter would break the template.
-	u.Request.Defines = without(u.defines, templateParameters(u.Request.Path, inArguments))
+	macros := without(u.defines, u.constants)
+	u.Request.Defines = without(macros, templateParameters(u.Request.Path, inArguments))
+	u.Request.Constants = valuesOf(u.constants, u.defines)
 	u.Err = b.compileUnit(u)
-	if fewer := without(u.defines, inArguments); frontend.IsBuildError(u.Err) && len(fewer) < len(u.Request.Defines) {
+	if fewer := without(macros, inArguments); frontend.IsBuildError(u.Err) && len(fewer) < len(u.Request.Defines) {
 		u.Request.Defines = fewer // the template may be in a header
 		if err := b.compileUnit(u); err == nil {
 			u.Err = nil

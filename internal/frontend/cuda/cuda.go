@@ -63,7 +63,8 @@ func newSweep(r frontend.Request) (*bind.Sweep, error) {
 			return nil, failure.InFlag("", err)
 		}
 	}
-	return bind.NewSweep(*r.Source)
+	s, err := bind.NewSweep(*r.Source)
+	return s, cmp.Or(err, checkConstants(r.Source.Build))
 }
 
 func checkFile(file string) error {

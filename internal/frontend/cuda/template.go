@@ -25,14 +25,19 @@ func withValues(name string, defines []string, used *[]string) string {
 		for _, define := range defines {
 			if value, found := strings.CutPrefix(define, word+"="); found {
 				*used = append(*used, word)
-				if number, err := expr.Eval(value, bind.MacroValues(defines)); err == nil && strings.ContainsAny(value, "^+-*/%") {
-					return fmt.Sprint(number) // C++ would read 2^6 as 4, and A+B*C without its brackets
-				}
-				return value
+				return asCPP(value, defines)
 			}
 		}
 		return word
 	})
+}
+
+// asCPP works out an expression, since C++ would read 2^6 as 4, and a macro A+B without its brackets.
+func asCPP(value string, defines []string) string {
+	if number, err := expr.Eval(value, bind.MacroValues(defines)); err == nil && strings.ContainsAny(value, "^+-*/%") {
+		return fmt.Sprint(number)
+	}
+	return value
 }
 
 // templateParameters returns those of the names that a file declares as a template's parameter.

@@ -149,7 +149,7 @@ func (r *request) checkFlags() error {
 		return errors.New("--block, --grid and --shared are for a --kernel, and a Python function launches its own; make them its parameters, and give --arg")
 	case len(s.Setups) > 0:
 		return errors.New("--setup is for a .cu file; a Python file can set itself up when it is imported")
-	case len(s.Defines)+len(s.Includes)+len(s.With)+len(s.Links)+len(s.NVCCFlags) > 0 || s.Arch+s.Std != "":
+	case s.HasCompilerFlags():
 		return errors.New("the flags for compiling do not reach a Python file; make the choice a parameter of its function, and give --arg")
 	case s.Reference != "" && r.referenceName.file == "":
 		return errors.New("a Python function needs a reference in Python; write --reference FILE.py:NAME")

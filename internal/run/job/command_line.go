@@ -4,6 +4,8 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"cudakit/internal/frontend"
 )
 
 // CommandLine returns the arguments, after the program's name, with which a command such as "bench"
@@ -67,7 +69,18 @@ func FileArguments(files []string) (args []string) {
 // With("--block", "128") replaces every --block, and With("--arg rows", "7") leaves the other arguments.
 func (j Job) With(flag, value string) Job {
 	j = j.clone()
-	o, _ := j.Option(flag)
+	if tried, isTried := frontend.TriedFlag(flag); isTried {
+		j.Source.Build = j.Source.Settle(tried, value)
+		return j
+	}
+	o, isOption := j.Option(flag)
+	if !isOption { // a built-in's own
+		if j.Params == nil {
+			j.Params = map[string]string{}
+		}
+		j.Params[strings.TrimPrefix(flag, "--")] = value
+		return j
+	}
 	_, name, isPair := strings.Cut(flag, " ")
 	if !isPair {
 		o.Set(value)

@@ -61,6 +61,8 @@ func (j *Job) List() []Option {
 			Help: "the C++ standard, such as c++20 (default: nvcc's, or C++20 if the file needs it)"},
 		{Name: "nvcc-flag", Value: &s.NVCCFlags, Kind: "argument", Group: Compiling, Commands: compiling, Paths: compilerFlags,
 			Help: "give nvcc one more argument, such as --use_fast_math"},
+		{Name: "try-flag", Value: &s.TryFlags, Kind: "flag", Group: Compiling, Commands: compiling,
+			Help: "build both with and without this flag of nvcc's"},
 
 		{Name: "n", Short: "n", Value: &s.Sizes, Kind: "count", Group: WhatToRun, Commands: withFiles, Number: true,
 			Help: "the size for your own code: a count, or an expression such as 'w*h'"},
@@ -80,6 +82,8 @@ func (j *Job) List() []Option {
 			Help: "dynamic shared memory, in bytes such as 'block*4'"},
 		{Name: "define", Short: "D", Value: &s.Defines, Kind: Pair, Group: WhatToRun, Commands: compiling, Table: true,
 			Help: "define a macro, as NAME=VALUE; TILE=8,16,32 is a sweep"},
+		{Name: "const", Value: &s.Constants, Kind: Pair, Group: WhatToRun, Commands: compiling, Table: true,
+			Help: "set a constexpr, const or #define of the file, in a copy, as NAME=VALUE; TILE=8,16,32 is a sweep"},
 		{Name: "where", Value: &s.Where, Kind: "condition", Group: WhatToRun, Commands: withFiles,
 			Help: "run only the settings that meet a condition, such as 'BX*BY <= 1024'"},
 

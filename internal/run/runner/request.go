@@ -87,7 +87,12 @@ func (r Request) forFrontend(o options) frontend.Request {
 }
 
 func withSetting(r frontend.Request, setting frontend.Setting) frontend.Request {
-	r.Source, r.Search = &setting.Source, &setting.Search
+	r.Search = &setting.Search
+	if setting.Params != nil {
+		r.Params = setting.Params
+	} else {
+		r.Source = &setting.Source
+	}
 	return r
 }
 

@@ -62,7 +62,7 @@ func (s *server) screen(ctx context.Context, groups []*group) error {
 func (s *server) limitTimeout(slowestUS float64) {
 	const slowerAtMost = 50
 	least := 2 * time.Second
-	if len(s.Request.Job.Source.Calls) > 0 {
+	if source := s.Request.Job.Source; source != nil && len(source.Calls) > 0 {
 		least = 10 * time.Second // a first call may load a library such as cuBLAS
 	}
 	if s.Request.Job.Timeout == "" && slowestUS > 0 {
@@ -91,7 +91,7 @@ func (s *server) screeningFor(g *group, c *workload.Case) (*screening, error) {
 	if all[size] == nil {
 		all[size] = &screening{Screening: s.engine.NewScreening(work), buffers: buffers}
 	}
-	if !slices.Equal(all[size].buffers, buffers) {
+	if c.User != nil && !slices.Equal(all[size].buffers, buffers) {
 		return nil, fmt.Errorf("%s has other pointers than an earlier setting, and tune needs the same in all; compare the two with `cudakit bench`", c.User.Label)
 	}
 	all[size].settings++

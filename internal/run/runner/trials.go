@@ -105,7 +105,7 @@ func (t *Trials) Compile(ctx context.Context, setting frontend.Setting) (sha256 
 		return "", ctx.Err()
 	}
 	setting.Where = nil // which is for the worker to apply
-	wanted := withSetting(frontend.Request{Backend: t.job.Backend}, setting)
+	wanted := withSetting(frontend.Request{Builtin: t.job.Builtin, Backend: t.job.Backend}, setting)
 	return t.frontends.of(wanted).Build(ctx, wanted)
 }
 

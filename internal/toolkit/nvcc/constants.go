@@ -13,7 +13,8 @@ import (
 
 // This file gives a source's constants other values, in a copy that passes for the source.
 
-// definition is where a constant gets its value.
+// definition is where a constant gets its value. One with no name ends a branch of an #if, in which the
+// preprocessor may have skipped our #line.
 type definition struct {
 	name       string
 	start, end int    // of the text to replace
@@ -27,6 +28,8 @@ var cppToken = regexp.MustCompile(`(?s)//[^\n]*|/\*.*?\*/|#(?:\\\r?\n|//[^\n]*|/
 // macroHead matches the start of a macro that has a value, and no parameters.
 var macroHead = regexp.MustCompile(`^#\s*define\s+(\w+)\s`)
 
+var branchEnd = regexp.MustCompile(`^#\s*(el|endif)`)
+
 type sourceToken struct {
 	text       string
 	start, end int
@@ -39,6 +42,8 @@ func definitionsIn(source string) (all []definition) {
 		text := source[at[0]:at[1]]
 		if head := macroHead.FindStringSubmatch(text); head != nil {
 			all = append(all, definition{head[1], at[0], at[1], "#define " + head[1] + " %s"})
+		} else if branchEnd.MatchString(text) {
+			all = append(all, definition{start: at[0], end: at[1]})
 		} else if text[0] != '#' && !strings.HasPrefix(text, "//") && !strings.HasPrefix(text, "/*") {
 			tokens = append(tokens, sourceToken{text, at[0], at[1]})
 		}
@@ -105,26 +110,44 @@ func startsConstant(word, previous string) bool {
 func Constants(path string) (names []string) {
 	text, _ := readRegular(path) // the compile says why it cannot be read
 	for _, d := range definitionsIn(string(text)) {
-		names = append(names, d.name)
+		if d.name != "" {
+			names = append(names, d.name)
+		}
 	}
 	return names
 }
 
-// withConstants keeps every line in its place.
-func withConstants(source string, constants []string) string {
-	var edited strings.Builder
+// withConstants keeps every line's number. Each new value is followed by a macro, for requireConstants.
+func withConstants(source string, constants []string) (edited string, changed []string) {
+	var text strings.Builder
 	done := 0
 	for _, d := range definitionsIn(source) {
-		for _, constant := range constants {
-			if value, found := strings.CutPrefix(constant, d.name+"="); found && d.start >= done {
-				edited.WriteString(source[done:d.start])
-				fmt.Fprintf(&edited, d.format, value)
-				edited.WriteString(strings.Repeat("\n", strings.Count(source[d.start:d.end], "\n")))
-				done = d.end
-			}
+		i := slices.IndexFunc(constants, func(constant string) bool { return macroName(constant) == d.name })
+		switch {
+		case d.start < done || i < 0 && d.name != "":
+			continue
+		case i < 0:
+			text.WriteString(source[done:d.end])
+		default:
+			text.WriteString(source[done:d.start])
+			fmt.Fprintf(&text, d.format, constants[i][len(d.name+"="):])
+			text.WriteString("\n#define " + setMark + d.name)
+			changed = append(changed, d.name)
 		}
+		fmt.Fprintf(&text, "\n#line %d\n", 1+strings.Count(source[:d.end], "\n"))
+		done = d.end
 	}
-	return edited.String() + source[done:]
+	return text.String() + source[done:], changed
+}
+
+const setMark = "cudakit_constant_"
+
+// requireConstants fails a compile in which the value has no effect, as when a header has answered its #ifndef.
+func requireConstants(names []string) (text string) {
+	for _, name := range slices.Compact(slices.Sorted(slices.Values(names))) {
+		text += fmt.Sprintf("\n#ifndef %s%s\n#error \"--const %[2]s would do nothing, as an #if skips its definition; set it where it is defined\"\n#endif\n", setMark, name)
+	}
+	return text
 }
 
 var quotedHeader = regexp.MustCompile(`(?m)(^[ \t]*#[ \t]*include[ \t]*|__has_include\s*\(\s*)"([^"\n]+)"`)
@@ -155,12 +178,12 @@ func (b *builder) copySources() error {
 	}
 	for _, u := range b.units {
 		text, _ := readRegular(u.source) // the compiler reports a file that is gone
-		edited := withConstants(string(text), b.Constants)
-		if edited == string(text) {
+		edited, changed := withConstants(string(text), b.Constants)
+		if len(changed) == 0 {
 			continue
 		}
 		u.edited = b.path(u.folder+"-edited", "cudakit_source"+filepath.Ext(u.source)) // alone, so it finds no header of ours
-		err := errors.Join(os.Mkdir(filepath.Dir(u.edited), 0o700), os.WriteFile(u.edited, []byte(asSource(edited, u.source)), 0o600))
+		err := errors.Join(os.Mkdir(filepath.Dir(u.edited), 0o700), os.WriteFile(u.edited, []byte(asSource(edited+requireConstants(changed), u.source)), 0o600))
 		if err != nil {
 			return err
 		}

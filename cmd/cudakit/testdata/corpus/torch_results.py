@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 
 # check: --call right_moments_by_hand,wrong_moments_swapped,wrong_moments_unbiased,
-#   unproven_moments_missing --reference moments --arg 'x=random:33 x 250'
+#   wrong_moments_missing --reference moments --arg 'x=random:33 x 250'
 
 
 def moments(x: Tensor) -> tuple[Tensor, Tensor]:
@@ -27,7 +27,7 @@ def wrong_moments_unbiased(x: Tensor) -> tuple[Tensor, Tensor]:
     return x.mean(-1), x.var(-1)
 
 
-def unproven_moments_missing(x: Tensor) -> tuple[Tensor]:
+def wrong_moments_missing(x: Tensor) -> tuple[Tensor]:
     return (x.mean(-1),)
 
 

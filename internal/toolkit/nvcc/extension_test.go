@@ -89,3 +89,29 @@ func TestExtension(t *testing.T) {
 	equal(t, again.Cached, true)
 	equal(t, again.Functions, built.Functions)
 }
+
+// fakeTorch makes a PyTorch of one header, and returns the folder of its package.
+func fakeTorch(t *testing.T, header string) string {
+	prefix := t.TempDir()
+	write(t, prefix+"/torch/include/torch/extension.h", header)
+	t.Setenv(pythonVariable, write(t, prefix+"/python", "#!/bin/sh\nprintf '"+prefix+"/%s\\n' torch include/python include\n"))
+	return prefix + "/torch"
+}
+
+func TestHalfOperatorsAreTurnedOnIfNeeded(t *testing.T) {
+	compiler := realCompiler(t)
+	fakeTorch(t, "#include <cuda_bf16.h>\n#include <cuda_fp16.h>\n")
+	for _, code := range []string{"__global__ void k(half2* x) { *x = *x + *x; }", "__global__ void k(__nv_bfloat16* x) { *x = 1.5f; }"} {
+		path := write(t, filepath.Join(t.TempDir(), "k.cu"), "#include <torch/extension.h>\n"+code)
+		equal(t, len(compile(t, compiler, Request{Path: path}).Kernels), 1)
+	}
+}
+
+func TestPyTorchWithOldStrings(t *testing.T) {
+	compiler := realCompiler(t)
+	folder := fakeTorch(t, "#include <string>\nstatic_assert(sizeof(std::string) == sizeof(void*));\n")
+	source := write(t, folder+"/lib/c10.cpp", "#include <string>\n"+
+		"namespace c10::detail { void torchCheckFail(const char*, const char*, unsigned, const std::string&) {} }\n")
+	must(t, exec.Command("g++", "-shared", "-fPIC", "-D_GLIBCXX_USE_CXX11_ABI=0", source, "-o", folder+"/lib/libc10.so").Run())
+	compile(t, compiler, Request{Path: write(t, filepath.Join(t.TempDir(), "k.cu"), "#include <torch/extension.h>\n"+emptyKernel)})
+}

@@ -127,10 +127,8 @@ extern "C" __attribute__((visibility("default"))) void PyInit_extension() { torc
 
 // conda-forge links PyTorch's own headers into the package, but not those of pybind11.
 func TestPyTorchWithHeadersInThePrefix(t *testing.T) {
-	compiler, prefix := realCompiler(t), t.TempDir()
-	write(t, prefix+"/torch/include/torch/extension.h", "#include <pybind11/pybind11.h>\n")
+	compiler, prefix := realCompiler(t), filepath.Dir(fakeTorch(t, "#include <pybind11/pybind11.h>\n"))
 	write(t, prefix+"/include/pybind11/pybind11.h", "\n")
-	t.Setenv(pythonVariable, write(t, prefix+"/python", "#!/bin/sh\nprintf '"+prefix+"/%s\\n' torch include/python include\n"))
 	path := write(t, filepath.Join(t.TempDir(), "k.cu"), "#include <torch/extension.h>\n"+emptyKernel)
 	equal(t, signatures(compile(t, compiler, Request{Path: path}).Kernels), []string{"k(int* x)"})
 }

@@ -77,7 +77,8 @@ func (b builder) findTensorCalls(u *Unit) error {
 		return nil
 	}
 	r := u.Request
-	r.Kernels, r.Functions, r.Defines = nil, u.calls, u.defines
+	r.Kernels, r.Functions, r.Constants = nil, u.calls, nil
+	r.Defines = without(u.defines, u.constants)
 	if b.old != nil {
 		r = inSnapshot(r, b.old)
 	}

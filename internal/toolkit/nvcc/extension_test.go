@@ -115,3 +115,15 @@ func TestPyTorchWithOldStrings(t *testing.T) {
 	must(t, exec.Command("g++", "-shared", "-fPIC", "-D_GLIBCXX_USE_CXX11_ABI=0", source, "-o", folder+"/lib/libc10.so").Run())
 	compile(t, compiler, Request{Path: write(t, filepath.Join(t.TempDir(), "k.cu"), "#include <torch/extension.h>\n"+emptyKernel)})
 }
+
+func TestConstantsReachDefaults(t *testing.T) {
+	compiler := realCompiler(t)
+	path := write(t, filepath.Join(t.TempDir(), "k.cu"), "#include <torch/types.h>\n#define EPS 1\nvoid f(at::Tensor x, int eps = EPS) {}\n")
+	j, err := compiler.fileJob(Request{Path: path, Arch: testArch(), Constants: []string{"EPS=25"}}, productExtension)
+	must(t, err)
+	o, err := compiler.readOutline(t.Context(), j)
+	must(t, err)
+	bound, err := o.bind(typedName{Base: "f"}, path)
+	must(t, err)
+	equal(t, bound.Defaults, []string{"", "25"})
+}

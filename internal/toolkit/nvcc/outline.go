@@ -80,7 +80,7 @@ func (c *Compiler) readOutline(ctx context.Context, j *job) (*outline, error) {
 	if err := b.writePreprocessorArguments(); err != nil {
 		return nil, err
 	}
-	directive, _ := includeDirective(b.Source) // checked with the job
+	directive, _ := includeDirective(b.units[0].included()) // checked with the job
 	if err := os.WriteFile(b.path("outline.cu"), []byte(directive), 0o600); err != nil {
 		return nil, workspaceError(err)
 	}

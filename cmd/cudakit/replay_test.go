@@ -4,18 +4,36 @@ import (
 	"bytes"
 	"context"
 	"encoding/binary"
+	"errors"
 	"os"
 
 	"github.com/rogpeppe/go-internal/testscript"
 
 	"cudakit/internal/base/capturefile"
 	"cudakit/internal/base/dtype"
+	"cudakit/internal/launch"
 	"cudakit/internal/toolkit/nvcc"
 )
 
+const capturedAddress = 0x5c0_0000_0000
+
+// takeCapturedAddress gives the address away in one worker for each line of the file $TAKEN.
+func takeCapturedAddress() error {
+	lines, _ := os.ReadFile(os.Getenv("TAKEN"))
+	_, rest, found := bytes.Cut(lines, []byte("\n"))
+	if !found {
+		return nil
+	}
+	device, err := launch.CPU().Open(launch.Properties{Index: 1})
+	if err == nil {
+		_, err = device.Map(launch.Range{Address: capturedAddress, Bytes: 1})
+	}
+	return errors.Join(err, os.WriteFile(os.Getenv("TAKEN"), rest, 0o600))
+}
+
 // capture-paced FILE.cu OUT writes what capture would save of the file's paced(x, y, 1000), in 8 blocks of 128.
 func capturePaced(ts *testscript.TestScript, _ bool, args []string) {
-	const count, xAt, yAt = 1000, 0x5c0_0000_0000, 0x5c0_0001_0000
+	const count, xAt, yAt = 1000, capturedAddress, capturedAddress + 1<<16
 	compiler, err := nvcc.Find()
 	ts.Check(err)
 	module, err := compiler.Compile(context.Background(), nvcc.Request{Path: ts.MkAbs(args[0]), Arch: "sm_90"})
@@ -36,7 +54,7 @@ func capturePaced(ts *testscript.TestScript, _ bool, args []string) {
 	ts.Check(w.Finish(&capturefile.Manifest{
 		Symbol: module.Kernels[0].Symbol, Device: capturefile.Device{Arch: "sm_90"}, Grid: [3]int64{8, 1, 1}, Block: [3]int64{128, 1, 1},
 		Params:  []capturefile.Param{{Bytes: word(xAt)}, {Offset: 8, Bytes: word(yAt)}, {Offset: 16, Bytes: word(count)[:4]}},
-		Regions: []capturefile.Region{{Address: xAt, Size: 4 * count}, {Address: yAt, Size: 4 * count}},
+		Regions: []capturefile.Region{{Address: xAt, Size: 4 * count, AddressStored: true}, {Address: yAt, Size: 4 * count}},
 	}, cubin))
 	ts.Check(os.WriteFile(ts.MkAbs(args[1]), file.Bytes(), 0o600))
 }

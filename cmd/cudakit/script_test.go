@@ -31,7 +31,7 @@ func TestMain(m *testing.M) {
 // and no real GPU, a file is compiled and Go plays its kernels.
 func selectForTest(name string) (launch.Backend, string, error) {
 	if os.Getenv("PLAYED") != "" && !devicetest.OnGPU {
-		return fakegpu.Backend(playedKernels()), "", nil
+		return fakegpu.Backend(playedKernels()), "", takeCapturedAddress()
 	}
 	if name == "auto" && !devicetest.OnGPU {
 		name = launch.CPUName

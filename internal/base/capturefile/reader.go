@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"hash/crc32"
 	"io"
 	"io/fs"
 	"os"
@@ -123,6 +124,14 @@ func (f *File) loadManifest() error {
 		return f.damaged(err)
 	}
 	return nil
+}
+
+// Checksum tells one capture from another by its members' checksums, and so reads nothing.
+func (f *File) Checksum() (sum uint64) {
+	for name, member := range f.members {
+		sum += uint64(crc32.ChecksumIEEE([]byte(name))|1) * uint64(member.CRC32)
+	}
+	return sum
 }
 
 // Code returns the cubin of the kernel's module.

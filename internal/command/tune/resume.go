@@ -10,6 +10,7 @@ import (
 	"reflect"
 	"slices"
 
+	"cudakit/internal/base/capturefile"
 	"cudakit/internal/base/failure"
 	"cudakit/internal/frontend"
 	"cudakit/internal/result/record"
@@ -36,6 +37,14 @@ func hashFiles(s *frontend.Source) (string, error) {
 			return "", fmt.Errorf("cannot read %s: %w; check the path", file, errors.Unwrap(err))
 		}
 		fmt.Fprintf(hash, "%d %s", len(text), text)
+	}
+	if s != nil && s.Replay != "" {
+		capture, err := capturefile.Open(s.Replay)
+		if err != nil {
+			return "", err
+		}
+		defer capture.Close()
+		fmt.Fprint(hash, capture.Checksum())
 	}
 	return fmt.Sprintf("%x", hash.Sum(nil)), nil
 }

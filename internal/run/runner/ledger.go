@@ -47,8 +47,8 @@ func (l *ledger) options() options {
 func (l *ledger) work(ctx context.Context) error {
 	for {
 		o := l.order()
-		err := l.send(ctx, o, l.options().Timeout, l.receive)
-		if err == nil && !l.running && l.settled < len(l.plan.Cases) {
+		err := untilPlaced(l.receive, func(receive func(message)) error { return l.send(ctx, o, l.options().Timeout, receive) })
+		if err == nil && l.refusal == nil && !l.running && l.settled < len(l.plan.Cases) {
 			continue // the worker was spent, by a case that is now settled
 		}
 		if err == nil {

@@ -52,20 +52,26 @@ func (l *ledger) launcher(what once) func(context.Context, worker.Task) error {
 		task.Request = order{Start: l.start(), Request: &l.request, Once: &what}
 		task.First = worker.DriverStep(toolSlowdown * l.options().Timeout)
 		var refusal *failure.Report
-		_, err := worker.Run(ctx, task, func(m message) { refusal = cmp.Or(refusal, m.Refusal) })
+		err := untilPlaced(func(m message) { refusal = cmp.Or(refusal, m.Refusal) }, func(receive func(message)) error {
+			_, err := worker.Run(ctx, task, receive)
+			return err
+		})
 		return cmp.Or(err, refusal.Err())
 	}
 }
 
+func (s *server) guardBytes() int64 {
+	if s.Once != nil && s.Once.Bare {
+		return 0
+	}
+	return s.GuardBytes
+}
+
 func (s *server) launchOnce(ctx context.Context, groups []*group) error {
 	s.Timeout *= toolSlowdown
-	guardBytes := s.GuardBytes
-	if s.Once.Bare {
-		guardBytes = 0
-	}
 	for _, g := range groups {
 		if i := slices.IndexFunc(g.Cases, func(c *workload.Case) bool { return c.ID == s.Once.Case }); i >= 0 {
-			return s.launchIn(ctx, workload.NewWorkspace(s.forEngine(g).Target.Device, guardBytes, s.watcher), g.Cases[i])
+			return s.launchIn(ctx, workload.NewWorkspace(s.forEngine(g).Target.Device, s.guardBytes(), s.watcher), g.Cases[i])
 		}
 	}
 	return failure.Internal.Errorf("the case %s was not planned again", s.Once.Case)

@@ -49,7 +49,9 @@ type message struct {
 	// Plan comes before a request's results. Refusal, in its place, says why there is none.
 	Plan    *planned        `json:",omitempty"`
 	Refusal *failure.Report `json:",omitempty"`
-	Results []entry         `json:",omitempty"`
+	// AddressTaken means that another worker may do what this one has refused.
+	AddressTaken bool    `json:",omitempty"`
+	Results      []entry `json:",omitempty"`
 	// Read are files that the cases depend on, and that the job does not name.
 	Read []string `json:",omitempty"`
 	// Assumes is for later orders.

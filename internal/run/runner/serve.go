@@ -48,7 +48,7 @@ func (s *server) serveRequest(ctx context.Context) (err error) {
 		return ctx.Err()
 	case err != nil: // a mistake in one request is no reason to give up the context
 		s.Readings = false
-		s.parent.Send(message{Refusal: failure.ReportOf(err)})
+		s.parent.Send(message{Refusal: failure.ReportOf(err), AddressTaken: isAddressTaken(err)})
 		return nil
 	case s.Once != nil:
 		return s.launchOnce(ctx, groups)

@@ -103,7 +103,7 @@ func (s *session) send(ctx context.Context, o order, timeout time.Duration, rece
 	}
 	isSpent := false
 	s.last, err = s.child.Run(ctx, task, func(m message) {
-		isSpent = isSpent || m.Spent
+		isSpent = isSpent || m.Spent || m.AddressTaken
 		s.receive(m)
 		receive(m)
 		s.offerCheckpoint()

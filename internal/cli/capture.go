@@ -2,6 +2,8 @@ package cli
 
 import (
 	"errors"
+	"fmt"
+	"io"
 	"math"
 
 	"github.com/spf13/cobra"
@@ -9,6 +11,8 @@ import (
 	"cudakit/internal/base/failure"
 	"cudakit/internal/base/quantity"
 	"cudakit/internal/command/capture"
+	"cudakit/internal/result/report"
+	"cudakit/internal/run/runner"
 )
 
 func (a *app) captureCommand() *cobra.Command {
@@ -53,9 +57,31 @@ func (a *app) capture(o capture.Options, out string) (err error) {
 	if o.Out, err = a.files.create("out", out); err != nil {
 		return err
 	}
+	o.Runner = &runner.Runner{Output: io.Discard, Notice: a.notice, Progress: func(string, float64) {}}
 	result, err := capture.Run(a.ctx, o)
-	if result == nil {
+	if err != nil {
 		return err
 	}
-	return failure.Worst(err, a.showSheets(result))
+	return failure.Worst(result.Proof.Err(), a.showCapture(result, out))
+}
+
+func (a *app) showCapture(r *capture.Result, path string) error {
+	if a.format != report.Table {
+		return a.showSheets(r, report.Sheet{
+			Header: []string{"kernel", "launch", "memory_bytes", "file_bytes", "proof"},
+			Rows:   [][]string{{r.Kernel, fmt.Sprint(r.Launch), fmt.Sprint(r.MemoryBytes), fmt.Sprint(r.FileBytes), string(r.Proof)}},
+		})
+	}
+	text := fmt.Sprintf("Saved launch %d of %s, which can reach %s of memory, in %s (%s).\n",
+		r.Launch, r.Kernel, quantity.FormatBytes(r.MemoryBytes), path, quantity.FormatBytes(r.FileBytes))
+	next := []string{"bench", "--replay", path}
+	switch r.Proof {
+	case capture.Exact:
+		text += "Its replay reproduced the launch to the bit.\n\n" + report.TypedCommand(next) + "\n"
+	case capture.WithinRounding:
+		text += fmt.Sprintf("The kernel varies by itself. Its replay reproduced the launch within the tolerance of %s.\n\n%s\n",
+			r.DType, report.TypedCommand(append(next, "--dtype", r.DType)))
+	}
+	_, err := io.WriteString(a.stdout, text)
+	return err
 }

@@ -10,6 +10,7 @@ import (
 	"cudakit/internal/base/capturefile"
 	"cudakit/internal/base/failure"
 	"cudakit/internal/command/trace"
+	"cudakit/internal/run/runner"
 	"cudakit/internal/toolkit/inject"
 	"cudakit/internal/toolkit/nvcc"
 )
@@ -24,6 +25,7 @@ type Options struct {
 	MaxBytes int64
 	Out      *atomicfile.File
 	Notice   func(string)
+	Runner   *runner.Runner // for the replay
 }
 
 // Result describes a capture that was saved.
@@ -36,9 +38,11 @@ type Result struct {
 	Block       [3]int64           `json:"block"`
 	MemoryBytes int64              `json:"memory_bytes"`
 	FileBytes   int64              `json:"file_bytes"`
+	Proof       Proof              `json:"proof"`
+	DType       string             `json:"dtype,omitempty"` // as which the outputs agreed, if not to the bit
 }
 
-// Run runs the program. If there is a result, the file is in place, and an error says why it is not proved.
+// Run runs the program. If it succeeds the file is in place, though perhaps not proved.
 func Run(ctx context.Context, o Options) (*Result, error) {
 	if o.Out.IsStream() {
 		return nil, failure.Input.Errorf("--out is not a plain file, and a capture is read back to prove it; give a file's name")
@@ -57,18 +61,21 @@ func Run(ctx context.Context, o Options) (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	info, err := o.Out.OS().Stat()
+	proof, floats, err := newProver(ctx, o, s).prove()
 	if err != nil {
 		return nil, err
 	}
-	result := &Result{
-		Kernel: nvcc.KernelName(s.Symbol), Symbol: s.Symbol, Launch: s.Launch, Device: s.Device, Grid: s.Grid, Block: s.Block,
-		MemoryBytes: s.Bytes(), FileBytes: info.Size(),
+	info, err := o.Out.OS().Stat()
+	if err == nil {
+		err = o.Out.Commit()
 	}
-	if err := o.Out.Commit(); err != nil {
+	if err != nil {
 		return nil, err
 	}
-	return result, failure.Inconclusive.Errorf("the capture was not replayed (GPU %d, host memory %t, texture %t)", s.ordinal, s.reachesHost, s.hasTexture)
+	return &Result{
+		Kernel: nvcc.KernelName(s.Symbol), Symbol: s.Symbol, Launch: s.Launch, Device: s.Device, Grid: s.Grid, Block: s.Block,
+		MemoryBytes: s.Bytes(), FileBytes: info.Size(), Proof: proof, DType: floats,
+	}, nil
 }
 
 // costliest runs the program once, and returns a kernel's symbol.

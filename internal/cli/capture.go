@@ -75,12 +75,17 @@ func (a *app) showCapture(r *capture.Result, path string) error {
 	text := fmt.Sprintf("Saved launch %d of %s, which can reach %s of memory, in %s (%s).\n",
 		r.Launch, r.Kernel, quantity.FormatBytes(r.MemoryBytes), path, quantity.FormatBytes(r.FileBytes))
 	next := []string{"bench", "--replay", path}
+	if r.DType != "" {
+		next = append(next, "--dtype", r.DType)
+	}
 	switch r.Proof {
 	case capture.Exact:
-		text += "Its replay reproduced the launch to the bit.\n\n" + report.TypedCommand(next) + "\n"
+		text += "Its replay reproduced the launch to the bit.\n"
 	case capture.WithinRounding:
-		text += fmt.Sprintf("The kernel varies by itself. Its replay reproduced the launch within the tolerance of %s.\n\n%s\n",
-			r.DType, report.TypedCommand(append(next, "--dtype", r.DType)))
+		text += "Its replay reproduced the launch within the tolerance of its floats, but not to the bit.\n"
+	}
+	if r.Proof.Err() == nil {
+		text += "\n" + report.TypedCommand(next) + "\n"
 	}
 	_, err := io.WriteString(a.stdout, text)
 	return err

@@ -39,7 +39,7 @@ type Result struct {
 	MemoryBytes int64              `json:"memory_bytes"`
 	FileBytes   int64              `json:"file_bytes"`
 	Proof       Proof              `json:"proof"`
-	DType       string             `json:"dtype,omitempty"` // as which the outputs agreed, if not to the bit
+	DType       string             `json:"dtype,omitempty"` // the --dtype that the proof needed
 }
 
 // Run runs the program. If it succeeds the file is in place, though perhaps not proved.

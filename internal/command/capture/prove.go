@@ -26,7 +26,7 @@ type Proof string
 // The proofs. A capture whose replay is simply wrong has none, and is not saved.
 const (
 	Exact          Proof = "exact"           // it gave the same bytes
-	WithinRounding Proof = "within-rounding" // it varies by itself, and agreed as floats
+	WithinRounding Proof = "within-rounding" // its floats agreed within their tolerance
 	Varies         Proof = "varies"          // it varies by itself, and may or may not be right
 	NothingChanged Proof = "nothing-changed" // the launch left nothing to compare
 )
@@ -60,13 +60,15 @@ func newProver(ctx context.Context, o Options, s *saved) prover {
 	}}
 }
 
-// prove also returns the type of the floats, if the proof is WithinRounding.
+// prove also returns the --dtype that the proof needed, if any.
 func (p prover) prove() (proof Proof, floats string, err error) {
 	result, err := p.replay()
 	switch {
 	case err != nil:
 		return "", "", err
-	case result.Status == record.OK && result.Verified == record.VerifiedFull:
+	case isVerified(result) && result.Error != nil && result.Error.Absolute > 0: // the symbol gave the types
+		return WithinRounding, "", nil
+	case isVerified(result):
 		return Exact, "", nil
 	case p.reachesHost:
 		return "", "", p.notReproduced("it can reach host memory, which a capture does not hold", "capture a kernel that works on device memory")
@@ -79,6 +81,10 @@ func (p prover) prove() (proof Proof, floats string, err error) {
 	}
 	return "", "", p.notReproduced(fmt.Sprintf("the replay ended with %q", result.Reason),
 		"see whether it races or leaves its arrays, or uses a texture, host memory, function pointers or the device's heap")
+}
+
+func isVerified(r record.Result) bool {
+	return r.Status == record.OK && r.Verified == record.VerifiedFull
 }
 
 func (p prover) notReproduced(cause, remedy string) error {
@@ -99,7 +105,7 @@ func (p prover) proveAsFloats() (Proof, string, error) {
 		if err != nil {
 			return "", "", err
 		}
-		if result.Status == record.OK && result.Verified == record.VerifiedFull {
+		if isVerified(result) {
 			return WithinRounding, t.String(), nil
 		}
 	}

@@ -36,6 +36,8 @@ func TestProof(t *testing.T) {
 	right := record.Result{Status: record.OK, Verified: record.VerifiedFull}
 	unverified := record.Result{Status: record.OK, Verified: record.VerifiedNone}
 	wrong := record.Result{Status: record.Failed, Verified: record.VerifiedFailed, Reason: "x[3] differs"}
+	near := right
+	near.Error = &record.WorstError{Absolute: 1e-7}
 	varies := wrong
 	varies.Warnings.Add(record.CodeVaries.Notef("it varies"))
 	floats := []float32{1.5, -2}
@@ -50,6 +52,7 @@ func TestProof(t *testing.T) {
 	}{
 		"right":                   {output: floats, replays: byType{"": right}, proof: Exact},
 		"an unused host pointer":  {output: floats, host: true, texture: true, replays: byType{"": right}, proof: Exact},
+		"floats by their symbol":  {output: floats, replays: byType{"": near}, proof: WithinRounding},
 		"wrong":                   {output: floats, replays: byType{"": wrong, "f32": right}, refusal: "x[3] differs"},
 		"host memory":             {output: floats, host: true, replays: byType{"": wrong}, refusal: "it can reach host memory"},
 		"a texture":               {output: floats, texture: true, replays: byType{"": wrong}, refusal: "it takes a texture"},

@@ -13,6 +13,7 @@ import (
 	"cudakit/internal/base/capturefile"
 	"cudakit/internal/base/failure"
 	"cudakit/internal/base/quantity"
+	replay "cudakit/internal/frontend/capture"
 	"cudakit/internal/toolkit/nvcc"
 )
 
@@ -86,6 +87,7 @@ func (r *recorder) save(p *process, symbol string, launch int64) (*saved, error)
 	s.Symbol = symbol
 	s.Launch = launch
 	s.Regions = found.regions()
+	replay.NameParams(&s.Manifest)
 	return s, w.Finish(&s.Manifest, cubin)
 }
 

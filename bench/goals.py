@@ -15,6 +15,7 @@ from goal_parts.edit_loop import edit_loop, replay
 from goal_parts.extensions import extension
 from goal_parts.gates import gate, small_suite, suites
 from goal_parts.harness import CommandError, Cudakit, Outcome, Run
+from goal_parts.python_functions import python_functions
 from goal_parts.tracing import tracing
 from goal_parts.true_times import functions, left_behind, pytorch_baseline, unseen_work
 from goal_parts.user_code import explaining, long_sweep, tuning
@@ -89,7 +90,7 @@ def commands(cudakit: Cudakit) -> Iterator[Outcome]:
 
 PARTS = (
     *(timer, sweeps, gate, suites, small_suite, ceilings, commands),
-    *(functions, unseen_work, left_behind, pytorch_baseline),
+    *(functions, unseen_work, left_behind, pytorch_baseline, python_functions),
     *(edit_loop, extension, replay, tuning, explaining, long_sweep, tracing),
 )
 

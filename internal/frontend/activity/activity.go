@@ -16,7 +16,7 @@ type Timer struct {
 	tracer *hostcall.Tracer
 }
 
-// Start builds and loads the tracer, once.
+// Start loads the toolkit's CUPTI, once.
 func (t *Timer) Start(ctx context.Context, gpu nvcc.GPU) error {
 	if t.OnHost || t.tracer != nil {
 		return nil
@@ -25,7 +25,7 @@ func (t *Timer) Start(ctx context.Context, gpu nvcc.GPU) error {
 	if err != nil {
 		return err
 	}
-	path, err := compiler.CompileTracer(ctx)
+	path, err := compiler.FindCUPTI(ctx)
 	if err != nil {
 		return err
 	}

@@ -95,8 +95,8 @@ func (f *Frontend) Build(ctx context.Context, r frontend.Request) (sha256 string
 	return built.units[0].SourceSHA256, nil
 }
 
-// Plan implements frontend.Frontend. While the files compile it makes the context and builds the tracer, as
-// each takes about as long as a small file's compile.
+// Plan implements frontend.Frontend. While the files compile it makes the context and loads the tracer, which
+// take about as long as a small file's compile.
 func (f *Frontend) Plan(ctx context.Context, r frontend.Request) ([]frontend.Group, error) {
 	var present *bind.Program
 	var old *bind.Old

@@ -1,5 +1,5 @@
-// Package hostcall loads the libraries that package nvcc builds, to call a user's host functions and
-// to trace what they run on the GPU.
+// Package hostcall loads the libraries that package nvcc builds, to call a user's host functions. It also
+// traces what they run on the GPU.
 //
 // Each library has its own copy of the CUDA runtime, so this package links neither CUDA nor CUPTI. The
 // copies share the device's primary context, and with it memory. A function that calls exit or crashes

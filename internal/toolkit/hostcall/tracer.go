@@ -3,19 +3,18 @@ package hostcall
 /*
 #include <stddef.h>
 #include <stdint.h>
+#include <stdlib.h>
 
-// As in internal/toolkit/nvcc/cxx/tracer.cpp.
+// These are in tracer.c, a link to the file that Python's process uses too.
 typedef struct {
   const char* name;
   uint64_t start, end;
   int is_transfer;
 } activity;
 
-static const char* start_trace(void* entry) { return ((const char* (*)(void))entry)(); }
-
-static const char* stop_trace(void* entry, activity** activities, size_t* count, size_t* lost) {
-  return ((const char* (*)(activity**, size_t*, size_t*))entry)(activities, count, lost);
-}
+const char* cudakit_trace_open(const char* cupti_path);
+const char* cudakit_trace_start(void);
+const char* cudakit_trace_stop(activity** activities, size_t* count, size_t* lost);
 */
 import "C"
 
@@ -33,28 +32,31 @@ import (
 // Tracer records the work on every stream of the process, through CUPTI. A process can have only one
 // trace running, and a Tracer is not safe for concurrent use.
 type Tracer struct {
-	start, stop unsafe.Pointer
-	names       map[*C.char]string // demangled
+	names map[*C.char]string // demangled
 }
 
-// OpenTracer loads the library that nvcc's CompileTracer built. Nothing is traced until Start.
-func OpenTracer(path string) (*Tracer, error) {
-	_, entries, err := load(path, "cudakit_trace_start", "cudakit_trace_stop")
-	if err != nil {
+// OpenTracer loads CUPTI. Nothing is traced until Start.
+func OpenTracer(cuptiPath string) (*Tracer, error) {
+	if _, _, err := load(cuptiPath); err != nil {
 		return nil, err
 	}
-	return &Tracer{entries[0], entries[1], map[*C.char]string{}}, nil
+	path := C.CString(cuptiPath)
+	defer C.free(unsafe.Pointer(path))
+	if err := cuptiError(C.cudakit_trace_open(path)); err != nil {
+		return nil, err
+	}
+	return &Tracer{map[*C.char]string{}}, nil
 }
 
 // Start traces whatever is launched from now on.
-func (t *Tracer) Start() error { return cuptiError(C.start_trace(t.start)) }
+func (t *Tracer) Start() error { return cuptiError(C.cudakit_trace_start()) }
 
 // Stop returns the activities since Start, by start time. Their work must have finished, as it has
 // after a Call. It fails rather than return only some of them.
 func (t *Tracer) Stop() ([]launch.Recorded, error) {
 	var first *C.activity
 	var count, lost C.size_t
-	if err := cuptiError(C.stop_trace(t.stop, &first, &count, &lost)); err != nil { //nolint:gocritic // it misreads what cgo generates
+	if err := cuptiError(C.cudakit_trace_stop(&first, &count, &lost)); err != nil { //nolint:gocritic // it misreads what cgo generates
 		return nil, err
 	}
 	if lost > 0 {

@@ -1,47 +1,33 @@
 package hostcall
 
 import (
-	"debug/elf"
 	"os/exec"
 	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
 
 	"cudakit/internal/launch"
 )
 
-// fakeCUPTI loads a stand-in under the name that a tracer needs, so that the loader looks no further.
-func fakeCUPTI(t *testing.T, nvcc, tracer string) {
+// fakeCUPTI builds a stand-in, which lays its records out as the toolkit's header does.
+func fakeCUPTI(t *testing.T, nvcc string) string {
 	t.Helper()
-	file, err := elf.Open(tracer)
-	must(t, err)
-	needed, err := file.ImportedLibraries()
-	must(t, err)
-	must(t, file.Close())
-	name := needed[slices.IndexFunc(needed, func(name string) bool { return strings.HasPrefix(name, "libcupti") })]
-
-	// The tracer asks for its symbols by version, which is the library's name.
 	fake := filepath.Join(t.TempDir(), "fake.so")
 	log, err := exec.CommandContext(t.Context(), nvcc, "-shared", "-nodlink", "-cudart=none", "-w", "-Xcompiler=-fPIC",
-		"-Xlinker=-soname="+name+",--default-symver", "-I"+filepath.Dir(nvcc)+"/../extras/CUPTI/include",
+		"-I"+filepath.Dir(nvcc)+"/../extras/CUPTI/include",
 		"-o", fake, "testdata/cupti.cpp").CombinedOutput()
 	if err != nil {
 		t.Fatalf("%v: %s", err, log)
 	}
-	_, _, err = load(fake)
-	must(t, err)
+	return fake
 }
 
 func TestTracer(t *testing.T) {
 	compiler := findCompiler(t)
-	path, err := compiler.CompileTracer(t.Context())
-	if err != nil && strings.Contains(err.Error(), "needs CUPTI") {
+	if _, err := compiler.FindCUPTI(t.Context()); err != nil {
 		t.Skip(err)
 	}
-	must(t, err)
-	fakeCUPTI(t, compiler.Path, path)
-	tracer, err := OpenTracer(path)
+	tracer, err := OpenTracer(fakeCUPTI(t, compiler.Path))
 	must(t, err)
 	for range 3 {
 		must(t, tracer.Start())

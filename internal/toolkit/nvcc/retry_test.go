@@ -161,7 +161,7 @@ func TestMissingPartsGetAnInstallCommand(t *testing.T) {
 	fails(t, err, failure.Input, "cublas_utils.h")
 
 	if _, err := os.Stat("/usr/include/" + cuptiHeader); err != nil {
-		_, err = compiler.CompileTracer(t.Context())
+		_, err = compiler.FindCUPTI(t.Context())
 		fails(t, err, failure.Machine, "CUPTI", "cuda-cupti-dev-13-0")
 	}
 }

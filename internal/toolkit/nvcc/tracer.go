@@ -12,11 +12,25 @@ import (
 	"cudakit/internal/base/failure"
 )
 
-const cuptiHeader = "cupti_activity.h"
+const cuptiHeader, cuptiLibrary = "cupti_activity.h", "libcupti.so"
 
-// CompileTracer builds the library for hostcall.OpenTracer.
-func (c *Compiler) CompileTracer(ctx context.Context) (path string, err error) {
-	return c.CompileWithCUPTI(ctx, "tracer.cpp", "timing a host function")
+// FindCUPTI returns the toolkit's library, for hostcall.OpenTracer. If it is not installed, the error has
+// the command that installs it.
+func (c *Compiler) FindCUPTI(ctx context.Context) (path string, err error) {
+	if folder := folderWith(append(cuptiLibraryFolders(c.Path), "/usr/lib/x86_64-linux-gnu"), cuptiLibrary); folder != "" {
+		return filepath.Join(folder, cuptiLibrary), nil
+	}
+	b, err := c.newBuilder(&job{Product: productTracer, shownAs: "timing a host function"})
+	if err != nil {
+		return "", err
+	}
+	defer b.remove()
+	return "", b.lacksCUPTI(ctx)
+}
+
+func (b *builder) lacksCUPTI(ctx context.Context) error {
+	cupti, _ := findComponent(cuptiHeader, func(c component) string { return c.headers })
+	return failure.Machine.Errorf("%s needs CUPTI, which the toolkit of %s lacks; run %s", b.shownAs, b.nvcc, b.installCommand(ctx, cupti))
 }
 
 // CompileWithCUPTI builds a source in the folder cxx as a library, against the toolkit's own CUPTI and
@@ -32,18 +46,24 @@ func (c *Compiler) CompileWithCUPTI(ctx context.Context, source, purpose string)
 }
 
 // cuptiFolder holds CUPTI's headers, or is "".
-func (b *builder) cuptiFolder() string {
-	return folderWith(append(toolkitFolders(b.nvcc, "include"), "/usr/include"), cuptiHeader)
+func cuptiFolder(nvcc string) string {
+	return folderWith(append(toolkitFolders(nvcc, "include"), "/usr/include"), cuptiHeader)
+}
+
+// cuptiLibraryFolders starts with those beside the headers, which describe that version's records.
+func cuptiLibraryFolders(nvcc string) (folders []string) {
+	if headers := cuptiFolder(nvcc); headers != "" {
+		folders = []string{filepath.Join(headers, "..", "lib64"), filepath.Join(headers, "..", "lib")}
+	}
+	return append(folders, toolkitFolders(nvcc, "lib64", "lib")...)
 }
 
 // prepareTracer writes the host compiler's arguments, and returns nvcc's.
 func (b *builder) prepareTracer(ctx context.Context) ([]string, error) {
-	headers := b.cuptiFolder()
+	headers := cuptiFolder(b.nvcc)
 	header, err := os.ReadFile(filepath.Join(headers, cuptiHeader))
 	if headers == "" || err != nil {
-		cupti, _ := findComponent(cuptiHeader, func(c component) string { return c.headers })
-		return nil, failure.Machine.Errorf("%s needs CUPTI, which the toolkit of %s lacks; run %s",
-			b.shownAs, b.nvcc, b.installCommand(ctx, cupti))
+		return nil, b.lacksCUPTI(ctx)
 	}
 	options := []string{"-fPIC", "-I" + headers}
 	for macro, record := range map[string]string{
@@ -53,9 +73,7 @@ func (b *builder) prepareTracer(ctx context.Context) ([]string, error) {
 		options = append(options, "-D"+macro+"="+newestRecord(header, "CUpti_Activity"+record))
 	}
 	slices.Sort(options) // the cache compares them
-	// Take the library beside the header, since the records' layout differs between versions.
-	beside := []string{filepath.Join(headers, "..", "lib64"), filepath.Join(headers, "..", "lib")}
-	if folder := folderWith(append(beside, toolkitFolders(b.nvcc, "lib64", "lib")...), "libcupti.so"); folder != "" {
+	if folder := folderWith(cuptiLibraryFolders(b.nvcc), cuptiLibrary); folder != "" {
 		// Unlike the newer kind of rpath, this one wins over another CUPTI in LD_LIBRARY_PATH.
 		options = append(options, "-L"+folder, "-Wl,--disable-new-dtags", "-Xlinker", "-rpath", "-Xlinker", folder)
 	}
@@ -87,10 +105,10 @@ func (b *builder) buildTracer(ctx context.Context) (*result, error) {
 	}
 	if output.Failed {
 		return nil, failure.Machine.Errorf("the library for %s does not build with the CUPTI in %s; "+
-			"install the one that belongs to this toolkit:\n%s", b.shownAs, b.cuptiFolder(), b.cleanLog(output.Log()))
+			"install the one that belongs to this toolkit:\n%s", b.shownAs, cuptiFolder(b.nvcc), b.cleanLog(output.Log()))
 	}
 	built := &result{}
-	built.Inputs.add(filepath.Join(b.cuptiFolder(), cuptiHeader))
+	built.Inputs.add(filepath.Join(cuptiFolder(b.nvcc), cuptiHeader))
 	built.library, err = os.ReadFile(b.path(libraryName))
 	return built, err
 }

@@ -1,5 +1,6 @@
-// Records when each kernel, copy and fill runs, through CUPTI. It needs none of CUPTI's headers:
-// new versions of a record only add fields, and a test compares these with the toolkit's.
+// Records when each kernel, copy and fill runs, through CUPTI. Package hostcall links this too. It
+// needs none of CUPTI's headers: new versions of a record only add fields, and a test compares
+// these with the toolkit's.
 #include <dlfcn.h>
 #include <pthread.h>
 #include <search.h>
@@ -118,7 +119,7 @@ static int disable(void) {
 
 const char* cudakit_trace_open(const char* cupti_path) {
   void* library = dlopen(cupti_path, RTLD_NOW);
-  if (!library) return dlerror();
+  if (!library) return "a library that does not load";
   const int found = (cupti.register_callbacks = dlsym(library, "cuptiActivityRegisterCallbacks")) &&
                     (cupti.enable = dlsym(library, "cuptiActivityEnable")) &&
                     (cupti.disable = dlsym(library, "cuptiActivityDisable")) &&
@@ -126,7 +127,7 @@ const char* cudakit_trace_open(const char* cupti_path) {
                     (cupti.next_record = dlsym(library, "cuptiActivityGetNextRecord")) &&
                     (cupti.dropped_records = dlsym(library, "cuptiActivityGetNumDroppedRecords")) &&
                     (cupti.result_string = dlsym(library, "cuptiGetResultString"));
-  return found ? NULL : dlerror();
+  return found ? NULL : "a library without the activity functions";
 }
 
 const char* cudakit_trace_start(void) {

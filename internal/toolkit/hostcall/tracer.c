@@ -1,0 +1,1 @@
+../pyhost/cudakit_host/c/tracer.c

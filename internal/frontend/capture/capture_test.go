@@ -198,18 +198,21 @@ func TestStoredPointersStayValidAndGiveTypes(t *testing.T) {
 }
 
 func TestVariablesAreSetAndCompared(t *testing.T) {
+	const calls = "_ZZ5tallyPKfiE5calls"
 	l := launched{kernel: "tally", args: []any{xAt, int32(n)}, regions: []region{
 		allocation(xAt, x, nil),
 		variable(yAt, "edited", bytesOf(int32(0)), nil), // still its initial value, so the edit's own stands
 		variable(yAt+4, "weight", bytesOf(float32(3)), nil),
 		variable(yAt+8, "total", bytesOf(float32(10)), bytesOf(float32(13))),
 		variable(yAt+16, "to_total", bytesOf(yAt+8), nil),
+		variable(yAt+24, calls, bytesOf(int32(4)), bytesOf(int32(5))),
 	}}
 	tally := func(slip float64) func(*fakegpu.Launch) {
 		return func(l *fakegpu.Launch) {
 			if l.Variable("to_total", dtype.U64) == float64(yAt+8) {
 				t.Error("a variable that the loader sets was given the program's address")
 			}
+			l.SetVariable(calls, dtype.I32, l.Variable(calls, dtype.I32)+1)
 			sum := l.Variable("total", dtype.F32) + l.Variable("weight", dtype.F32)*l.Read(0, dtype.F32, 1)[0]
 			l.SetVariable("total", dtype.F32, sum+slip*l.Variable("edited", dtype.I32))
 		}

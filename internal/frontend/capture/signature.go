@@ -2,6 +2,7 @@ package capture
 
 import (
 	"fmt"
+	"os"
 	"slices"
 
 	"cudakit/internal/base/abi"
@@ -170,7 +171,7 @@ func convert(raw []byte, from, to dtype.Type) (converted []byte, exact bool) {
 
 // recordVariables pairs the variables by name, as the symbol of a static one differs from build to build.
 func (r *replay) recordVariables(e *bind.Entry) error {
-	for _, v := range e.Variables {
+	for _, v := range slices.Concat(e.Variables, undeclaredVariables(e)) {
 		region := slices.IndexFunc(r.Regions, func(region capturefile.Region) bool {
 			return region.Variable == v.Symbol || region.Variable != "" && nvcc.KernelName(region.Variable) == v.Name
 		})
@@ -189,4 +190,16 @@ func (r *replay) recordVariables(e *bind.Entry) error {
 		}
 	}
 	return nil
+}
+
+// undeclaredVariables returns those of an entry's cubin that no flag can name: a function's static ones, and a library's.
+func undeclaredVariables(e *bind.Entry) (all []abi.Variable) {
+	cubin, _ := os.ReadFile(e.Built.Code.Path) // an entry that did not compile has none
+	values, _ := nvcc.InitialValues(cubin)
+	for symbol, value := range values {
+		if !slices.ContainsFunc(e.Variables, func(v abi.Variable) bool { return v.Symbol == symbol }) {
+			all = append(all, abi.Variable{Name: nvcc.KernelName(symbol), Symbol: symbol, Size: value.Size})
+		}
+	}
+	return all
 }

@@ -27,7 +27,10 @@ struct Vectors {
 
 __global__ void follow(const Vectors* v, int n) { v->out[n] = v->in[n] + edited; }
 
-__global__ void tally(const float* x, int n) { *to_total += total + weight * x[n] + edited; }
+__global__ void tally(const float* x, int n) {
+  static int calls;
+  *to_total += total + weight * x[n] + edited + calls++;
+}
 
 #ifndef REORDERED
 void launch() { axpy<float><<<1, 1>>>(0, 0, nullptr, nullptr); }

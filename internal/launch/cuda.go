@@ -2,6 +2,8 @@
 
 package launch
 
+// -static-libstdc++ has no effect under cgo, so the link names libstdc++.a.
+
 /*
 #cgo LDFLAGS: -L${SRCDIR}/lib -lcudakit -lcudart_static -ldl -lrt -lpthread -l:libstdc++.a -static-libgcc
 #include "cudakit.h"

@@ -71,6 +71,9 @@ func (p *page) paragraph(text string) {
 
 // add writes cmd and its subcommands. A subcommand that has nothing new to say is only listed.
 func (p *page) add(cmd *cobra.Command, depth int) {
+	if cmd.Name() == "completion" {
+		return // cobra's own instructions for each shell are long, and --help has them
+	}
 	path := cmd.CommandPath()
 	paragraphs := p.newParagraphs(cmd, depth)
 	flags, sharedFlags := p.flagsOf(cmd)
@@ -95,9 +98,6 @@ func (p *page) add(cmd *cobra.Command, depth int) {
 	}
 	p.paragraph(sharedFlags)
 	p.listSubcommands(cmd)
-	if cmd.Name() == "completion" {
-		return // cobra's own instructions for each shell are long, and --help has them
-	}
 	for _, child := range subcommands(cmd) {
 		p.add(child, depth+1)
 	}
@@ -114,7 +114,7 @@ func (p *page) listSubcommands(cmd *cobra.Command) {
 	var items, repeated []string
 	for _, child := range subcommands(cmd) {
 		name := "`" + child.Name() + "`"
-		if !cmd.HasParent() {
+		if !cmd.HasParent() && child.Name() != "completion" {
 			name = fmt.Sprintf("[%s](#%s-%s)", name, cmd.Name(), child.Name())
 		}
 		item := "- " + name + ": " + escape(child.Short)

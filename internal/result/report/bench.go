@@ -114,8 +114,20 @@ func (d *document) resultTable(results []record.Result) {
 	}
 
 	d.add(captionBlock, faint, caption)
-	d.addWithFootnotes(t, mapped(results, resultFootnotes))
+	d.addWithFootnotes(t, mapped(withSharedGuesses(results), resultFootnotes))
 	d.launchTable(results)
+}
+
+// withSharedGuesses gives a timed reference the guesses of the case that follows it, whose inputs it had.
+// They then need no mark.
+func withSharedGuesses(results []record.Result) []record.Result {
+	results = slices.Clone(results)
+	for i, next := range results[1:] {
+		if r := &results[i]; r.Role == record.RoleReference && groupOf(*r) == groupOf(next) {
+			r.Notes = slices.Concat(r.Notes, filtered(next.Notes, func(n record.Note) bool { return n.Code == record.CodeGuessed }))
+		}
+	}
+	return results
 }
 
 // timeCell is the time, or the status in its place.

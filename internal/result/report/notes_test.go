@@ -49,3 +49,10 @@ func TestAGuessOfSomeRowsIsNotSaidOfAll(t *testing.T) {
 	r := notedRecord(t, "bench", slices.Concat(shared, []string{"guessed: block 256"}), slices.Concat(shared, []string{"guessed: block 64"}))
 	wantText(t, render(t, Table, r), "guessed: grid covers n; n elements in x (1) guessed: block 256 (2) guessed: block 64")
 }
+
+func TestATimedReferenceSharesTheGuesses(t *testing.T) {
+	r := notedRecord(t, "bench", nil, []string{"guessed: block 256"})
+	wantText(t, render(t, Table, r), "(1) guessed")
+	r.Results[0].Role, r.Results[0].Group = record.RoleReference, r.Results[1].Group
+	wantText(t, render(t, Table, r), "guessed: block 256", "!(1)")
+}

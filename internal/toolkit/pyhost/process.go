@@ -79,7 +79,10 @@ func Start(ctx context.Context, o Options) (*Process, error) {
 		Options: o, stack: os.NewFile(uintptr(fd), "stack"), exited: make(chan struct{}), interrupted: ctx.Err, opened: map[launch.Address]bool{},
 	}
 	p.cmd = exec.Command(tool.Python(), "-u", filepath.Join(folder, "main.py"), strconv.Itoa(o.Ordinal), o.Cache)
-	p.cmd.Stdout, p.cmd.Stderr = o.Log, o.Log
+	if o.Log != nil {
+		log := &untilAssertion{to: o.Log}
+		p.cmd.Stdout, p.cmd.Stderr = log, log
+	}
 	if err := p.spawn(); err != nil {
 		return nil, failure.Input.Errorf("%q does not start: %w; install Python 3, or set CUDAKIT_PYTHON to its path", tool.Python(), cmp.Or(errors.Unwrap(err), err))
 	}

@@ -99,7 +99,8 @@ class Call:
             self.returned = map_arrays(self.returned, "", lambda _, array: settled(array))
 
     def time(self) -> None:
-        self.finish()
+        if self.gpu:
+            self.gpu.take_over()
         start = time.perf_counter()
         self.start()
         self.finish()

@@ -2,6 +2,7 @@
 
 import ctypes
 import os
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
@@ -9,6 +10,7 @@ from typing import NamedTuple
 from .libraries import MachineError, find_cupti
 
 DRIVER_DOMAIN = 1
+DAY_NS = 86_400 * 10**9
 
 
 class Activity(NamedTuple):
@@ -65,6 +67,16 @@ class Cupti:
             for r in first[: count.value]
         ]
         return sorted(activities, key=lambda activity: activity.start_ns)
+
+    def mend_clock(self, activities: list[Activity]) -> bool:
+        """Reports whether the times are by another clock, and if so puts the usual one back.
+
+        torch.profiler leaves CUPTI counting the processor's cycles in place of nanoseconds.
+        """
+        if not activities or abs(activities[0].start_ns - time.time_ns()) < DAY_NS:
+            return False
+        self.require(self.cupti.cuptiActivityRegisterTimestampCallback(self.library.cudakit_now_ns))
+        return True
 
     @contextmanager
     def calling(self, callback: object) -> Iterator[None]:

@@ -81,6 +81,12 @@ class Gpu:
         self._enter()
         check(self._driver.cuCtxSynchronize())
 
+    def take_over(self) -> None:
+        """Has the GPU switch to this process from the worker, which takes longer than many calls."""
+        self._enter()
+        check(self._library.cudakit_mark())
+        self.synchronize()
+
     def checked(self, call: Callable[[], T], poison: int) -> tuple[T, list[str]]:
         """Fills what call allocates with a byte, waits, and describes each store outside it.
 
@@ -98,6 +104,13 @@ class Gpu:
         """Records call's work on every stream. With hold, none starts until all of it is queued."""
         self._enter()
         self._guards.reclaim()
+        for _ in range(2):
+            trace = self._trace_once(call, hold)
+            if not self._cupti.mend_clock(trace.activities):
+                return trace
+        raise MachineError("a profiler has changed CUPTI's clock; run without torch.profiler")
+
+    def _trace_once(self, call: Callable[[], object], hold: bool) -> Trace:
         self._cupti.start()
         try:
             # Even an empty hold takes the cost of a trace's first launch, which is far the highest.

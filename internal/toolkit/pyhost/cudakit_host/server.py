@@ -13,6 +13,7 @@ import base64
 import contextlib
 import ctypes
 import faulthandler
+import gc
 import importlib
 import json
 import math
@@ -29,7 +30,7 @@ from .calls import Call, compile_each_shape, libc, seed_generators
 from .errors import LIBRARIES, OTHER_PYTHON, Refused, explain
 from .files import File, Redirect, ignore_own_bytecode, own_modules, path_of
 from .functions import Function, usual_name
-from .inputs import Inputs, Placeholder
+from .inputs import POISON, Inputs, Placeholder
 
 if TYPE_CHECKING:
     from .gpu import Gpu
@@ -42,6 +43,16 @@ KEPT_INPUT_BYTES = 1 << 30
 
 def key_of(request: Json) -> str:
     return json.dumps(request, sort_keys=True)
+
+
+def import_torch() -> None:
+    gc.disable()  # which makes it a sixth quicker
+    try:
+        with contextlib.suppress(ImportError):  # that is for the user's file to report
+            importlib.import_module("torch")
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 class Server:
@@ -74,8 +85,7 @@ class Server:
 
             self.gpu = Gpu(self.ordinal, self.cache)
         if {"torch", "triton"} & imports:  # first, so that a file can turn TF32 on again
-            with contextlib.suppress(ImportError):  # which is for the file to report
-                importlib.import_module("torch")
+            import_torch()
 
     def on_torch(self, _: Json) -> Json:
         self.start_for({"torch"})
@@ -88,10 +98,14 @@ class Server:
             file.enter()
             file.set_tf32()
             had_torch = "torch" in sys.modules
-            file.run()
+            if self.gpu:  # so that what it allocates now has guards too
+                self.gpu.checked(file.run, POISON)
+            else:
+                file.run()
             if not had_torch:
                 file.set_tf32()
             self.files[path] = file
+            gc.freeze()  # or a collection, which then visits all that it imports, could outlast a hold
         self.files[path].enter()
         return self.files[path]
 

@@ -132,6 +132,20 @@ class Tracing(unittest.TestCase):
         self.assertEqual(len(gpu.trace(lambda: None, False).activities), 2)
 
 
+class WhenAProfilerHasRun(
+    unittest.TestCase
+):  # last by name, as the profiler keeps CUPTI's callbacks
+    def test_times_are_still_in_nanoseconds(self) -> None:
+        def duration() -> int:
+            traces = [gpu.trace(lambda: torch.cuda._sleep(200_000), True) for _ in range(50)]
+            return min(t.activities[1].end_ns - t.activities[1].start_ns for t in traces)
+
+        before = duration()
+        with torch.profiler.profile():
+            torch.ones(N, device="cuda")
+        self.assertAlmostEqual(duration() / before, 1, delta=0.4)
+
+
 def on_side_stream(waits: bool, joins: bool) -> Function:
     def double(x: Any) -> Any:
         main, side = torch.cuda.current_stream(), torch.cuda.Stream()

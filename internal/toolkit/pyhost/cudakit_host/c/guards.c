@@ -43,7 +43,11 @@ static struct {
   unsigned char before[kBefore], after[kAfter];
 }* copies;
 
-static size_t footprint(const Block* block) { return kBefore + block->bytes + kAfter; }
+// What a block that is not in use counts for, so that the list stays short too.
+static size_t weight(const Block* block) {
+  const size_t least = 2 << 20;
+  return block->bytes > least ? block->bytes : least;
+}
 
 int open_guards(void) {
   // Streams of one priority share a few hardware queues, where this one could be stuck behind a
@@ -98,7 +102,7 @@ static int sweep(size_t spare_bytes) {
   freed_bytes = 0;
   for (Block** link = &blocks; *link;) {
     Block* block = *link;
-    if (block->state != kLive && footprint(block) > spare_bytes) {
+    if (block->state != kLive && weight(block) > spare_bytes) {
       TRY(cuMemFree_v2(block->data - kBefore));
       *link = block->next;
       free(block);
@@ -106,7 +110,7 @@ static int sweep(size_t spare_bytes) {
     }
     if (block->state != kLive) {
       block->state = kSpare;
-      spare_bytes -= footprint(block);
+      spare_bytes -= weight(block);
     }
     link = &block->next;
   }
@@ -168,7 +172,7 @@ void cudakit_free(void* data) {
   while (block && block->data != (Address)data) block = block->next;
   if (block) {
     block->state = kFreed;
-    freed_bytes += footprint(block);
+    freed_bytes += weight(block);
   }
   pthread_mutex_unlock(&mutex);
 }

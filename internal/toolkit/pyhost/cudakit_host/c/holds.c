@@ -90,9 +90,13 @@ int cudakit_hold_device(void) {
   return hold(NULL, &latches[kMostPauses], filling_blocks, kFillingThreads, kDeviceHoldNs);
 }
 
+int cudakit_mark(void) {
+  return cuLaunchKernel(marker_kernel, 1, 1, 1, 1, 1, 1, 0, NULL, NULL, NULL);
+}
+
 // Queues the marker, ends the hold and waits. broken is 1 if the limit had ended it already.
 int cudakit_release_device(int* broken) {
-  const int marked = cuLaunchKernel(marker_kernel, 1, 1, 1, 1, 1, 1, 0, NULL, NULL, NULL);
+  const int marked = cudakit_mark();
   latches[kMostPauses].limit_ns = 0;
   TRY(cuCtxSynchronize());
   *broken = latches[kMostPauses].limit_at_end_ns != 0;

@@ -20,7 +20,7 @@ import (
 // Extension is a file built as PyTorch would build it, with a Python module of the functions that were asked
 // for. That is always named cudakit_module.
 type Extension struct {
-	// Module describes the file's device code. Its kernels' parameters have no names.
+	// Module describes the file's device code. It has no Kernels, since only its own functions launch them.
 	*Module
 	Path      string           // in the cache, where it stays for at least an hour
 	Functions []TensorFunction // those of Request.Functions, in that order
@@ -93,6 +93,7 @@ func (c *Compiler) CompileExtension(ctx context.Context, r Request) (*Extension,
 	if err != nil {
 		return nil, err
 	}
+	module.Kernels = nil
 	return &Extension{Module: module, Path: built.libraryPath, Functions: built.TensorFunctions}, nil
 }
 

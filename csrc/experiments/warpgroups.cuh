@@ -8,8 +8,9 @@
 #ifdef __CUDACC__
 namespace CK_NAMESPACE {
 
-// internal/engine/ceilings/tensor.go has the same numbers.
-constexpr int kWarpgroupBlock = 512;
+// internal/engine/ceilings/tensor.go has the same numbers. Three warpgroups leave no gap between
+// products, and take too many registers for an SM to get a second block.
+constexpr int kWarpgroupBlock = 384;
 
 #ifdef __CUDA_ARCH_FEAT_SM90_ALL
 constexpr int kRowsOfA = 64, kColumnsOfB = 128, kDepth = 64, kPassesPerRound = 8;

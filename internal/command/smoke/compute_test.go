@@ -37,7 +37,7 @@ func TestJudgeArithmetic(t *testing.T) {
 		detail  string
 	}{
 		"healthy":             {h100, new(0.9), rates(66, 760), record.Pass, "f32 66 TFLOP/s (98.6% of peak)"},
-		"at a third":          {h100, nil, rates(22.3, 310), record.Fail, "f32 is below the 45% required, and tensor is below the 31.5%"},
+		"at a third":          {h100, nil, rates(22.3, 322), record.Fail, "f32 is below the 45% required, and tensor is below the 31.5%"},
 		"slow tensor cores":   {h100, nil, rates(66, 220), record.Fail, "peak): tensor is below"},
 		"no limit":            {h100, new(0.0), rates(1, 1), record.Pass, ""},
 		"at its power cap":    {t4, nil, rates(6, 25, record.ThrottlePowerCap), record.Pass, ""},

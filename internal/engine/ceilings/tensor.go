@@ -44,13 +44,13 @@ func (p Planner) Tensor() (*workload.Case, error) {
 	return p.warpProducts()
 }
 
-// Factors are whole numbers from -255 to 255. They have as many significant bits as a bfloat16, and so
-// draw about the power that real data does, but their sums are exact.
+// Factors are whole numbers from -255 to 255. They have as many significant bits as a bfloat16, which is
+// enough to take a card to its power limit, and their sums are exact.
 var Factors = workload.Random{Low: -256, High: 255, Step: 1}
 
 // The constants of warpgroups.cuh.
 const (
-	warpgroupBlock, warpgroup  = 512, 128
+	warpgroupBlock, warpgroup  = 384, 128
 	rowsOfA, columnsOfB, depth = 64, 128, 64
 	passesPerRound, slabDepth  = 8, 8
 )

@@ -51,13 +51,26 @@ func selectForTest(name string) (launch.Backend, string, error) {
 // [gpu], [hopper], [nvcc], [numpy], [torch], [triton] and [cupy], $REPO for the repository's root, $NVCC, and the
 // commands `exits`, `json` and `says`.
 func TestScripts(t *testing.T) {
+	scripts, _ := filepath.Glob("testdata/script/*.txtar")
+	runScripts(t, scripts...)
+}
+
+// TestScriptsAlone runs one at a time those that need the GPU to themselves: another program can break a hold.
+func TestScriptsAlone(t *testing.T) {
+	scripts, _ := filepath.Glob("testdata/alone/*.txtar")
+	for _, script := range scripts {
+		t.Run("alone", func(t *testing.T) { runScripts(t, script) })
+	}
+}
+
+func runScripts(t *testing.T, scripts ...string) {
 	devicetest.Backend(t)
 	repo, err := filepath.Abs("../..")
 	if err != nil {
 		t.Fatal(err)
 	}
 	testscript.Run(t, testscript.Params{
-		Dir: "testdata/script",
+		Files: scripts,
 		Setup: func(env *testscript.Env) error {
 			env.Setenv("REPO", repo)
 			env.Setenv("CUDAKIT_CACHE_DIR", filepath.Join(env.WorkDir, ".cache"))

@@ -63,8 +63,11 @@ func (e *Error) Cause() string {
 	if e.Stage != AtCall {
 		when = ", " + e.Stage.String()
 	}
-	return fmt.Sprintf("%s (%s, error %d: %s; while %s%s)", e.explain().cause, e.Name, e.Code, e.Text, e.Doing, when)
+	return fmt.Sprintf("%s (%s, error %d: %s; while %s%s)", e.Plainly(), e.Name, e.Code, e.Text, e.Doing, when)
 }
+
+// Plainly is the first part of Cause.
+func (e *Error) Plainly() string { return e.explain().cause }
 
 // Remedy says what to do about it.
 func (e *Error) Remedy() string { return e.explain().remedy }

@@ -55,6 +55,9 @@ func setBreakdown(r *record.Result, rounds []launch.Timing, timer launch.Timer) 
 	busy := 0.0
 	for _, t := range totalsOf(rounds) {
 		median, _ := record.Median(t.microseconds)
+		if t.name == launch.UntracedName && median == 0 { // a pause in a few rounds, and no work
+			continue
+		}
 		r.Launches = append(r.Launches, record.Launch{Name: t.name, Transfer: t.transfer, Count: slices.Max(t.counts), TimeUS: median})
 		busy += median
 	}

@@ -115,8 +115,8 @@ func blame(host *frontend.Host, err error, kind failure.Kind, what string) error
 	case failed.IsMachines:
 		kind = failure.Machine
 	case faulted:
-		first, frames, _ := strings.Cut(failed.Text, "\nTraceback")
-		text = fmt.Sprintf("%s: %s; %s", what, first, cuda.Remedy())
+		_, frames, _ := strings.Cut(failed.Text, "\nTraceback")
+		text = fmt.Sprintf("%s: %s (CUDA error %d); %s", what, cuda.Plainly(), cuda.Code, cuda.Remedy())
 		if frames != "" {
 			text += "\nTraceback" + frames
 		}

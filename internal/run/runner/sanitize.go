@@ -36,7 +36,7 @@ func (l *ledger) sanitize(ctx context.Context) error {
 		return failure.InFlag("--sanitize", err)
 	}
 	const atOnce = 4 // each has its own copy of the buffers
-	runs, ctx := errgroup.WithContext(ctx)
+	var runs errgroup.Group
 	runs.SetLimit(atOnce)
 	cases := l.launchers()
 	reports := make([][]sanitizer.Report, len(l.plan.Cases))
@@ -53,19 +53,21 @@ func (l *ledger) sanitize(ctx context.Context) error {
 			runs.Go(func() (err error) {
 				l.progress(tool+": "+e.Result.Kernel, float64(i)/float64(len(l.plan.Cases)))
 				reports[i][j], err = program.Check(tool, code, launch)
+				if err != nil { // the case must say so, as another's failure may outrank this error
+					cause, _ := failure.Split(err)
+					reports[i][j].Unchecked = append(reports[i][j].Unchecked, cause)
+				}
 				return err
 			})
 		}
 	}
-	if err := runs.Wait(); err != nil {
-		return failure.InFlag("--sanitize", err)
-	}
+	err = runs.Wait()
 	for i := range reports {
 		if reports[i] != nil {
 			addReports(&l.plan.Cases[i], reports[i])
 		}
 	}
-	return nil
+	return failure.InFlag("--sanitize", err)
 }
 
 // sanitizedCode has a kernel alone. A host function may launch any kernel of its file.

@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"runtime/debug"
@@ -76,6 +77,7 @@ func (w *watcher) Begin(c *workload.Case, a workload.Activity) {
 	}
 	if a.Limit > 0 && (step.Limit == 0 || a.Limit < step.Limit) {
 		step.Limit = a.Limit
+		step.Overdue = fmt.Sprintf("%s did not finish in %v, on inputs that cudakit chose", cmp.Or(tag.HostCode, c.Kernel), a.Limit.Round(time.Second))
 	}
 	step.Tag, _ = lossless.Marshal(tag) // which has only strings and an integer
 	w.mute(!a.Shown && a.Kind != workload.Preparing)

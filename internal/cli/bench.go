@@ -16,7 +16,7 @@ const (
 
 func (a *app) benchCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "bench EXPERIMENT|KERNEL|FILE.cu...",
+		Use:   "bench EXPERIMENT|KERNEL|FILE...",
 		Short: "Time checked variants side by side",
 		Long: `Time checked variants side by side: an experiment, a sweep of a kernel, or your own
 kernels, of which several get the same inputs and are compared with the first.

@@ -11,14 +11,15 @@ import (
 
 func (a *app) checkCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "check FILE.cu...",
+		Use:   "check FILE...",
 		Short: "Say whether your kernels are right, without timing them",
 		Long: `Give the verdict alone, over a sweep if there is one. Kernels are compared with --expect, with
 --reference, or else with the first of them. docs/verdicts.md says what a verdict proves.
 
 ` + sourceHelp,
 		Example: `  cudakit check softmax.cu --call softmax_v1,softmax_v2 --reference softmax_cpu --arg rows=7 --arg cols=1,31,1024 --n 'rows*cols'
-  cudakit check old.cu new.cu --n 1,1000,2^20 --sanitize`,
+  cudakit check old.cu new.cu --n 1,1000,2^20 --sanitize
+  cudakit check ops.py --call fused --reference eager --arg 'x=random:64 x 1000'`,
 		Args: filesOrReplay,
 	}
 	a.addSaveFlag(cmd)

@@ -9,7 +9,7 @@ import (
 
 func (a *app) explainCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "explain KERNEL|FILE.cu...",
+		Use:   "explain KERNEL|FILE...",
 		Short: "Say how far a kernel is from its limit, why, and on which line",
 		Long: `Check and time a kernel as bench does, then read the GPU's counters with Nsight Compute (ncu).
 It shows the bytes and operations, the limit that binds, and up to three findings, worst first.
@@ -26,7 +26,7 @@ are locked, it says what the timing, the launch and the machine code show. docs/
 	run := func(cmd *cobra.Command, _ []string) error {
 		return a.performWith(explain.Run, commandLine(cmd), runner.Request{Job: a.jobOf(cmd)}, nil)
 	}
-	cmd.RunE = onFiles(run, "kernel", "explain needs a kernel; give a .cu file, or a built-in from `cudakit list`")
+	cmd.RunE = onFiles(run, "kernel", "explain needs a kernel; give a .cu or .py file, --replay, or a built-in from `cudakit list`")
 	addBuiltins(cmd, run)
 	return cmd
 }

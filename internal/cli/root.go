@@ -16,8 +16,9 @@ func (a *app) rootCommand() *cobra.Command {
 	root := &cobra.Command{
 		Use:   "cudakit",
 		Short: "Run, check and benchmark CUDA kernels",
-		Long: `cudakit checks, times, explains and tunes CUDA kernels: its own, or those in your .cu file.
-Every result is checked before it is timed. With no GPU it runs its own kernels on the CPU.
+		Long: `cudakit checks, times, explains and tunes CUDA kernels: its own, or those in your .cu file,
+Python function or program. Every result is checked before it is timed. With no GPU it runs its own
+kernels on the CPU.
 
 Exit codes: 0 success, 1 wrong result or kernel fault, 2 bad flag or file, 3 trouble with
 the machine, 4 regression or missed threshold, 5 timed out, 6 inconclusive, 70 internal error,

@@ -8,9 +8,9 @@ import (
 
 func (a *app) runCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "run KERNEL|FILE.cu",
+		Use:   "run KERNEL|FILE",
 		Short: "Run one kernel, check its whole output, and time it",
-		Long:  "Run one kernel, check its whole output, and time it: a built-in, or one in your .cu file.\n\n" + sourceHelp,
+		Long:  "Run one kernel, check its whole output, and time it: a built-in, or one of yours.\n\n" + sourceHelp,
 		Example: `  cudakit run mat-gen --rows 4 --cols 8 --print
   cudakit run add --n 2^20 --dtype bf16 --out sum.npy
   cudakit run scale --rows 1000 --cols 999 --alpha 0.5 --in-place

@@ -12,14 +12,14 @@ import (
 
 // This file has what the commands share that take either the user's files or a built-in.
 
-const sourceHelp = `A .cu file is code that will run. Name a kernel with --kernel, or a host function that launches the
-work with --call. Its parameters, and the file's __constant__ and __device__ variables, take --arg NAME=VALUE:
+const sourceHelp = `A .cu or .py file is code that will run. Name a kernel with --kernel, or a C++ or Python function
+with --call. Its parameters, and the file's __constant__ and __device__ variables, take --arg NAME=VALUE:
   a number    2, 0.5, true, or an expression over the integers, such as 'w*h'; p.rows=4 sets a member
   a pointer   random, 'random(LOW,HIGH)', zeros, 'const(V)', ramp, out or scratch, each with an
               optional :LENGTH; @FILE for an array file; null; or 'host(V)' for one number
               that a function reads on the host
 With --n, pointers get n random elements, a lone integer named like a size gets n, and the grid
-covers n. Every guess is printed. docs/your-kernels.md has the rest.`
+covers n. Every guess is printed. docs/your-kernels.md and docs/python.md have the rest.`
 
 // action is what a command does.
 type action = func(cmd *cobra.Command, args []string) error

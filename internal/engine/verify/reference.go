@@ -176,14 +176,15 @@ func (r *reference) stillWorks(ctx context.Context) (bool, error) {
 // write to the same buffers, and would be compared with themselves. What cannot be moved is no reference.
 func (k *candidate) saveFromLaterKernels() (err error) {
 	for peer, a := range k.first() {
-		if a.owned {
+		if a.owned || k.hasOneCase {
 			continue
 		}
 		moved := false
-		if !k.hasOneCase && !a.Unordered && err == nil {
+		if !a.Unordered && err == nil {
 			moved, err = a.moveToHost(k.w)
 		}
 		if !moved || err != nil {
+			k.warn(record.CodeNoRoom, "no room to keep %s, so other kernels were not compared on it; check at a smaller size", a.Name)
 			delete(k.first(), peer)
 			k.self.run = nil
 		}

@@ -199,6 +199,16 @@ func TestWithNoRoomForACopyKernelsAreStillCompared(t *testing.T) {
 	}
 }
 
+func TestAnOutputThatCannotBeKeptIsNoReference(t *testing.T) {
+	f := flagsOf("n:1000", declare("a", "float"), declare("b", "float"))
+	f.Unordered = []string{"y"}
+	results, _ := runOn(t, f, fullDevice{open(t, fakegpu.Kernels{"a": of(math.Sqrt), "b": of(math.Exp)})})
+	wantText(t, "no room to keep y", results[0].Warnings.Texts()...)
+	if r := results[1]; r.Verified != record.VerifiedNone || !r.Inconclusive {
+		t.Errorf("got %+v", r)
+	}
+}
+
 func TestWithNoRoomForATrialRolesAreAssumed(t *testing.T) {
 	device := fullDevice{open(t, fakegpu.Kernels{"k": floats(copied)})}
 	results, err := runOn(t, flagsOf("n:100", declare("k", "float")), device)

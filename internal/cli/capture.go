@@ -5,6 +5,9 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"path/filepath"
+	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -50,6 +53,9 @@ func (a *app) capture(o capture.Options, out string) (err error) {
 	}
 	if out == "" {
 		return errors.New("--out is missing; name the file to write, such as kernel.capture")
+	}
+	if extension := strings.ToLower(filepath.Ext(out)); slices.Contains(sourceExtensions, extension) {
+		return fmt.Errorf("--out does not write %s files; give a name such as kernel.capture", extension)
 	}
 	if err := a.files.read("the program", o.Program.Args...); err != nil {
 		return err

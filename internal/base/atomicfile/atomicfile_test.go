@@ -52,6 +52,20 @@ func inEmptyFolder(t *testing.T) {
 	t.Cleanup(func() { syscall.Umask(old) })
 }
 
+func TestAPrivateFileIgnoresTheOldMode(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "out")
+	must(t, os.WriteFile(path, nil, 0o644))
+	file, err := Create(path)
+	must(t, err)
+	file.MakePrivate()
+	must(t, file.Commit())
+	info, err := os.Stat(path)
+	must(t, err)
+	if info.Mode() != 0o600 {
+		t.Errorf("its mode is %v", info.Mode())
+	}
+}
+
 func TestCommitAndDiscard(t *testing.T) {
 	inEmptyFolder(t)
 	f := start(t, "out", "old")

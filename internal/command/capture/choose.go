@@ -66,9 +66,10 @@ func (c *choice) ambiguous() error {
 }
 
 func (c *choice) absent() error {
-	return failure.Input.Errorf("no kernel that the program launched has %q in its name; choose one of:%s",
-		c.text, listKernels(slices.Sorted(maps.Keys(c.seen))))
+	return failure.Input.Errorf("no kernel that the program launched has %q in its name; choose one of:%s", c.text, c.listSeen())
 }
+
+func (c *choice) listSeen() string { return listKernels(slices.Collect(maps.Keys(c.seen))) }
 
 // listKernels writes a line for each. Overloads share a name, and so are listed by symbol.
 func listKernels(symbols []string) string {
@@ -77,16 +78,17 @@ func listKernels(symbols []string) string {
 	for _, symbol := range symbols {
 		uses[nvcc.KernelName(symbol)]++
 	}
-	var list strings.Builder
-	for _, symbol := range symbols[:min(most, len(symbols))] {
+	var lines []string
+	for _, symbol := range symbols {
 		name := nvcc.KernelName(symbol)
 		if uses[name] > 1 {
 			name = symbol
 		}
-		list.WriteString("\n  " + name)
+		lines = append(lines, "\n  "+name)
 	}
-	if len(symbols) > most {
-		fmt.Fprintf(&list, "\n  and %d more, which `cudakit trace` lists", len(symbols)-most)
+	slices.Sort(lines)
+	if len(lines) > most {
+		lines = append(lines[:most], fmt.Sprintf("\n  and %d more, which `cudakit trace` lists", len(lines)-most))
 	}
-	return list.String()
+	return strings.Join(lines, "")
 }

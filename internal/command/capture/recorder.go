@@ -84,15 +84,15 @@ func (r *recorder) outcome(exit inject.Exit) (*saved, error) {
 	case r.refusal != "":
 		return nil, failure.Machine.Errorf("CUPTI cannot follow the program's calls (%s); turn off any other profiler, and use a toolkit as new as the driver", r.refusal)
 	case r.inGraph:
-		return nil, failure.Input.Errorf("%s was launched inside a graph, and %d times outside one, where alone it can be captured; %s",
+		return nil, failure.Input.Errorf("a launch inside a graph cannot be captured, and %s had %d outside one; %s",
 			r.kernelName(), r.launches, graphRemedy)
 	case r.launches > 0:
 		return nil, failure.Input.Errorf("--launch %d: %s was launched %d times; give at most that", r.Launch, r.kernelName(), r.launches)
 	case exit.Code != 0:
 		return nil, failure.Input.Errorf("%s, before it launched such a kernel; see that it runs without cudakit", exit.Err().Error())
 	case r.launchedGraph:
-		return nil, failure.Input.Errorf("the program launched no kernel with %q in its name, unless inside a graph, which cannot be captured; %s",
-			r.Kernel, graphRemedy)
+		return nil, failure.Input.Errorf("the program launched no kernel with %q in its name, unless inside a graph, which cannot be captured; %s%s",
+			r.Kernel, graphRemedy, r.choice.listSeen())
 	case len(r.choice.seen) == 0:
 		return nil, failure.Input.Errorf("the program launched no kernel; see that it uses the GPU, and passes its environment on to the process that does")
 	}

@@ -35,11 +35,11 @@ var routines = []*routine{
 	{"division", ExactMath, " 0x1ffffff,", 9, "Use __fdividef(1, x)."},
 	{"sqrtf", ExactMath, " 0x727fffff,", 9, "Use rsqrtf, above all where the root divides."},
 	{"powf", ExactMath, " 0.00321816536", 65, powerRemedy},
-	{"sinf or cosf", ExactMath, " 105615,", 20, "For angles within a few turns, use __sinf and __cosf."},
+	{"sinf and cosf", ExactMath, " 105615,", 20, "For angles within a few turns, use __sinf and __cosf."},
 	{"logf", ExactMath, " 0.1408461034", 20, "Use __logf."},
 	{"expf", ExactMath, " 12582913", 6, "Use __expf."},
 	{"tanhf", ExactMath, " 9.0109138488", 12, "Use __tanhf."},
-	{"division of doubles", ExactMath, " 6.5827683646", 14, doubleDivisor},
+	{"division of doubles", ExactMath, " 1.469367938", 14, doubleDivisor},
 	{"division of doubles", ExactMath, " 5.8789094863", 10, doubleDivisor},
 	{"sqrt", ExactMath, " 0x7ca00000,", 10, "Use rsqrt where the root divides, or compare squares."},
 	{"pow", ExactMath, " 0x3eb0f5ff", 170, "Write a whole power as a product."},
@@ -96,7 +96,7 @@ func (k *kernel) costlyRoutines(kind string) finding {
 	}
 	const mostShare = 0.9 // as the counts of extra instructions are rough
 	share := min(mostShare, all/k.sum(warps))
-	what := "exact " + strings.Join(names, " and ")
+	what := "exact " + strings.Join(names, ", ")
 	if kind == IntegerDivision {
 		what, remedies = "dividing integers, for which the GPU has no instruction", remedies[:1]
 	}

@@ -156,7 +156,7 @@ func (p *profile) countDRAMBytes(r *record.Result, l2Bytes int64) float64 {
 // and doubles that were floats, or the extra steps of exact math, need not be computed at all.
 func (k *kernel) floorUS() float64 {
 	floor := k.shareOf(min(k.dramBytes, k.footprint), k.device.PeakGBPerS)
-	needed := max(0, 1-ratio(k.sum(avoidable(ExactMath))/k.sum(warps), k.shareOfClasses(classFloat, classDouble)))
+	needed := max(0, 1-k.sum(avoidable(ExactMath))/k.sum(warps))
 	for unit := range k.operations {
 		if share := k.used[string(unit)]; known(share) && (unit != peaks.F64 || k.doubles().kind == "") {
 			floor = max(floor, needed*share)
@@ -216,7 +216,9 @@ func (k *kernel) limits() []string {
 	const margin = 0.15
 	rank := maps.Clone(k.used)
 	for follower, leader := range map[string]float64{limitL2: k.used[record.LimitDRAM], limitIssue: k.arithmetic(), limitTensor: k.arithmetic(), limitF64: k.arithmetic()} {
-		if share, has := rank[follower]; has && leader > margin && share >= leader && share < leader+margin {
+		share, has := rank[follower]
+		bindsAlone := follower != limitL2 && share >= boundShare && leader < boundShare
+		if has && !bindsAlone && leader > margin && share >= leader && share < leader+margin {
 			rank[follower] = math.Nextafter(leader, 0)
 		}
 	}

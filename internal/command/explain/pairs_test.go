@@ -10,6 +10,7 @@ import (
 	"strings"
 	"testing"
 
+	"cudakit/internal/base/tool"
 	"cudakit/internal/cli"
 	"cudakit/internal/command/explain"
 	"cudakit/internal/launch"
@@ -38,19 +39,20 @@ type trial struct {
 	check       func(*testing.T, []record.Result)
 }
 
+// trials give a block, as trying others would only take time.
 func trials() []trial {
 	return []trial{
-		{"uncoalesced", "--kernel by_columns,by_rows --n 2^24", pair(explain.Uncoalesced, "times the 32-byte sectors")},
+		{"uncoalesced", "--kernel by_columns,by_rows --n 2^24 --block 256", pair(explain.Uncoalesced, "times the 32-byte sectors")},
 		{"bank-conflicts", "--kernel transpose<0>,transpose<1> --n 2^24 --block 32x8 --grid 128x128", pair(explain.BankConflicts, "32 times")},
-		{"small-grid", "--kernel scale --n 2^22 --grid 16,16384", pair(explain.SmallGrid, "has 16 blocks")},
+		{"small-grid", "--kernel scale --n 2^22 --grid 16,16384 --block 256", pair(explain.SmallGrid, "has 16 blocks")},
 		{"last-wave", "--kernel iterate --n 2^24 --block 1024 --grid 2*sms+1,2*sms", pair(explain.SmallGrid, "waves has only 1.")},
 		{"occupancy", "--kernel staged<12000>,staged<256> --n 2^24 --block staged<12000>=128", pair(explain.Occupancy, "of shared memory")},
-		{"divergence", "--kernel branch_by_thread,both_in_turn --n 2^24 --grid both_in_turn=n/512", pair(explain.Divergence, "different paths")},
-		{"local-array", "--kernel binned<false>,binned<true> --n 2^24", pair(explain.LocalMemory, "keeps an array")},
-		{"spills", "--kernel many_values<8>,many_values<2> --n 2^20", pair(explain.LocalMemory, "spills")},
-		{"fp64", "--kernel double_literals,float_literals --n 2^24", pair(explain.FP64, "doubles")},
-		{"atomics", "--kernel atomic_each,atomic_last --n 2^20 --arg sum=zeros:1 --grid atomic_last=128", pair(explain.Atomics, "queue in L2")},
-		{"shared-atomics", "--kernel center<false>,center<true> --n 2^22", pair(explain.Atomics, "shared memory")},
+		{"divergence", "--kernel branch_by_thread,both_in_turn --n 2^24 --grid both_in_turn=n/512 --block 256", pair(explain.Divergence, "different paths")},
+		{"local-array", "--kernel binned<false>,binned<true> --n 2^24 --block 256", pair(explain.LocalMemory, "keeps an array")},
+		{"spills", "--kernel many_values<8>,many_values<2> --n 2^20 --block 256", pair(explain.LocalMemory, "spills")},
+		{"fp64", "--kernel double_literals,float_literals --n 2^24 --block 256", pair(explain.FP64, "doubles")},
+		{"atomics", "--kernel atomic_each,atomic_last --n 2^20 --arg sum=zeros:1 --grid atomic_last=128 --block 256", pair(explain.Atomics, "queue in L2")},
+		{"shared-atomics", "--kernel center<false>,center<true> --n 2^22 --block 256", pair(explain.Atomics, "shared memory")},
 		{"barriers", "--kernel warps_take_turns,warps_at_once --n 2^24 --block 1024", pair(explain.Barriers, "32 barriers")},
 		{"exact-math", "--kernel attract_exactly,attract_quickly --n 2^22", checkFastMath},
 		{"power", "--kernel cubes<false>,cubes<true> --n 2^24 --block 256", pair(explain.ExactMath, "exact powf")},
@@ -58,7 +60,7 @@ func trials() []trial {
 		{"indexing", "--kernel clamp_all,clamp_edges --n 2^24 --block 256", pair(explain.Indexing, "loop counters")},
 		{"gather", "--kernel look_up --n 2^24 --block 256", checkGather},
 		{"stages", "--call stages --n 2^20 --arg repeats=2,20", checkStages},
-		{"tensor", "--kernel tensor_products --n 2^24 --grid n/2048", checkTensor},
+		{"tensor", "--kernel tensor_products --n 2^24 --grid n/2048 --block 256", checkTensor},
 		{"function", "--call three_launches --n 2^24", checkFunction},
 	}
 }
@@ -236,4 +238,34 @@ func explained(t *testing.T, dir string, args ...string) *record.Record {
 		t.Skip(unseen)
 	}
 	return r
+}
+
+const tritonColumns = `import torch, triton, triton.language as tl
+
+@triton.autotune(configs=[triton.Config({}, num_warps=count) for count in (4, 8)], key=[])
+@triton.jit
+def column(x, y):
+    at = tl.program_id(0) + tl.arange(0, 1024) * 4096
+    tl.store(y + at, 2 * tl.load(x + at))  # here
+
+def twice(x):
+    y = torch.empty_like(x)
+    column[(4096,)](x, y)
+    return y
+`
+
+// Only the function's own launch counts, and none of its autotuning or of cudakit's checks.
+func TestATritonKernelOnAGPU(t *testing.T) {
+	devicetest.NeedGPU(t, "its counters")
+	if exec.Command(tool.Python(), "-c", "import triton").Run() != nil {
+		t.Skip("needs Triton")
+	}
+	dir := t.TempDir()
+	source := filepath.Join(dir, "columns.py")
+	must(0, os.WriteFile(source, []byte(tritonColumns), 0o644))
+	r := explained(t, dir, source, "--call", "twice", "--arg", "x=random:1024 x 4096").Results[0]
+	checkAmount(t, "operations", r.Explanation.Operations, 1<<22, 0)
+	if len(r.Findings) == 0 || r.Findings[0].Kind != explain.Uncoalesced || !strings.HasSuffix(r.Findings[0].Source, "# here") {
+		t.Errorf("its findings are %+v", r.Findings)
+	}
 }

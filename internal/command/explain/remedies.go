@@ -54,7 +54,7 @@ func remediesFor(r *record.Result, source frontend.Source, kernels []explained) 
 	if len(open) == 0 {
 		return nil
 	}
-	flags := strings.Join(source.NVCCFlags, " ")
+	flags := strings.Join(slices.Concat(source.NVCCFlags, source.TryFlags), " ")
 	if isCompiledHere := r.Source != nil && r.Source.NVCC != ""; isCompiledHere {
 		if slices.ContainsFunc(open, explained.gainsByFastMath) && !strings.Contains(flags, "use_fast_math") {
 			remedies = append(remedies, remedy{nvccFlag: fastMath})
@@ -64,7 +64,7 @@ func remediesFor(r *record.Result, source frontend.Source, kernels []explained) 
 			remedies = append(remedies, remedy{nvccFlag: fmt.Sprint("-maxrregcount=", most)})
 		}
 	}
-	if isKernel := r.Resources != nil && r.Launches == nil; isKernel && len(source.Blocks) == 0 {
+	if isKernel := r.Resources != nil && r.Launches == nil; isKernel && len(source.Blocks) == 0 && source.Replay == "" {
 		remedies = append(remedies, remedy{block: fmt.Sprint(r.Block[0] / 2)}, remedy{block: fmt.Sprint(r.Block[0] * 2)})
 	}
 	return remedies
@@ -72,11 +72,17 @@ func remediesFor(r *record.Result, source frontend.Source, kernels []explained) 
 
 // gainsByFastMath goes by the machine code alone, so that it needs no counters.
 func (k explained) gainsByFastMath() bool {
-	return slices.ContainsFunc(k.code, func(in instruction) bool {
-		isOfFloats := in.Is("FCHK") || in.Is("MUFU") && !strings.Contains(in.Text, "64H") || strings.Contains(in.Text, ".SAT ")
-		r := routineAt(in.Text)
-		return (isOfFloats || r != nil && r.kind == ExactMath) && (k.Counters == nil || in.Warps > 0)
-	})
+	var count int
+	for _, in := range k.code {
+		switch r := routineAt(in.Text); {
+		case k.Counters != nil && in.Warps == 0:
+		case r != nil && r.kind == IntegerDivision:
+			count-- // it has one special function, which stays
+		case r != nil, in.Is("MUFU") && !strings.Contains(in.Text, "64H"):
+			count++
+		}
+	}
+	return count > 0
 }
 
 // registerCap returns the most registers with which an SM holds a quarter more warps, or 0 if they set no limit.

@@ -147,6 +147,8 @@ type Code struct {
 	// Synchronization has each kernel's PTX opcodes for barriers and asynchronous work, by symbol.
 	Synchronization map[string][]string
 	Library         string // the shared library of a host function
+	// InChild means that a child of the worker runs it, as Python does.
+	InChild bool
 }
 
 // Pointer is what a user's signature and flags say of a buffer.

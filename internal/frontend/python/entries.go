@@ -116,6 +116,7 @@ func (p *planner) addEntries(program *bind.Program, s *bind.Sweep, functions []*
 			e.Signature, e.Required = abi.Signature(e.Name, e.Params), len(e.Params)
 			e.Unit, e.Attach = peaks.UnitOfCode(nil), c.attach
 			e.Built.Compiles, e.Built.KeepsData = true, c.HasWeights
+			e.Built.Code.InChild = true
 		}
 		if !takesTensors(c.entry) { // and so is there already
 			program.Entries = append(program.Entries, c.entry)

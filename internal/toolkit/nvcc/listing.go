@@ -128,6 +128,7 @@ func ParseListing(text string, isOwn func(file string) bool) Listing {
 		line = strings.TrimSpace(line)
 		place := sourceLine.FindStringSubmatch(line)
 		if place != nil {
+			place[1] = filepath.Clean(place[1])
 			if _, asked := own[place[1]]; !asked {
 				own[place[1]] = isOwn(place[1])
 			}
@@ -137,8 +138,9 @@ func ParseListing(text string, isOwn func(file string) bool) Listing {
 			next = Instruction{}
 		}
 		inComments = place != nil
-		if inComments && next.File == "" && own[place[1]] {
-			next.File = filepath.Clean(place[1])
+		// Triton gives only the innermost line, so one in its own library is better than none.
+		if inComments && !own[next.File] && (own[place[1]] || strings.HasSuffix(place[1], ".py")) {
+			next.File = place[1]
 			next.Line, _ = strconv.Atoi(place[2])
 		} else if name, starts := strings.CutPrefix(line, ".text."); starts {
 			symbol, next = strings.TrimSuffix(name, ":"), Instruction{}

@@ -22,13 +22,23 @@ $__internal_0_$__cuda_sm20_div_u64:
         /*0030*/                   RET.REL.NODEC R2 ;
 .text._Z5otherv:
         /*0000*/                   EXIT ;
+.text.triton:
+	//## File "/triton/standard.py", line 191
+        /*0000*/                   BAR.SYNC 0x0 ;
+	//## File "/triton/standard.py", line 191 inlined at "/src/ops.py", line 9
+	//## File "/src/ops.py", line 9
+        /*0010*/                   EXIT ;
 `
-	listing := ParseListing(text, func(file string) bool { return file != "/cuda/atomic.hpp" })
+	listing := ParseListing(text, func(file string) bool { return strings.HasPrefix(file, "/src/") })
 	want := []Instruction{
 		{0, "LDC R1, c[0x0][0x28]", "/src/k.cu", 7}, {0x10, "@P0 REDG.E.ADD.F32 desc[UR4][R4.64], R3", "/src/add.cuh", 3},
 		{0x20, "BRA `(.L_x_1)", "/src/add.cuh", 3}, {0x30, "RET.REL.NODEC R2", "", 0},
 	}
 	if got := listing["_Z1kPf"]; !slices.Equal(got, want) {
+		t.Errorf("got %v, want %v", got, want)
+	}
+	want = []Instruction{{0, "BAR.SYNC 0x0", "/triton/standard.py", 191}, {0x10, "EXIT", "/src/ops.py", 9}}
+	if got := listing["triton"]; !slices.Equal(got, want) {
 		t.Errorf("got %v, want %v", got, want)
 	}
 	if got := listing["_Z5otherv"]; !slices.Equal(got, []Instruction{{0, "EXIT", "", 0}}) {

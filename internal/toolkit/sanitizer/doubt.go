@@ -15,6 +15,8 @@ type Code struct {
 	// LibraryKernels means that it may also run precompiled kernels that use tensor maps, as cuBLAS does
 	// from Hopper on.
 	LibraryKernels bool
+	// InChild means that it runs in a child process, on buffers that the parent has filled.
+	InChild bool
 }
 
 // weakness is a kind of instruction that makes a tool report errors in right code.
@@ -61,8 +63,11 @@ func (p *Program) misleadingKernels(tool string, code Code) (symbols []string, w
 func (p *Program) doubt(f Finding, code Code, misleading string) string {
 	inGroups := func(at frame) bool { return strings.Contains(at.function, "cooperative_groups") }
 	hasLine := func(at frame) bool { return at.line != "" }
+	inPython := func(at frame) bool { return strings.Contains(at.line, ".py:") }
 	switch {
 	case misleading != "":
+	case f.Tool != memcheck && slices.ContainsFunc(f.frames, inPython):
+		misleading = "the barriers that Triton places"
 	case f.Tool == initcheck && code.LibraryKernels:
 		misleading = "what a library's kernels write"
 	case f.Tool == racecheck && !slices.ContainsFunc(f.frames, hasLine), f.Tool == synccheck && !slices.ContainsFunc(f.frames, hasLine):

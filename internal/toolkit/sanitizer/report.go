@@ -18,6 +18,8 @@ type Report struct {
 	Findings []Finding
 	// Unchecked are the reasons for which the tool may have missed an error.
 	Unchecked []string
+	// Skipped means that the tool does not apply to this code.
+	Skipped bool
 }
 
 // Finding is one kind of error at one place, however many threads met it.

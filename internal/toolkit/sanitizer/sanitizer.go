@@ -72,7 +72,7 @@ func (p *Program) ifKnown(option, value string) []string {
 // command goes before the checked program's own command line.
 func (p *Program) command(tool, logPath string) []string {
 	logPattern := strings.ReplaceAll(logPath, "%", "%%")
-	args := []string{p.path, "--tool", tool, "--log-file", logPattern, "--show-backtrace", "device"}
+	args := []string{p.path, "--tool", tool, "--log-file", logPattern, "--show-backtrace", "device", "--target-processes", "all"}
 	args = append(args, p.ifKnown("--strip-paths", "no")...)
 	// racecheck reports each pair of instructions once, errors and warnings in any order. The others report
 	// each thread, which can be millions of times.
@@ -99,6 +99,9 @@ type Launcher func(command []string) error
 
 // Check runs one tool. The error says that the tool did not work, or that the launch timed out.
 func (p *Program) Check(tool string, code Code, launch Launcher) (Report, error) {
+	if tool == initcheck && code.InChild { // it would take every input for unset
+		return Report{Skipped: true}, nil
+	}
 	report, err := p.runWithRetry(tool, launch, nil)
 	if err != nil || len(report.Findings) == 0 {
 		return report, err

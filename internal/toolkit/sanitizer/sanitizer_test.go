@@ -117,6 +117,7 @@ func TestKnownFalseReportsAreNoErrors(t *testing.T) {
 		"mbarrier":               {"2025.3", racecheck, saved(t, "racecheck"), using("mbarrier.init.shared.b64"), false},
 		"mbarrier, once mended":  {"2025.4", racecheck, saved(t, "racecheck"), using("mbarrier.init.shared.b64"), true},
 		"in a library":           {"2025.3", racecheck, race("gemm", ""), using(), false},
+		"in Triton":              {"2025.3", racecheck, race("matmul", " in ops.py:9"), Code{InChild: true}, false},
 		"in cooperative groups":  {"2025.3", racecheck, race("cooperative_groups::reduce()", " in reduce.h:9"), using(), false},
 		"a stray read":           {"2025.3", memcheck, saved(t, "memcheck"), using("mbarrier.init", "cp.async.bulk.tensor.2d"), true},
 		"a bulk copy":            {"2025.3", initcheck, saved(t, "initcheck"), using("cp.async.bulk.global.shared::cta"), false},

@@ -76,7 +76,10 @@ func sanitizedCode(c Case) sanitizer.Code {
 		return sanitizer.Code{Kernels: map[string][]string{symbol: c.Code.Synchronization[symbol]}}
 	}
 	const hopper = 9
-	return sanitizer.Code{Kernels: c.Code.Synchronization, LibraryKernels: c.Device.Major >= hopper && nvcc.LinksKernels(c.Code.Library)}
+	return sanitizer.Code{
+		Kernels: c.Code.Synchronization, InChild: c.Code.InChild,
+		LibraryKernels: c.Device.Major >= hopper && nvcc.LinksKernels(c.Code.Library),
+	}
 }
 
 // addReports gives a case what the tools said, in the order of sanitizer.Tools. An error fails it. Anything
@@ -84,7 +87,12 @@ func sanitizedCode(c Case) sanitizer.Code {
 func addReports(e *entry, reports []sanitizer.Report) {
 	r := &e.Result
 	var errs, cleanTools []string
+	ran := 0
 	for i, report := range reports {
+		if report.Skipped {
+			continue
+		}
+		ran++
 		tool := sanitizer.Tools()[i]
 		var own, suspicions []string
 		for _, f := range report.Findings {
@@ -116,7 +124,7 @@ func addReports(e *entry, reports []sanitizer.Report) {
 	if cleanTools != nil {
 		r.Notes.Add(record.CodeSanitizerClean.Notef("compute-sanitizer's %s found no error", strings.Join(cleanTools, ", ")))
 	}
-	if len(cleanTools) < len(reports) && r.Verified == record.VerifiedFull {
+	if len(cleanTools) < ran && r.Verified == record.VerifiedFull {
 		r.Verified = record.VerifiedPartial
 	}
 }

@@ -20,11 +20,12 @@ func TestWhatTheSanitizerSaysDecidesTheVerdict(t *testing.T) {
 		verified     record.Verdict
 		inconclusive bool
 	}{
-		"nothing":                 {found(), record.VerifiedFull, false},
-		"a warning":               {found(warning), record.VerifiedPartial, false},
-		"a report that may err":   {found(doubted), record.VerifiedPartial, false},
-		"an error after warnings": {found(warning, warning, warning, warning, race), record.VerifiedFailed, false},
-		"an unchecked launch":     {sanitizer.Report{Unchecked: []string{"it did not track it"}}, record.VerifiedPartial, true},
+		"nothing":                    {found(), record.VerifiedFull, false},
+		"a tool that does not apply": {sanitizer.Report{Skipped: true}, record.VerifiedFull, false},
+		"a warning":                  {found(warning), record.VerifiedPartial, false},
+		"a report that may err":      {found(doubted), record.VerifiedPartial, false},
+		"an error after warnings":    {found(warning, warning, warning, warning, race), record.VerifiedFailed, false},
+		"an unchecked launch":        {sanitizer.Report{Unchecked: []string{"it did not track it"}}, record.VerifiedPartial, true},
 	} {
 		e := entry{Result: record.Result{Status: record.OK, Verified: record.VerifiedFull}}
 		addReports(&e, []sanitizer.Report{{}, c.racecheck, {}, {}})

@@ -67,6 +67,10 @@ func (l *loaded) checkResults(results []pyhost.Output, theirs *behaviour) error 
 	wrong := func(format string, args ...any) error {
 		return &workload.WrongResult{Reason: fmt.Sprintf(format, args...)}
 	}
+	mayWrite := slices.DeleteFunc(slices.Clone(l.c.Buffers), func(b workload.Buffer) bool { return b.Const || b.Scratch })
+	if len(results) == 0 && len(mayWrite) < len(want.results) {
+		return wrong("returns nothing, and has no argument for what %s returns; return it", want.who)
+	}
 	if len(results) > 0 && len(want.results) > 0 && len(results) != len(want.results) {
 		return wrong("returns %d arrays, and %s returns %d; return the same", len(results), want.who, len(want.results))
 	}

@@ -1,5 +1,7 @@
 """CUPTI's records of the GPU's work, and its callbacks on the driver's functions."""
 
+from __future__ import annotations
+
 import ctypes
 import os
 import time

@@ -67,12 +67,12 @@ class Function:
         self.is_layer = torch is not None and isinstance(self.target, torch.nn.Module)
         if self.is_layer:
             self.target.to(device)
-        inner = inspect.unwrap(self.target.forward if self.is_layer else self.target)
+        called = self.target.forward if self.is_layer else self.target
         try:
-            self.params = list(inspect.signature(inner).parameters.values())
+            self.params = list(inspect.signature(called).parameters.values())
         except ValueError:  # a function of an extension
             self.params = [inspect.Parameter("arguments", inspect.Parameter.VAR_POSITIONAL)]
-        self.library = LIBRARIES[self.library_of(inner)]()
+        self.library = LIBRARIES[self.library_of(inspect.unwrap(called))]()
 
     def library_of(self, inner: Any) -> str:
         """Chooses the library whose arrays the function gets."""

@@ -1,5 +1,7 @@
 """The GPU, as the process that runs the user's Python sees it. It needs no CUDA toolkit."""
 
+from __future__ import annotations
+
 import ctypes
 import os
 import threading

@@ -1,5 +1,7 @@
 """Gives PyTorch and CuPy the allocator of c/guards.c for the length of a checked call."""
 
+from __future__ import annotations
+
 import ctypes
 import importlib.util
 import re

@@ -1,5 +1,7 @@
 """Finds and loads the native libraries: the driver, CUPTI, and our own, which it first compiles."""
 
+from __future__ import annotations
+
 import ctypes
 import hashlib
 import os

@@ -13,7 +13,7 @@ import (
 	"cudakit/internal/base/tool"
 )
 
-const pythonVariable = "CUDAKIT_PYTHON"
+const pythonVariable = tool.PythonVariable
 
 // torchScript prints the folders of PyTorch, of Python's headers and of the other headers in its prefix.
 // Importing torch would take seconds.
@@ -32,7 +32,7 @@ func isTorchHeader(header string) bool {
 // torchFolders are what torchScript prints.
 type torchFolders struct{ Package, PythonHeaders, PrefixHeaders string }
 
-func (b *builder) python() string { return cmp.Or(b.getenv(pythonVariable), "python3") }
+func (b *builder) python() string { return cmp.Or(b.getenv(pythonVariable), tool.Python()) }
 
 func (b *builder) findTorch(ctx context.Context) (_ torchFolders, found bool) {
 	printed, err := tool.Command{Path: b.python(), Args: []string{"-c", torchScript}, Env: b.Env}.Run(ctx)

@@ -164,19 +164,20 @@ func bindingsText(bindings []binding) string {
 		// In the function's own namespace, its types and defaults mean what they do there.
 		scope := name.Base[:max(0, strings.LastIndex(name.Base, "::"))]
 		inner := strings.TrimPrefix(fmt.Sprint(scope, "::cudakit_instance_", i), "::")
-		fmt.Fprintf(&text, "#line 1 \"%s%s\"\nnamespace %s { static const auto %s = %s;\n", functionLabel, name, inner, pointer, address)
+		fmt.Fprintf(&text, "#line 1 \"%s%s\"\nnamespace %s { extern const auto %s = %s;\n", functionLabel, name, inner, pointer, address)
 		fmt.Fprintf(&definitions, "ck_define<%d>(ck_module, %q, ::%s::%s", i, name, inner, pointer)
 		for p, value := range bound.Defaults {
 			fmt.Fprintf(&definitions, ", pybind11::arg(%q)", bound.Names[p])
 			if value != "" {
-				fmt.Fprintf(&text, "static decltype(::cudakit_thunk::ck_param<%d>(%s)) ck_default_%[1]d() { return %[3]s; } ", p, pointer, value)
+				fmt.Fprintf(&text, "inline decltype(::cudakit_thunk::ck_param<%d>(%s)) ck_default_%[1]d() { return %[3]s; } ", p, pointer, value)
 				fmt.Fprintf(&definitions, " = ::%s::ck_default_%d()", inner, p)
 			}
 		}
 		text.WriteString("}\n")
 		definitions.WriteString("); ")
 	}
-	fmt.Fprintf(&text, "#line 1 \"%s\"\nvoid cudakit_thunk::ck_define_all(pybind11::module_& ck_module) { %s}\n", thunkLabel, &definitions)
+	fmt.Fprintf(&text, "#ifndef __CUDA_ARCH__\n#line 1 \"%s\"\nvoid cudakit_thunk::ck_define_all(pybind11::module_& ck_module) { %s}\n#endif\n",
+		thunkLabel, &definitions)
 	return text.String()
 }
 

@@ -1,7 +1,6 @@
 // Makes a Python module of a user's functions that take tensors. This text follows the user's file,
 // so it prefixes every name.
-#include <cuda_runtime_api.h>
-#include <torch/csrc/utils/pybind.h>
+#include <tuple>
 
 namespace cudakit_thunk {
 
@@ -20,6 +19,15 @@ struct ck_overload<void(CkParams...)> {
 template <int ck_index, class CkResult, class... CkParams>
 std::decay_t<std::tuple_element_t<ck_index, std::tuple<CkParams...>>> ck_param(
     CkResult (*)(CkParams...));
+
+}  // namespace cudakit_thunk
+
+// The device's compile needs only the functions' addresses, which instantiate their kernels.
+#ifndef __CUDA_ARCH__
+#include <cuda_runtime_api.h>
+#include <torch/csrc/utils/pybind.h>
+
+namespace cudakit_thunk {
 
 // cudakit reads the parameters' types from this function's symbol.
 template <int ck_function, class... CkParams>
@@ -82,3 +90,4 @@ extern "C" __attribute__((visibility("default"))) PyObject* PyInit_cudakit_modul
     return nullptr;
   }
 }
+#endif

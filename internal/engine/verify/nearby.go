@@ -107,10 +107,8 @@ func (k *candidate) trialWith(flags workload.Flags, when string) trial {
 			excused = !inside
 			return err
 		})
-		if wrong, _ := asWrong(err); wrong != nil { // in the call that loading it takes
-			return false, nil
-		}
-		return excused, unlessRefused(err)
+		wrongInLoading, err := asWrong(err)
+		return excused && wrongInLoading == nil, unlessRefused(err)
 	}
 	return t
 }

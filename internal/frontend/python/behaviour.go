@@ -2,6 +2,7 @@ package python
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -44,7 +45,7 @@ func (r *reference) study(ctx context.Context, w *workload.Workspace, c *workloa
 	if c.User.Trial != "" {
 		activity.Substitute = "the reference before " + c.User.Trial
 		if err := w.Watcher.Avoids(c, activity.Substitute); err != nil {
-			return nil, r.failed(fmt.Errorf("%v", err))
+			return nil, r.failed(errors.New(err.Error())) // a refusal now, whatever it was then
 		}
 	}
 	v, err := r.invokeOn(c, c.Buffers)

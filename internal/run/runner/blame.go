@@ -25,7 +25,10 @@ func (l *ledger) workerEnded(err error) (again bool, _ error) {
 	}
 	crashed := errors.As(err, new(*worker.Crash))
 	err = blame(tag, err)
-	if tag.Substitute != "" && l.avoid[tag.Substitute] == nil && !l.stuck {
+	if tag.Substitute != "" && l.stuck { // the work cannot go on, but the case has not failed
+		return false, err
+	}
+	if tag.Substitute != "" && l.avoid[tag.Substitute] == nil {
 		l.avoid[tag.Substitute] = failure.ReportOf(err)
 		return true, nil
 	}

@@ -28,8 +28,11 @@ import (
 const Argument = "__worker"
 
 const (
-	// exitGrace is how long a child gets to end. One that is stuck in the driver outlasts even SIGKILL.
+	// exitGrace is how long a child gets to end by itself.
 	exitGrace = 2 * time.Second
+	// killGrace is how long it may outlast SIGKILL before it counts as stuck in the driver. On a GPU that
+	// many processes share, giving up a context takes seconds.
+	killGrace = 20 * time.Second
 	// interruptGrace is how long it gets to remove its temporary files after Ctrl-C.
 	interruptGrace = 500 * time.Millisecond
 )

@@ -176,7 +176,7 @@ def joins_too_soon(x: Any) -> Any:
 
 
 class Streams(unittest.TestCase):
-    def is_right(self, function: Function, own: bool) -> bool:
+    def is_right(self, function: Function, own: bool, microseconds: int = 50_000) -> bool:
         ones = torch.ones(64, 64, device="cuda")
         want = function(ones)
         x, got = torch.zeros_like(ones), torch.zeros_like(want)
@@ -189,7 +189,11 @@ class Streams(unittest.TestCase):
             copy(x, ones)
         checked(
             lambda: gpu.held(
-                lambda: function(x), own, 50_000, lambda: copy(x, ones), lambda y: copy(got, y)
+                lambda: function(x),
+                own,
+                microseconds,
+                lambda: copy(x, ones),
+                lambda y: copy(got, y),
             )
         )
         return bool(torch.equal(got, want))
@@ -201,7 +205,8 @@ class Streams(unittest.TestCase):
             self.assertTrue(self.is_right(function, False))
 
     def test_early_start(self) -> None:
-        self.assertFalse(self.is_right(on_side_stream(False, True), True))
+        # Long enough for a GPU that other programs keep busy.
+        self.assertFalse(self.is_right(on_side_stream(False, True), True, 1_000_000))
 
     def test_late_end(self) -> None:
         for function in (on_side_stream(True, False), joins_one_of_two, joins_too_soon):

@@ -35,7 +35,7 @@ check, bench, explain and tune take it as --replay. docs/capture.md has the rest
 	flags.SetInterspersed(false) // the program's flags are its own, even with no --
 	flags.Var(textFlag(&o.Kernel, "text"), "kernel", "a part of the kernel's name (default: run the program twice, and take the costliest)")
 	flags.Var(parsed(&o.Launch, "", "N", quantity.Within(quantity.Count, 1, math.MaxInt64, "1 or more")), "launch",
-		"which of the kernel's launches, from 1 (default: the first that changes memory)")
+		"which of the kernel's launches, from 1 (default: the first of 1, 2, 4, 8... that changes memory)")
 	flags.BoolVar(&o.Stop, "stop", false, "kill the program once the launch is saved")
 	flags.Var(parsed(&o.MaxBytes, "32GiB", "size", quantity.Bytes), "max-size", "refuse a launch that can reach more memory than this")
 	flags.Var(textFlag(&out, "file"), "out", "the file to write")

@@ -19,7 +19,7 @@ import (
 type Options struct {
 	Program inject.Program
 	Kernel  string // a part of its name, or empty for the costliest
-	// Launch counts that kernel's launches from 1. With 0, it is the first that changes memory.
+	// Launch counts that kernel's launches from 1. With 0, it is the first of 1, 2, 4, 8 and so on that changes memory.
 	Launch   int64
 	Stop     bool // kill the program once the launch is saved
 	MaxBytes int64

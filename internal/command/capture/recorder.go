@@ -2,14 +2,12 @@ package capture
 
 import (
 	"errors"
+	"math/bits"
 
 	"cudakit/internal/base/failure"
 	"cudakit/internal/toolkit/inject"
 	"cudakit/internal/toolkit/nvcc"
 )
-
-// mostTries is how many launches are tried when --launch chooses none. One that changes no memory proves nothing.
-const mostTries = 8
 
 // recorder hears of the launches in all of a program's processes, one at a time, and saves the chosen one.
 type recorder struct {
@@ -57,11 +55,17 @@ func (r *recorder) handleLaunch(p *process, symbol string, inGraph bool) {
 		r.inGraph = true
 	default:
 		r.launches++
-		if r.launches >= r.Launch {
+		if r.isChosen(r.launches) {
 			r.saved, r.err = r.save(p, symbol, r.launches)
-			r.finished = r.err != nil || r.Launch > 0 || r.launches == mostTries || r.saved.changedMemory()
+			r.finished = r.err != nil || r.Launch > 0 || r.saved.changedMemory()
 		}
 	}
+}
+
+// isChosen tries ever later launches if --launch chooses none. One that changes no memory proves nothing, and
+// in a simulation that starts from zeros many may be like that.
+func (r *recorder) isChosen(launch int64) bool {
+	return launch == r.Launch || r.Launch == 0 && bits.OnesCount64(uint64(launch)) == 1
 }
 
 // outcome returns what was saved, or why nothing was.

@@ -100,7 +100,7 @@ func scratchCheckout(t *testing.T) string {
 func (e example) lacksInput(folder string) bool {
 	args := e.args()
 	for i, arg := range args {
-		isFile := slices.Contains([]string{".cu", ".py", ".json", ".npy"}, filepath.Ext(arg))
+		isFile := slices.Contains([]string{".cu", ".py", ".json", ".npy"}, filepath.Ext(arg)) || strings.HasPrefix(arg, "./")
 		if !isFile || i > 0 && slices.Contains([]string{"--save", "--out"}, args[i-1]) {
 			continue
 		}

@@ -59,6 +59,9 @@ func addBuiltins(parent *cobra.Command, do action) {
 			cmd.GroupID = kernelGroup
 			cmd.Example += " --variant all"
 		}
+		if parent.Name() == "tune" && len(spec.Variants) == 1 { // which leaves nothing to choose by default
+			cmd.Example += " --block 32,64"
+		}
 		addParamFlags(cmd, spec.Flags(), parent.Name() != "run")
 		parent.AddCommand(cmd)
 	}

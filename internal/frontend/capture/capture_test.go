@@ -24,9 +24,9 @@ const (
 )
 
 var (
-	x      = floats(n, func(i float32) float32 { return i + 1 })
-	y      = floats(n, func(float32) float32 { return 1 })
-	result = floats(n, func(i float32) float32 { return 2*i + 3 })
+	x      = floats(func(i float32) float32 { return i + 1 })
+	y      = floats(func(float32) float32 { return 1 })
+	result = floats(func(i float32) float32 { return 2*i + 3 })
 )
 
 func axpy() launched {
@@ -147,7 +147,7 @@ func TestAPoolIsCutAtItsPointers(t *testing.T) {
 func TestOtherArraysOfAPoolDoNotWidenTheTolerance(t *testing.T) {
 	const small = 0x1p-30
 	zeros, large := make([]byte, 4*n), slices.Repeat(x, 8)
-	tiny := floats(n, func(i float32) float32 { return small * (i + 1) })
+	tiny := floats(func(i float32) float32 { return small * (i + 1) })
 	pooled := axpy()
 	pooled.args[1] = float32(small)
 	pooled.regions[1] = allocation(yAt, slices.Concat(zeros, large), slices.Concat(tiny, large))

@@ -69,9 +69,9 @@ func bytesOf(values ...any) (raw []byte) {
 	return raw
 }
 
-// floats returns the bytes of count floats.
-func floats(count int, at func(i float32) float32) (raw []byte) {
-	for i := range count {
+// floats returns the bytes of n floats.
+func floats(at func(i float32) float32) (raw []byte) {
+	for i := range n {
 		raw = append(raw, bytesOf(at(float32(i)))...)
 	}
 	return raw

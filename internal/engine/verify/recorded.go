@@ -3,6 +3,7 @@ package verify
 import (
 	"context"
 	"fmt"
+	"hash/crc32"
 	"slices"
 
 	"cudakit/internal/engine/workload"
@@ -39,6 +40,34 @@ func (k *candidate) skipsWrites() (names []string) {
 		}
 	}
 	return names
+}
+
+// unequal has random values in the recorded arrays of floats.
+var unequal = inputSet{name: "unequal", kind: "random", text: "random floats", replace: func(b workload.Buffer) workload.Content {
+	if b.Expected == nil || !b.Type.IsFloat() || b.Count() == 1 {
+		return nil
+	}
+	return workload.Random{Stream: uint64(crc32.ChecksumIEEE([]byte(b.Peer))), Draw: workload.Draw{Purpose: workload.ForInputSet}, Low: 0.5, High: 1}
+}}
+
+// unequalFloats is for a program that fills its arrays with constants, as benchmarks do, where no wrong index
+// could show. The recorded kernel is the reference.
+func (k *candidate) unequalFloats(context.Context) ([]trial, error) {
+	if k.varies || len(k.compared) == 0 || !k.followsRecorder() {
+		return nil, nil
+	}
+	run := func(ctx context.Context, a workload.Activity) error {
+		defer k.forget(unequal)
+		if outputs, err := k.firstKernel.outputsOn(ctx, unequal); outputs == nil {
+			return err
+		}
+		err := k.judgeLaunch(ctx, unequal, a, nil)
+		if err == nil {
+			k.passedOn = appendNew(k.passedOn, unequal.kind)
+		}
+		return err
+	}
+	return []trial{{name: unequal.name, when: "on " + unequal.text + ", since the captured output is the same in every element", run: run}}, nil
 }
 
 // chooseRecordedVerdict takes the place of chooseVerdict's reasons for doubt, whose remedy is other inputs.

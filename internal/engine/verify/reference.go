@@ -222,7 +222,7 @@ type fileKey struct {
 // expectedOf returns what a buffer should hold on an input set: its --expect file, else the reference
 // function's output, else the first kernel's. It is nil if there is none.
 func (k *candidate) expectedOf(ctx context.Context, set inputSet, b workload.Buffer) (*expected, error) {
-	if b.Expected != nil {
+	if b.Expected != nil && !set.is(unequal) {
 		return k.expectedFile(ctx, b)
 	}
 	for _, r := range k.references() {

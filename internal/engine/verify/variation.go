@@ -27,6 +27,7 @@ type variation struct {
 var variations = []variation{
 	{"", onInputs((*candidate).chosenFloats)},
 	{"", onInputs((*candidate).negativeIntegers)},
+	{"", (*candidate).unequalFloats},
 	{record.AssumesRange, onUnusualInputs((*candidate).farFromZero)},
 	{record.AssumesRange, onUnusualInputs((*candidate).hugeIntegers)},
 	{record.AssumesFinite, onUnusualInputs((*candidate).masks)},

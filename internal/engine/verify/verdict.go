@@ -45,7 +45,7 @@ func (k *candidate) conclude(ctx context.Context) error {
 		return err
 	}
 	if k.c.User.Recorded && k.found.Verdict != record.VerifiedNone {
-		k.note(record.CodeRecordedInputs, "the verdict covers the captured inputs, and no others")
+		k.note(record.CodeRecordedInputs, "the verdict covers the captured inputs, and says nothing of other sizes or data")
 	}
 	k.found.Inconclusive = k.found.Verdict == record.VerifiedNone && k.wasGivenReference()
 	if k.found.Inconclusive && !k.found.Warnings.Has(record.CodeNotVerified) {

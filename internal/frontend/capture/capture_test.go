@@ -128,6 +128,22 @@ func TestAnOutputThatStartsRightProvesLittle(t *testing.T) {
 	}
 }
 
+func TestAWrongIndexShowsThoughTheCapturedArraysAreConstant(t *testing.T) {
+	constant := axpy()
+	constant.regions = []region{allocation(xAt, y, nil), allocation(yAt, y, floats(func(float32) float32 { return 3 }))}
+	results, err := constant.check(t, edited(), playAxpy(scaled(1+1e-6)))
+	wantVerdicts(t, results, err, full, full)
+	if len(results[1].Warnings) > 0 {
+		t.Errorf("got the warnings %v", results[1].Warnings)
+	}
+	results, err = constant.check(t, edited(), playAxpy(func(sums []float64) []float64 {
+		slices.Reverse(sums)
+		return sums
+	}))
+	wantVerdicts(t, results, err, full, failed)
+	wantError(t, err, "on random floats")
+}
+
 func TestAPoolIsCutAtItsPointers(t *testing.T) {
 	pooled := axpy()
 	pooled.args = []any{int32(n), float32(2), xAt + 4*n, xAt + 8*n}

@@ -15,6 +15,12 @@ import (
 // MapGranule is what Map rounds a range to. The driver seldom grants a finer one the address that it asks for.
 const MapGranule = 32 << 20
 
+// InGranules returns all that Map allocates for a range.
+func (r Range) InGranules() Range {
+	start := r.Address / MapGranule * MapGranule
+	return Range{start, CeilDiv(int64(r.Address-start)+r.Bytes, MapGranule) * MapGranule}
+}
+
 // mappings counts the users of each mapped range. Addresses belong to the process, and not to one device.
 var mappings = struct {
 	sync.Mutex
@@ -28,8 +34,7 @@ type mapping struct {
 }
 
 func (d *nativeDevice) Map(r Range) (unmap func() error, err error) {
-	start := r.Address / MapGranule * MapGranule
-	m := mapping{d.executor, d.index, Range{start, CeilDiv(int64(r.Address-start)+r.Bytes, MapGranule) * MapGranule}}
+	m := mapping{d.executor, d.index, r.InGranules()}
 	mappings.Lock()
 	defer mappings.Unlock()
 	if mappings.users[m] == 0 {

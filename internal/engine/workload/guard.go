@@ -14,9 +14,6 @@ import (
 // DefaultGuardBytes catches an overrun of a whole block of 16-byte accesses, or a long row.
 const DefaultGuardBytes = 64 << 10
 
-// MaxGuardBytes limits --guard.
-const MaxGuardBytes = 64 << 20
-
 // band is the guard on one side of a buffer.
 type band struct {
 	offset  int64 // from the buffer's first byte
@@ -27,7 +24,7 @@ type band struct {
 func (w *Workspace) bands(b Buffer) [2]band {
 	r := w.regions[keyOf(b)]
 	start, end := r.offset, r.offset+r.bytes
-	before, after := w.guard, w.guard
+	before, after := min(w.guard, start-r.from), min(w.guard, r.to-end)
 	for _, other := range r.regions {
 		otherEnd := other.offset + other.bytes
 		if other.offset < start {

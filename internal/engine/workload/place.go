@@ -72,7 +72,9 @@ type block struct {
 	// sets are the copies that timing rotates through. The first lies between guard bands.
 	sets    []launch.Address
 	regions []*region
-	pattern []byte // of its guard bands
+	// from and to are the ends of the first set's memory, counted from its start.
+	from, to int64
+	pattern  []byte // of its guard bands
 }
 
 // region is a buffer's part of a block.
@@ -128,20 +130,37 @@ func (w *Workspace) addBlocks(buffers []Buffer) error {
 		}
 	}
 	for _, b := range missing {
-		bytes := roundUp(w.guard) + b.blockBytes() + w.guard + b.View.Slack
-		base := b.View.Address.Offset(-roundUp(w.guard))
-		var err error
-		if b.View.Address == 0 {
-			base, err = w.Alloc(b.Memory, bytes)
-		} else {
-			err = w.allocAt(launch.Range{Address: base, Bytes: bytes})
+		add := w.newBlock
+		if b.View.Address != 0 {
+			add = w.newBlockAt
 		}
+		added, err := add(b)
 		if err != nil {
 			return err
 		}
-		w.blocks[blockKeyOf(b)] = &block{base: base, sets: []launch.Address{base.Offset(roundUp(w.guard))}}
+		w.blocks[blockKeyOf(b)] = added
 	}
 	return nil
+}
+
+func (w *Workspace) newBlock(b Buffer) (*block, error) {
+	base, err := w.Alloc(b.Memory, roundUp(w.guard)+b.blockBytes()+w.guard+b.View.Slack)
+	return &block{base: base, sets: []launch.Address{base.Offset(roundUp(w.guard))}, from: -w.guard, to: b.blockBytes() + w.guard}, err
+}
+
+// newBlockAt cuts the guard bands short where they would need more addresses. The driver keeps those just below
+// the pool of cudaMallocAsync for itself.
+func (w *Workspace) newBlockAt(b Buffer) (*block, error) {
+	start := b.View.Address
+	wanted := launch.Range{Address: start, Bytes: b.blockBytes()}
+	unmap, err := w.Device.Map(wanted)
+	if err != nil {
+		return nil, err
+	}
+	w.owned = append(w.owned, allocation{start, unmap})
+	mapped := wanted.InGranules()
+	before := int64(start - mapped.Address)
+	return &block{base: start, sets: []launch.Address{start}, from: -before, to: mapped.Bytes - before}, nil
 }
 
 // Borrow adds buffers for a trial. The function that it returns frees those that were new.

@@ -152,3 +152,19 @@ func TestAViewLiesAtItsAddress(t *testing.T) {
 		t.Errorf("an address that is in use gave %v", err)
 	}
 }
+
+func TestAGuardBandTakesNoMoreAddressesThanItsView(t *testing.T) {
+	const address = 0x5a1_0000_0000
+	inGranule := func(name string, start launch.Address) workload.Buffer {
+		b := view(name, 0, 64, workload.Input)
+		b.View.Allocation, b.View.Address = name, start
+		return b
+	}
+	last, first := inGranule("last", address-256), inGranule("first", address)
+	w := workspaceWith(t, last, first)
+	must(t, w.CheckGuards([]workload.Buffer{last, first}))
+	must(t, w.Device.Upload(address+256, []byte{0, 0}))
+	if w.CheckGuards([]workload.Buffer{first}) == nil {
+		t.Error("a write past the end went unseen")
+	}
+}

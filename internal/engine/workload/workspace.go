@@ -69,14 +69,6 @@ func (w *Workspace) Alloc(memory launch.Memory, bytes int64) (launch.Address, er
 	return address, err
 }
 
-func (w *Workspace) allocAt(r launch.Range) error {
-	unmap, err := w.Device.Map(r)
-	if err == nil {
-		w.owned = append(w.owned, allocation{r.Address, unmap})
-	}
-	return err
-}
-
 // Release frees early what Alloc returned.
 func (w *Workspace) Release(address launch.Address) error {
 	i := slices.IndexFunc(w.owned, func(a allocation) bool { return a.address == address })

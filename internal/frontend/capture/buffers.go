@@ -209,7 +209,7 @@ func (r *replay) place() {
 	// Allocations that touch stay so, since a pointer to the end of one is also one to the start of the next.
 	var mostGap uint64
 	if r.keepsAddresses {
-		mostGap = 2*launch.MapGranule + 2*workload.MaxGuardBytes // or else two would need the same granule
+		mostGap = launch.MapGranule // or else two would need the same granule
 	}
 	pieces := slices.DeleteFunc(slices.Clone(r.pieces), func(p *piece) bool { return p.standsAlone })
 	for len(pieces) > 0 {

@@ -360,8 +360,13 @@ func TestNamesComeFromSourcesNoNewerThanTheProgram(t *testing.T) {
 		__global__ void scale(float* declared, int only);
 		/* __global__ void scale(float* commented, int out) {} */
 		namespace ns { template <class T>
+		#if SWAPPED
+		__global__ void scale(int count, T* data) {
+		#else
 		__global__ void __launch_bounds__(256) scale(T data[], // in place
-		    const int count) {} }`, 2*time.Hour)
+		    const int count) {
+		#endif
+		} }`, 2*time.Hour)
 	write("src/edited.cu", "__global__ void scale(int count, float* data) {}", 0)
 	if got := names(); !slices.Equal(got, []string{"data", "count"}) {
 		t.Errorf("got %q", got)

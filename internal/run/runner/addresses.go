@@ -21,7 +21,7 @@ func (s *server) tryAddresses(g *group) error {
 	for _, c := range g.Cases {
 		placed = append(placed, slices.DeleteFunc(slices.Clone(c.Buffers), func(b workload.Buffer) bool { return b.View.Address == 0 })...)
 	}
-	w := workload.NewWorkspace(s.forEngine(g).Target.Device, s.guardBytes(), nil)
+	w := workload.NewWorkspace(s.forEngine(g).Target.Device, 0, nil)
 	return cmp.Or(w.Add(placed), w.Close())
 }
 

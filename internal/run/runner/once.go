@@ -60,18 +60,15 @@ func (l *ledger) launcher(what once) func(context.Context, worker.Task) error {
 	}
 }
 
-func (s *server) guardBytes() int64 {
-	if s.Once != nil && s.Once.Bare {
-		return 0
-	}
-	return s.GuardBytes
-}
-
 func (s *server) launchOnce(ctx context.Context, groups []*group) error {
 	s.Timeout *= toolSlowdown
+	guardBytes := s.GuardBytes
+	if s.Once.Bare {
+		guardBytes = 0
+	}
 	for _, g := range groups {
 		if i := slices.IndexFunc(g.Cases, func(c *workload.Case) bool { return c.ID == s.Once.Case }); i >= 0 {
-			return s.launchIn(ctx, workload.NewWorkspace(s.forEngine(g).Target.Device, s.guardBytes(), s.watcher), g.Cases[i])
+			return s.launchIn(ctx, workload.NewWorkspace(s.forEngine(g).Target.Device, guardBytes, s.watcher), g.Cases[i])
 		}
 	}
 	return failure.Internal.Errorf("the case %s was not planned again", s.Once.Case)

@@ -12,7 +12,6 @@ import (
 	"cudakit/internal/base/quantity"
 	"cudakit/internal/engine/measure"
 	"cudakit/internal/engine/verify"
-	"cudakit/internal/engine/workload"
 	"cudakit/internal/run/job"
 )
 
@@ -67,7 +66,7 @@ func readOptions(r Request, onGPU bool) (options, error) {
 		read("precision", given.Precision, &o.Precision, quantity.Within(quantity.Fraction, math.SmallestNonzeroFloat64, 1, "more than 0%, up to 100%")),
 		read("rounds", given.Rounds, &rounds, quantity.Within(expr.Count, 1, measure.MaxRounds, fmt.Sprint("1 to ", measure.MaxRounds))),
 		read("timeout", given.Timeout, &o.Timeout, quantity.Duration),
-		read("guard", given.Guard, &o.GuardBytes, quantity.Within(quantity.Bytes, 0, workload.MaxGuardBytes, "0 to 64MiB")))
+		read("guard", given.Guard, &o.GuardBytes, quantity.Within(quantity.Bytes, 0, 64<<20, "0 to 64MiB")))
 	if given.Timeout != "" {
 		o.firstCallTimeout = o.Timeout
 	}

@@ -110,8 +110,8 @@ func isRelocated(file *elf.File, symbol elf.Symbol) bool {
 
 var (
 	// unscanned matches comments and directives, and literals so that nothing in one is taken for those.
-	unscanned  = regexp.MustCompile(literal.String() + `|//.*|/\*(?s:.*?)\*/|(?m:^[ \t]*#(?:.*\\\n)*.*)`)
-	kernelMark = regexp.MustCompile(`\b__(global|launch_bounds|cluster_dims|maxnreg)__\b`)
+	unscanned       = regexp.MustCompile(literal.String() + `|//.*|/\*(?s:.*?)\*/|(?m:^[ \t]*#(?:.*\\\n)*.*)`)
+	kernelAttribute = regexp.MustCompile(`\b__(launch_bounds|cluster_dims|maxnreg)__\b`)
 )
 
 // ParamNamesIn returns the names of the parameters in each definition that a source has of a symbol's kernel. It reads
@@ -122,22 +122,25 @@ func ParamNamesIn(source, symbol string) (definitions [][]string) {
 	if !strings.Contains(source, name) {
 		return nil
 	}
-	code := kernelMark.ReplaceAllStringFunc(unscanned.ReplaceAllString(source, " "), func(mark string) string {
-		if mark == "__global__" {
-			return "__attribute__((global))"
-		}
-		return "__attribute__" // which is ignored with its arguments
-	})
-	for _, d := range declaredOn(asKernel, scanDeclarations(code)) {
-		if !d.HasBody || !abbreviates(name, d.Name) {
+	code := kernelAttribute.ReplaceAllString(unscanned.ReplaceAllString(source, " "), "__attribute__") // which the scan skips
+	types := mangledTypes(symbol)
+	// Each is scanned alone, as the branches of an #if may give one body several heads.
+	for _, text := range strings.Split(code, "__global__")[1:] {
+		found := scanDeclarations(text)
+		if len(found) == 0 || !found[0].HasBody || !abbreviates(name, found[0].Name) {
 			continue
 		}
-		names := make([]string, len(d.Params))
-		for i, param := range d.Params {
+		var names []string
+		fits := true
+		for i, param := range found[0].Params {
 			plain, _, _ := strings.Cut(param, "[")
-			names[i] = paramName(strings.TrimSpace(plain))
+			names = append(names, paramName(strings.TrimSpace(plain)))
+			isPointer := strings.ContainsAny(param, "*[")
+			fits = fits && (i >= len(types) || !isPointer || types[i].Kind != abi.Scalar)
 		}
-		definitions = append(definitions, names)
+		if fits {
+			definitions = append(definitions, names)
+		}
 	}
 	return definitions
 }

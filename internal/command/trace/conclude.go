@@ -37,7 +37,7 @@ func (t *totals) conclude(r *record.Record) error {
 		warn("%d of the program's processes crashed, were killed or outlived it, so their last launches may be missing", unfinished)
 	}
 	if t.lost > 0 {
-		warn("%d launches have no time, and are left out; make the program wait for the GPU before it ends, or free some device memory", t.lost)
+		warn("%d launches have no time, and are left out; mend any kernel that faults, make the program wait for the GPU before it ends, or free some device memory", t.lost)
 	}
 	if t.conditional {
 		warn("a graph has a conditional node, and CUPTI can leave out the kernels in it; launch them from the host to count them")

@@ -39,7 +39,7 @@ func newTotals() *totals {
 	return &totals{processes: map[string]*process{}, work: map[workKey]*durations{}, gpus: map[string]*gpu{}}
 }
 
-// read takes a message from cxx/trace_program.cpp. Its first line names the process, and the others are:
+// read takes a message from cxx/trace/trace.cpp. Its first line names the process, and the others are:
 //
 //	started
 //	kernel SYMBOL, or transfer NAME

@@ -20,7 +20,7 @@ func Run(ctx context.Context, program inject.Program, r *record.Record) (inject.
 	if err := program.Validate(); err != nil {
 		return inject.Exit{}, err
 	}
-	library, err := inject.Compile(ctx, "trace_program.cpp", "tracing a program")
+	library, err := inject.Compile(ctx, "trace/trace.cpp", "tracing a program")
 	if err != nil {
 		return inject.Exit{}, err
 	}

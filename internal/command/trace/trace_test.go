@@ -18,7 +18,7 @@ import (
 func buildProgram(t *testing.T, flags ...string) func(steps string) inject.Program {
 	compiler, err := nvcc.Find()
 	if err == nil {
-		_, err = inject.Compile(t.Context(), "trace_program.cpp", "this test")
+		_, err = inject.Compile(t.Context(), "trace/trace.cpp", "this test")
 	}
 	if compiler == nil || err != nil && strings.Contains(err.Error(), "needs CUPTI") {
 		t.Skip(err)
@@ -49,6 +49,22 @@ func TestTracer(t *testing.T) {
 		expect(t, r.Trace.GPUs[0], record.TraceGPU{BusyUS: 11500, IdleUS: 5002}) // half of the copy overlaps a kernel
 		expect(t, r.Devices[0].Name, "Played GPU")
 	})
+	t.Run("only a lone stream is made serial", func(t *testing.T) {
+		for steps, want := range map[string]string{
+			"init small large large small":      "concurrent serial serial concurrent ",
+			"init stream large-on-stream large": "serial concurrent ",
+			"init large stream large":           "serial concurrent ",
+		} {
+			var r record.Record
+			var printed strings.Builder
+			p := program(steps)
+			p.Stdout = &printed
+			_, err := Run(t.Context(), p, &r)
+			expect(t, err, nil)
+			expect(t, printed.String(), want)
+			expect(t, int(r.Trace.Kernels[0].Count), len(strings.Fields(want)))
+		}
+	})
 	t.Run("costliest", func(t *testing.T) {
 		kernel, err := Costliest(t.Context(), program("init long many many _exit"))
 		expect(t, err, nil)
@@ -69,7 +85,7 @@ func TestTracer(t *testing.T) {
 		{steps: "init long fork-and-exit", count: 3, processes: 1},
 		{steps: "init long exec init long", count: 6, processes: 2},
 		{steps: "init long failed-exec long", count: 6, processes: 1},
-		{steps: "init long flush kill", count: 3, code: 137, processes: 1, warning: "killed"},
+		{steps: "init long sleep kill", count: 3, code: 137, processes: 1, warning: "killed"},
 		{steps: "init long unfinished", count: 3, processes: 1, warning: "1 launches have no time"},
 		{steps: "init long flush profile long", count: 3, processes: 1, warning: "profiler of its own"},
 		{steps: "subscribe init", processes: 1, warning: "profiler of its own", kind: failure.Input},

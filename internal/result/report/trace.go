@@ -3,9 +3,7 @@ package report
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"slices"
-	"strings"
 
 	"cudakit/internal/result/record"
 )
@@ -35,7 +33,7 @@ func (d *document) trace(r *record.Record) {
 	case len(kernels) == 0:
 		d.conclude(caution, "No kernel was seen.")
 	default:
-		d.conclude(strong, fmt.Sprintf("The costliest kernel is %s, with %s of the GPU's work.", launchName(kernels[0].Name), percent(100*kernels[0].Share)))
+		d.conclude(strong, fmt.Sprintf("The costliest kernel is %s, with %s of the GPU's work.", briefName(kernels[0], kernels), percent(100*kernels[0].Share)))
 	}
 	d.traceTable(r)
 	if len(kernels) == 0 {
@@ -46,7 +44,11 @@ func (d *document) trace(r *record.Record) {
 		d.context = nil
 	}
 	text := kernelText(kernels[0], kernels)
-	file := cmp.Or(lastIdentifier(kernels[0].Name), "kernel") + ".capture"
+	const longestStem = 32
+	file := "kernel.capture"
+	if stem := lastIdentifier(kernels[0].Name); stem != "" && len(stem) <= longestStem {
+		file = stem + ".capture"
+	}
 	d.add(captionBlock, faint, "To work on that kernel alone:")
 	d.add(commandBlock, plain, TypedCommand(slices.Concat([]string{"capture", "--kernel", text, "--out", file, "--"}, r.Trace.Program)))
 }
@@ -62,17 +64,22 @@ func (d *document) traceTable(r *record.Record) {
 		if d.verbose {
 			return row.Name
 		}
-		return launchName(row.Name)
+		return briefName(row, r.Trace.Kernels)
 	}
-	t := table{keys: 1, optional: []string{"max µs", "min µs"}}
+	t := table{keys: 1}
 	t.add(
 		textColumn("kernel or transfer", rows, name),
 		numberColumn("share", rows, func(row record.Traced) string { return percent(100 * row.Share) }),
 		numberColumn("total ms", rows, func(row record.Traced) string { return figure(row.TimeUS / 1000) }),
 		numberColumn("count", rows, func(row record.Traced) string { return thousands(row.Count) }),
-		numberColumn("median µs", rows, func(row record.Traced) string { return figure(row.MedianUS) }),
+		numberColumn("median µs", rows, func(row record.Traced) string { return figure(row.MedianUS) }))
+	wider := table{keys: 1, columns: slices.Clone(t.columns)}
+	wider.add(
 		numberColumn("min µs", rows, func(row record.Traced) string { return figure(row.MinUS) }),
 		numberColumn("max µs", rows, func(row record.Traced) string { return figure(row.MaxUS) }))
+	if !d.forTerminal || wider.fitsUnwrapped() {
+		t = wider
+	}
 	d.addTable(t)
 	if len(rest) > 0 {
 		share := 0.0
@@ -95,22 +102,4 @@ func idleLines(r *record.Record) []string {
 		return fmt.Sprintf("%s was idle for %s of the %s ms from its first work to its last. The program took %s s.",
 			deviceName(r, g.Device), percent(100*g.IdleUS/max(whole, 1e-3)), figure(whole/1000), figure(r.Trace.Seconds))
 	})
-}
-
-var identifier = regexp.MustCompile(`\w+$`)
-
-// lastIdentifier is a kernel's name without namespaces and template arguments.
-func lastIdentifier(name string) string {
-	name, _, _ = strings.Cut(name, "<")
-	return identifier.FindString(name)
-}
-
-// kernelText is the shortest usual spelling of a kernel's name that no other kernel's contains.
-func kernelText(kernel record.Traced, all []record.Traced) string {
-	for _, text := range []string{lastIdentifier(kernel.Name), kernel.Name} {
-		if len(filtered(all, func(other record.Traced) bool { return strings.Contains(other.Name, text) })) == 1 {
-			return text
-		}
-	}
-	return kernel.Symbol
 }

@@ -3,7 +3,6 @@
 #include <unistd.h>
 
 #include <chrono>
-#include <csignal>
 #include <cstdio>
 #include <cstdlib>
 #include <string>
@@ -34,10 +33,17 @@ void launch(int count, cudaStream_t stream = nullptr) {
   for (int i = 0; i < count; ++i) spin<Microseconds><<<1, 1, 0, stream>>>();
 }
 
-// 20 launches from two threads, 30 from a graph, and 5 that are long.
+// From two threads, 20 small launches between 20 large ones. Then 30 from a graph, and 5 that are
+// long.
 void everything() {
-  std::thread other([] { launch<100>(10); });
-  launch<100>(10);
+  const auto alternate = [] {
+    for (int i = 0; i < 10; ++i) {
+      launch<100>(1);
+      empty<<<1 << 16, 32>>>();
+    }
+  };
+  std::thread other(alternate);
+  alternate();
   other.join();
 
   cudaStream_t stream;
@@ -104,11 +110,6 @@ int main(int argc, char** argv) {
   }
   if (what == "everything") {
     everything();
-  } else if (what == "killed") {
-    launch<100>(3);
-    cudaDeviceSynchronize();
-    sleep(1);
-    raise(SIGKILL);
   } else {
     repeat(what, atol(argv[2]));
   }

@@ -2,11 +2,13 @@
 // step.
 #include <cupti_activity.h>
 #include <cupti_callbacks.h>
+#include <cupti_driver_cbid.h>
 #include <dlfcn.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <csignal>
+#include <cstdio>
 #include <cstdlib>
 #include <cstring>
 #include <mutex>
@@ -21,6 +23,8 @@ union Record {
 
 CUpti_BuffersCallbackRequestFunc give;
 CUpti_BuffersCallbackCompleteFunc take;
+CUpti_CallbackFunc callback;
+CUpti_ActivityKind kernel_kind;
 CUptiResult subscribed = CUPTI_SUCCESS;
 std::recursive_mutex mutex;
 uint8_t* buffer;
@@ -65,10 +69,18 @@ CUptiResult cuptiActivityRegisterCallbacks(CUpti_BuffersCallbackRequestFunc requ
   return CUPTI_SUCCESS;
 }
 
-CUptiResult cuptiSubscribe(CUpti_SubscriberHandle*, CUpti_CallbackFunc, void*) {
+CUptiResult cuptiSubscribe(CUpti_SubscriberHandle*, CUpti_CallbackFunc function, void*) {
+  callback = function;
   return subscribed;
 }
-CUptiResult cuptiActivityEnable(CUpti_ActivityKind) { return CUPTI_SUCCESS; }
+
+CUptiResult cuptiActivityEnable(CUpti_ActivityKind kind) {
+  if (kind == CUPTI_ACTIVITY_KIND_KERNEL || kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL)
+    kernel_kind = kind;
+  return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiActivityDisable(CUpti_ActivityKind) { return CUPTI_SUCCESS; }
 CUptiResult cuptiActivityGetNumDroppedRecords(CUcontext, uint32_t, size_t*) {
   return CUPTI_SUCCESS;
 }
@@ -82,13 +94,30 @@ void launch(const char* symbol, int count, uint64_t nanoseconds) {
   static uint64_t now = 1'000'000;
   for (int i = 0; i < count; ++i) {
     Record record = {};
-    record.kernel.kind = CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL;
+    record.kernel.kind = kernel_kind;
     record.kernel.name = symbol;
     record.kernel.start = now;
     record.kernel.end = now + nanoseconds;
     now += nanoseconds + 1000;
     add(record);
   }
+}
+
+// Calls the driver with cuLaunchKernel's arguments, and prints how a kernel would be timed.
+void call_driver(CUpti_CallbackId id, unsigned blocks, CUstream stream = nullptr) {
+  const struct {
+    CUfunction function;
+    unsigned dimensions[7];
+    CUstream stream;
+  } arguments = {nullptr, {blocks, 1, 1, 256, 1, 1}, stream};
+  CUpti_CallbackData call = {CUPTI_API_ENTER, "", &arguments};
+  callback(nullptr, CUPTI_CB_DOMAIN_DRIVER_API, id, &call);
+  if (blocks > 0) {
+    printf(kernel_kind == CUPTI_ACTIVITY_KIND_KERNEL ? "serial " : "concurrent ");
+    launch("called", 1, 1000);
+  }
+  call.callbackSite = CUPTI_API_EXIT;
+  callback(nullptr, CUPTI_CB_DOMAIN_DRIVER_API, id, &call);
 }
 
 int main(int argc, char** argv) {
@@ -102,6 +131,14 @@ int main(int argc, char** argv) {
       launch("_ZN2ns4slowIfEEvPT_", 3, 2'000'000);
     } else if (step == "many") {
       launch("quick", 5000, 1000);
+    } else if (step == "small" || step == "large") {
+      call_driver(CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel, step == "small" ? 100 : 100'000);
+    } else if (step == "large-on-stream") {
+      call_driver(CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel, 100'000, reinterpret_cast<CUstream>(64));
+    } else if (step == "stream") {
+      call_driver(CUPTI_DRIVER_TRACE_CBID_cuStreamCreate, 0);
+    } else if (step == "sleep") {
+      sleep(1);
     } else if (step == "copy") {
       record.copy = {CUPTI_ACTIVITY_KIND_MEMCPY, CUPTI_ACTIVITY_MEMCPY_KIND_HTOD};
       record.copy.start = 500'000;

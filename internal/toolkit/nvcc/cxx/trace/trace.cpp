@@ -17,6 +17,7 @@
 #include <string>
 
 #include "activity.h"
+#include "kernel_timer.h"
 #include "last_words.h"
 
 namespace {
@@ -32,6 +33,7 @@ std::atomic<int> devices_seen;
 sem_t finish_wanted;
 std::atomic<int> finishes;
 std::atomic<bool> is_exiting;
+KernelTimer kernel_timer;
 
 // The socket is new each time, because a program may close descriptors that it did not open.
 void send_lines(const std::string& lines) {
@@ -66,23 +68,6 @@ std::string device_line(const DEVICE_RECORD& device) {
   return line + (device.name ? device.name : "GPU") + '\n';
 }
 
-const char* transfer_name(const CUpti_Activity* activity) {
-  if (activity->kind == CUPTI_ACTIVITY_KIND_MEMSET) return "fill";
-  if (activity->kind == CUPTI_ACTIVITY_KIND_MEMCPY2) return "copy between devices";
-  switch (reinterpret_cast<const MEMCPY_RECORD*>(activity)->copyKind) {
-    case CUPTI_ACTIVITY_MEMCPY_KIND_HTOD:
-    case CUPTI_ACTIVITY_MEMCPY_KIND_HTOA:
-      return "copy to the device";
-    case CUPTI_ACTIVITY_MEMCPY_KIND_DTOH:
-    case CUPTI_ACTIVITY_MEMCPY_KIND_ATOH:
-      return "copy to the host";
-    case CUPTI_ACTIVITY_MEMCPY_KIND_HTOH:
-      return "copy on the host";
-    default:
-      return "copy on the device";
-  }
-}
-
 void CUPTIAPI take_buffer(CUcontext, uint32_t, uint8_t* buffer, size_t, size_t used) {
   std::string message;
   std::map<const char*, std::string> by_name;  // CUPTI shares one name among a kernel's records
@@ -100,11 +85,10 @@ void CUPTIAPI take_buffer(CUcontext, uint32_t, uint8_t* buffer, size_t, size_t u
       ++lost;
       continue;
     }
-    const char* name = work->is_kernel() ? work->name : transfer_name(activity);
-    std::string& lines = by_name[name];
+    std::string& lines = by_name[work->name];
     if (lines.empty()) {
       lines = work->is_kernel() ? "kernel " : "transfer ";
-      lines.append(name, strnlen(name, kMessageBytes));
+      lines.append(work->name, strnlen(work->name, kMessageBytes));
       lines += '\n';
     }
     append_number(lines, work->device, ' ');
@@ -156,7 +140,7 @@ void wait_for_finish() {
   const int before = finishes;
   sem_post(&finish_wanted);
   const timespec millisecond = {0, 1'000'000};
-  for (int i = 0; i < 3000 && finishes == before; ++i) nanosleep(&millisecond, nullptr);
+  for (int i = 0; i < 10000 && finishes == before; ++i) nanosleep(&millisecond, nullptr);
 }
 
 void finish_early() {
@@ -168,9 +152,13 @@ void finish_at_exit() {
   wait_for_finish();
 }
 
-void CUPTIAPI on_call(void*, CUpti_CallbackDomain, CUpti_CallbackId, const void*) {
-  static std::atomic<bool> said;
-  if (!said.exchange(true)) send_lines("conditional\n");
+void CUPTIAPI on_call(void*, CUpti_CallbackDomain, CUpti_CallbackId id, const void* call) {
+  static std::atomic<bool> has_conditional;
+  if (id != CUPTI_DRIVER_TRACE_CBID_cuGraphConditionalHandleCreate) {
+    kernel_timer.on_call(id, *static_cast<const CUpti_CallbackData*>(call));
+  } else if (!has_conditional.exchange(true)) {
+    send_lines("conditional\n");
+  }
 }
 
 CUptiResult start() {
@@ -180,10 +168,13 @@ CUptiResult start() {
   if (result != CUPTI_SUCCESS) return result;
   cuptiEnableCallback(1, subscriber, CUPTI_CB_DOMAIN_DRIVER_API,
                       CUPTI_DRIVER_TRACE_CBID_cuGraphConditionalHandleCreate);
+  for (const CUpti_CallbackId id : kStreamCalls) {
+    cuptiEnableCallback(1, subscriber, CUPTI_CB_DOMAIN_DRIVER_API, id);
+  }
   result = cuptiActivityRegisterCallbacks(give_buffer, take_buffer);
   if (result != CUPTI_SUCCESS) return result;
   cuptiActivityEnable(CUPTI_ACTIVITY_KIND_DEVICE);
-  return for_all_work(cuptiActivityEnable);
+  return record_all_work();
 }
 
 // The thread blocks every signal, so that the program's own threads get them all.

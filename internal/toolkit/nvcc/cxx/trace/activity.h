@@ -9,6 +9,7 @@
 
 #include <cstdint>
 #include <cstdlib>
+#include <initializer_list>
 #include <optional>
 
 namespace {
@@ -16,11 +17,13 @@ namespace {
 // Work is one kernel, copy or fill.
 struct Work {
   CUpti_ActivityKind kind;
-  const char* name;  // a kernel's symbol, "copy" or "fill"
+  const char* name;  // a kernel's symbol, or what the transfer is
   uint32_t device;
   uint64_t start, end;
 
-  bool is_kernel() const { return kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL; }
+  bool is_kernel() const {
+    return kind == CUPTI_ACTIVITY_KIND_KERNEL || kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL;
+  }
   // It had not finished, or CUPTI ran out of memory.
   bool is_lost() const { return start == 0 || end < start; }
 };
@@ -31,16 +34,32 @@ Work work_of(const CUpti_Activity* activity, const char* name) {
   return {activity->kind, name, record->deviceId, record->start, record->end};
 }
 
+const char* copy_name(const CUpti_Activity* activity) {
+  switch (reinterpret_cast<const MEMCPY_RECORD*>(activity)->copyKind) {
+    case CUPTI_ACTIVITY_MEMCPY_KIND_HTOD:
+    case CUPTI_ACTIVITY_MEMCPY_KIND_HTOA:
+      return "copy to the device";
+    case CUPTI_ACTIVITY_MEMCPY_KIND_DTOH:
+    case CUPTI_ACTIVITY_MEMCPY_KIND_ATOH:
+      return "copy to the host";
+    case CUPTI_ACTIVITY_MEMCPY_KIND_HTOH:
+      return "copy on the host";
+    default:
+      return "copy on the device";
+  }
+}
+
 std::optional<Work> work_of(const CUpti_Activity* activity) {
   switch (activity->kind) {
+    case CUPTI_ACTIVITY_KIND_KERNEL:
     case CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL: {
       const char* name = reinterpret_cast<const KERNEL_RECORD*>(activity)->name;
       return work_of<KERNEL_RECORD>(activity, name ? name : "kernel");
     }
     case CUPTI_ACTIVITY_KIND_MEMCPY:
-      return work_of<MEMCPY_RECORD>(activity, "copy");
+      return work_of<MEMCPY_RECORD>(activity, copy_name(activity));
     case CUPTI_ACTIVITY_KIND_MEMCPY2:
-      return work_of<PEER_MEMCPY_RECORD>(activity, "copy");
+      return work_of<PEER_MEMCPY_RECORD>(activity, "copy between devices");
     case CUPTI_ACTIVITY_KIND_MEMSET:
       return work_of<MEMSET_RECORD>(activity, "fill");
     default:
@@ -50,31 +69,25 @@ std::optional<Work> work_of(const CUpti_Activity* activity) {
 
 // Whoever gets the buffer back frees it.
 void CUPTIAPI give_buffer(uint8_t** buffer, size_t* size, size_t* max_records) {
-  // CUPTI clears each buffer that it is given, so a small one keeps a short trace cheap.
+  // A small buffer is soon complete, so a process that is killed loses little.
   constexpr size_t kBytes = 120 << 10;  // malloc would map 128 KiB anew each time
   *buffer = static_cast<uint8_t*>(malloc(kBytes));
   *size = *buffer ? kBytes : 0;
   *max_records = 0;  // as many as fit
 }
 
-// Applies cuptiActivityEnable or cuptiActivityDisable to every kind of Work, and returns the first
-// error.
-CUptiResult for_all_work(CUptiResult(CUPTIAPI* change)(CUpti_ActivityKind)) {
-  constexpr CUpti_ActivityKind kKinds[] = {CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL,
-                                           CUPTI_ACTIVITY_KIND_MEMCPY, CUPTI_ACTIVITY_KIND_MEMCPY2,
-                                           CUPTI_ACTIVITY_KIND_MEMSET};
-  CUptiResult first = CUPTI_SUCCESS;
-  for (const CUpti_ActivityKind kind : kKinds) {
-    const CUptiResult result = change(kind);
-    if (first == CUPTI_SUCCESS) first = result;
+CUptiResult record_all_work() {
+  for (const auto kind : {CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, CUPTI_ACTIVITY_KIND_MEMCPY,
+                          CUPTI_ACTIVITY_KIND_MEMCPY2, CUPTI_ACTIVITY_KIND_MEMSET}) {
+    const CUptiResult result = cuptiActivityEnable(kind);
+    if (result != CUPTI_SUCCESS) return result;
   }
-  return first;
+  return CUPTI_SUCCESS;
 }
 
-// Returns CUPTI's name for an error, or null for success.
+// Returns CUPTI's name for an error.
 const char* describe(CUptiResult result) {
   const char* text = nullptr;
-  if (result == CUPTI_SUCCESS) return nullptr;
   return cuptiGetResultString(result, &text) == CUPTI_SUCCESS && text ? text : "an unknown error";
 }
 

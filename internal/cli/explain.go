@@ -13,6 +13,7 @@ func (a *app) explainCommand() *cobra.Command {
 		Short: "Say how far a kernel is from its limit, why, and on which line",
 		Long: `Check and time a kernel as bench does, then read the GPU's counters with Nsight Compute (ncu).
 It shows the bytes and operations, the limit that binds, and up to three findings, worst first.
+It also checks and times the remedies that need no edit, such as fast math or another block.
 Given several kernels, it shows what changed between them. Without ncu, or where the counters
 are locked, it says what the timing, the launch and the machine code show. docs/explain.md has the rest.
 

@@ -8,6 +8,8 @@ import (
 	"os"
 	"syscall"
 	"time"
+
+	"cudakit/internal/base/spawn"
 )
 
 // process is a running child.
@@ -25,14 +27,14 @@ func start(task Task) (*process, error) {
 	messages, childMessages, messageErr := os.Pipe()
 	// The child shares no output with us, or a stuck one would keep whoever reads ours waiting.
 	output, childOutput, outputErr := os.Pipe()
-	defer closeAll(childRequests, childMessages, childOutput)
+	defer spawn.CloseAll(childRequests, childMessages, childOutput)
 	p := &process{requests: requests, messages: messages, exited: make(chan struct{}), output: outputTail{next: task.Output}}
 	err := cmp.Or(requestErr, messageErr, outputErr)
 	if err == nil {
-		p.Process, err = spawn(task.Command, append([]*os.File{childOutput, childOutput, childRequests, childMessages}, task.Files...)...)
+		p.Process, err = spawn.Start(task.Command, append([]*os.File{nil, childOutput, childOutput, childRequests, childMessages}, task.Files...)...)
 	}
 	if err != nil {
-		closeAll(requests, messages, output)
+		spawn.CloseAll(requests, messages, output)
 		return nil, err
 	}
 	go func() {
@@ -42,12 +44,6 @@ func start(task Task) (*process, error) {
 		p.state, _ = p.Wait()
 	}()
 	return p, nil
-}
-
-func closeAll(pipes ...*os.File) {
-	for _, pipe := range pipes {
-		pipe.Close()
-	}
 }
 
 func (p *process) awaitExit(limit time.Duration) bool {
@@ -61,7 +57,7 @@ func (p *process) awaitExit(limit time.Duration) bool {
 
 // stop kills the child and whatever it started. The driver frees what they held.
 func (p *process) stop(warn func(string)) {
-	defer closeAll(p.messages, p.requests)
+	defer spawn.CloseAll(p.messages, p.requests)
 	pid := p.Pid
 	if err := syscall.Kill(-pid, syscall.SIGKILL); (err != nil && !errors.Is(err, syscall.ESRCH) || !p.awaitExit(exitGrace)) && warn != nil {
 		warn(fmt.Sprintf("process %d has not ended, so it may be stuck in the driver; reboot if it stays", pid))

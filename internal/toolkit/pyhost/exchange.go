@@ -72,7 +72,7 @@ func (p *Process) exchange(r request, reply any) error {
 	case p.interrupted() != nil:
 		return p.interrupted()
 	case errors.Is(err, errPipe):
-		return &Error{Text: fmt.Sprintf("Python ended (%v); check what it printed%s", p.cmd.ProcessState, p.lastStack()), Lost: launch.ErrLost}
+		return &Error{Text: fmt.Sprintf("Python ended (%v); check what it printed%s", p.state, p.lastStack()), Lost: launch.ErrLost}
 	}
 	return err
 }
@@ -135,7 +135,7 @@ func (p *Process) startClock() (inTime func() bool) {
 	}
 	const toWrite, toReport = 50 * time.Millisecond, 250 * time.Millisecond
 	return time.AfterFunc(max(left/2, left-toReport), func() {
-		_ = p.cmd.Process.Signal(syscall.SIGUSR1)
+		_ = p.child.Signal(syscall.SIGUSR1)
 		time.Sleep(toWrite)
 		p.kill()
 	}).Stop

@@ -23,6 +23,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"cudakit/internal/base/failure"
+	"cudakit/internal/base/spawn"
 	"cudakit/internal/base/tool"
 	"cudakit/internal/launch"
 )
@@ -49,7 +50,8 @@ type Options struct {
 // Process is a running Python. It takes one request at a time, from any goroutine.
 type Process struct {
 	Options
-	cmd               *exec.Cmd
+	child             *os.Process
+	state             *os.ProcessState // once it has exited
 	requests, replies *os.File
 	reader            *bufio.Reader
 	// stack gets the Python stack at a crash or a hang, and libraries are the folders whose frames are left out of it.
@@ -78,12 +80,7 @@ func Start(ctx context.Context, o Options) (*Process, error) {
 	p := &Process{
 		Options: o, stack: os.NewFile(uintptr(fd), "stack"), exited: make(chan struct{}), interrupted: ctx.Err, opened: map[launch.Address]bool{},
 	}
-	p.cmd = exec.Command(tool.Python(), "-u", filepath.Join(folder, "main.py"), strconv.Itoa(o.Ordinal), o.Cache)
-	if o.Log != nil {
-		log := &untilAssertion{to: o.Log}
-		p.cmd.Stdout, p.cmd.Stderr = log, log
-	}
-	if err := p.spawn(); err != nil {
+	if err := p.spawn(filepath.Join(folder, "main.py")); err != nil {
 		return nil, failure.Input.Errorf("%q does not start: %w; install Python 3, or set CUDAKIT_PYTHON to its path", tool.Python(), cmp.Or(errors.Unwrap(err), err))
 	}
 	p.stopWatching = context.AfterFunc(ctx, p.kill)
@@ -96,54 +93,59 @@ func Start(ctx context.Context, o Options) (*Process, error) {
 	return p, nil
 }
 
-func (p *Process) spawn() error {
-	childReads, requests, err := os.Pipe()
-	if err != nil {
-		return err
-	}
-	defer childReads.Close()
-	replies, childWrites, err := os.Pipe()
-	if err != nil {
-		requests.Close()
-		return err
-	}
-	defer childWrites.Close()
-	p.requests, p.replies, p.reader = requests, replies, bufio.NewReaderSize(replies, 1<<20)
-	p.cmd.ExtraFiles = []*os.File{childReads, childWrites, p.stack}
-	for _, pipe := range p.cmd.ExtraFiles[:2] {
-		_, _ = unix.FcntlInt(pipe.Fd(), unix.F_SETPIPE_SZ, 1<<20) // the default is only slower
-	}
-	// In a group of its own, Python does not see Ctrl-C, and what it starts can be killed with it.
-	p.cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pdeathsig: syscall.SIGKILL}
-	p.cmd.WaitDelay = exitGrace
-	started := make(chan error)
-	go func() {
-		// Pdeathsig fires when the thread that started the child ends, so that thread must stay.
-		runtime.LockOSThread()
-		defer runtime.UnlockOSThread()
-		err := p.cmd.Start()
-		started <- err
-		if err != nil {
-			return
+func (p *Process) spawn(script string) error {
+	python, pathErr := exec.LookPath(tool.Python())
+	nothing, openErr := os.Open(os.DevNull)
+	childReads, requests, requestErr := os.Pipe()
+	replies, childWrites, replyErr := os.Pipe()
+	output, childOutput, outputErr := os.Pipe()
+	defer spawn.CloseAll(nothing, childReads, childWrites, childOutput)
+	err := cmp.Or(pathErr, openErr, requestErr, replyErr, outputErr)
+	if err == nil {
+		p.requests, p.replies, p.reader = requests, replies, bufio.NewReaderSize(replies, 1<<20)
+		for _, pipe := range []*os.File{childReads, childWrites} {
+			_, _ = unix.FcntlInt(pipe.Fd(), unix.F_SETPIPE_SZ, 1<<20) // the default is only slower
 		}
-		// Until Python is reaped its number cannot be reused, so the group is still its own.
-		for err = unix.EINTR; errors.Is(err, unix.EINTR); {
-			err = unix.Waitid(unix.P_PID, p.cmd.Process.Pid, new(unix.Siginfo), unix.WEXITED|unix.WNOWAIT, nil)
-		}
-		_ = syscall.Kill(-p.cmd.Process.Pid, syscall.SIGKILL)
-		_ = p.cmd.Wait()
-		close(p.exited)
-	}()
-	if err = <-started; err != nil {
-		requests.Close()
-		replies.Close()
+		started := make(chan error)
+		go func() {
+			// Python asks to be killed when the thread that started it ends, so that thread must stay.
+			runtime.LockOSThread()
+			defer runtime.UnlockOSThread()
+			command := []string{python, "-u", script, strconv.Itoa(p.Ordinal), p.Cache}
+			child, err := spawn.Start(command, nothing, childOutput, childOutput, childReads, childWrites, p.stack)
+			p.child = child
+			started <- err
+			if err == nil {
+				p.wait(output)
+			}
+		}()
+		err = <-started
+	}
+	if err != nil {
+		spawn.CloseAll(requests, replies, output)
 	}
 	return err
 }
 
+// wait passes on what Python prints until it ends, and then kills what it has started.
+func (p *Process) wait(output *os.File) {
+	var copying sync.WaitGroup
+	copying.Go(func() { _, _ = io.Copy(&untilAssertion{to: cmp.Or(p.Log, io.Discard)}, output) })
+	// Until Python is reaped its number cannot be reused, so the group is still its own.
+	for err := error(unix.EINTR); errors.Is(err, unix.EINTR); {
+		err = unix.Waitid(unix.P_PID, p.child.Pid, new(unix.Siginfo), unix.WEXITED|unix.WNOWAIT, nil)
+	}
+	_ = syscall.Kill(-p.child.Pid, syscall.SIGKILL)
+	p.state, _ = p.child.Wait()
+	_ = output.SetReadDeadline(time.Now().Add(exitGrace)) // a process that left the group may hold it open
+	copying.Wait()
+	output.Close()
+	close(p.exited)
+}
+
 // kill also closes the pipes, in case a process that left the group holds their other ends.
 func (p *Process) kill() {
-	_ = p.cmd.Process.Kill()
+	_ = p.child.Kill()
 	p.requests.Close()
 	p.replies.Close()
 }
@@ -160,7 +162,7 @@ func (p *Process) Alive() bool {
 }
 
 // PID is the process's ID.
-func (p *Process) PID() int { return p.cmd.Process.Pid }
+func (p *Process) PID() int { return p.child.Pid }
 
 // Close ends the process, and may be called again.
 func (p *Process) Close() {

@@ -39,6 +39,7 @@ if TYPE_CHECKING:
 HOST_PACKAGES = {"numpy", "scipy", "ml_dtypes", "math", *getattr(sys, "stdlib_module_names", ())}
 # Inputs that were made earlier are kept up to this size, and the latest two at any size.
 KEPT_INPUT_BYTES = 1 << 30
+PR_SET_PDEATHSIG = 1
 
 
 def key_of(request: Json) -> str:
@@ -321,6 +322,7 @@ class Server:
 
 
 def main() -> None:
+    libc.prctl(PR_SET_PDEATHSIG, ctypes.c_ulong(signal.SIGKILL))  # even a hung call must end
     for fd in (3, 4, 5):
         os.set_inheritable(fd, False)
     faulthandler.enable(5, all_threads=False)

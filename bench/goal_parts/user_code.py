@@ -41,10 +41,10 @@ def explaining(cudakit: Cudakit) -> Iterator[Outcome]:
         shutil.copy(EXAMPLES / file, f"explained_{file}")
         run = cudakit(f"explain explained_{file} {flags}")
         result = run.results()[0]
+        ms = result["time_us"] / 1000
         tried = len(result.get("tried", []))
         yield (
-            f"explain of a {result['time_us'] / 1000:.1f} ms kernel, "
-            f"with {tried} remedies, takes {run.seconds:.1f} s",
+            f"explain of a {ms:.1f} ms kernel, with {tried} remedies, takes {run.seconds:.1f} s",
             f"{most} s, with counters",
             run.seconds < most and result["explanation"]["counters"] and tried >= remedies,
         )

@@ -35,7 +35,7 @@ var routines = []*routine{
 	{"division", ExactMath, " 0x1ffffff,", 9, "Use __fdividef(1, x)."},
 	{"sqrtf", ExactMath, " 0x727fffff,", 9, "Use rsqrtf, above all where the root divides."},
 	{"powf", ExactMath, " 0.00321816536", 65, powerRemedy},
-	{"sinf and cosf", ExactMath, " 105615,", 20, "For angles within a few turns, use __sinf and __cosf."},
+	{"sinf or cosf", ExactMath, " 105615,", 20, "For angles within a few turns, use __sinf and __cosf."},
 	{"logf", ExactMath, " 0.1408461034", 20, "Use __logf."},
 	{"expf", ExactMath, " 12582913", 6, "Use __expf."},
 	{"tanhf", ExactMath, " 9.0109138488", 12, "Use __tanhf."},
@@ -96,7 +96,10 @@ func (k *kernel) costlyRoutines(kind string) finding {
 	}
 	const mostShare = 0.9 // as the counts of extra instructions are rough
 	share := min(mostShare, all/k.sum(warps))
-	what := "exact " + strings.Join(names, ", ")
+	what := "exact " + names[0]
+	if last := len(names) - 1; last > 0 {
+		what = "exact " + strings.Join(names[:last], ", ") + " and " + names[last]
+	}
 	if kind == IntegerDivision {
 		what, remedies = "dividing integers, for which the GPU has no instruction", remedies[:1]
 	}

@@ -21,7 +21,7 @@ func TestEachRoutineIsKnownByItsMark(t *testing.T) {
 	t.Setenv("CUDAKIT_CACHE_DIR", t.TempDir())
 	cases := []struct{ of, expression, want string }{
 		{"float", "a / b", "division"}, {"float", "1 / a", "division"}, {"float", "sqrtf(a)", "sqrtf"}, {"float", "powf(a, b)", "powf"},
-		{"float", "sinf(a)", "sinf and cosf"}, {"float", "cosf(a)", "sinf and cosf"}, {"float", "logf(a)", "logf"}, {"float", "expf(a)", "expf"},
+		{"float", "sinf(a)", "sinf or cosf"}, {"float", "cosf(a)", "sinf or cosf"}, {"float", "logf(a)", "logf"}, {"float", "expf(a)", "expf"},
 		{"float", "tanhf(a)", "tanhf"}, {"double", "a / b", "division of doubles"}, {"double", "1 / a", "division of doubles"},
 		{"double", "3 / a", "division of doubles"}, {"double", "sqrt(a)", "sqrt"}, {"double", "pow(a, b)", "pow"}, {"int", "a / b", "integer division"}, {"unsigned", "a % b", "integer division"},
 		{"long", "a / b", "integer division,64-bit integer division"},

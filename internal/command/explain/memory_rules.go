@@ -240,10 +240,14 @@ func (k *kernel) latency() finding {
 	if !known(waiting, k.nearest()) || waiting < mostly || k.nearest() >= nearEnough {
 		return finding{}
 	}
+	level := record.LimitDRAM
+	if k.used[level] < k.used[limitL2]/2 { // the data come from L2
+		level = limitL2
+	}
 	return finding{
 		kind: Latency, place: k.heaviest(func(in instruction) float64 { return in.samples("long_sb") }), cost: min(waiting, room(k.nearest())),
-		detail: fmt.Sprintf("Warps spend %s of their time waiting for a load, with too few under way to use more than %s of DRAM's peak.",
-			percent(waiting), percent(k.used[record.LimitDRAM])),
+		detail: fmt.Sprintf("Warps spend %s of their time waiting for a load, with too few under way to use more than %s of %s's peak.",
+			percent(waiting), percent(k.used[level]), level),
 		remedy: "Give each thread several independent loads, or wider ones such as float4, before it uses any of them.",
 	}
 }

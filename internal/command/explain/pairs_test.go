@@ -80,9 +80,6 @@ func pair(kind, says string) func(*testing.T, []record.Result) {
 		if slices.ContainsFunc(repaired.Findings, func(f record.Finding) bool { return f.Kind == kind }) {
 			t.Errorf("the repaired kernel has %+v", repaired.Findings)
 		}
-		if repaired.Verified != record.VerifiedFull {
-			t.Errorf("the repaired kernel was not shown to agree with the slow one: %v", repaired.Warnings)
-		}
 		if repaired.Kernel == "scale" || repaired.Kernel == "iterate" {
 			checkAtLimit(t, repaired)
 		}
@@ -174,7 +171,8 @@ func checkStages(t *testing.T, results []record.Result) {
 		}
 		for i, k := range kernels {
 			bytes := *k.Limits[slices.IndexFunc(k.Limits, func(l record.Limit) bool { return l.Name == record.LimitDRAM })].Bytes
-			if i == 0 && bytes < buffer || i == 1 && bytes > buffer/4 {
+			// On a flushed cache a later stage would move two buffers. As it is, L2 only writes some lines back.
+			if i == 0 && bytes < buffer || i == 1 && bytes > buffer/2 {
 				t.Errorf("%s moves %.0f bytes through DRAM", k.Name, bytes)
 			}
 		}
@@ -205,6 +203,9 @@ func TestTrialsOnAGPU(t *testing.T) {
 				save(t, c.name, dir, r)
 			}
 			c.require(t, r.Results)
+			if repaired := r.Results[len(r.Results)-1]; repaired.Group == 0 && len(r.Results) > 1 && repaired.Verified != record.VerifiedFull {
+				t.Errorf("the repaired kernel was not shown to agree with the slow one: %v", repaired.Warnings)
+			}
 		})
 	}
 }

@@ -133,12 +133,7 @@ func asSaved(name string, file func(string) string) string { return file(name + 
 
 func TestTrialsOnSavedOutput(t *testing.T) {
 	for _, c := range trials() {
-		t.Run(c.name, func(t *testing.T) {
-			if _, err := os.Stat(filepath.Join("testdata", c.name+".txtar.gz")); err != nil {
-				t.Skip("its output has not been saved yet")
-			}
-			c.require(t, replay(t, c.name, asSaved))
-		})
+		t.Run(c.name, func(t *testing.T) { c.require(t, replay(t, c.name, asSaved)) })
 	}
 }
 

@@ -162,6 +162,9 @@ func flopCount(operations float64) string {
 	return reading(operations) + " " + prefixes[0] + "FLOP"
 }
 
+// leastLaunchUS is a time that no launch beats, so that a lower floor would mislead.
+const leastLaunchUS = 1
+
 // limitSentence says what binds a kernel, and what time that would allow.
 func limitSentence(k record.KernelProfile, r record.Result) string {
 	limits := filtered(k.Limits, func(l record.Limit) bool { return l.Percent != nil && l.TimeUS != nil })
@@ -184,7 +187,7 @@ func limitSentence(k record.KernelProfile, r record.Result) string {
 	default:
 		nearest = "Of the limits that are known, " + nearest
 	}
-	if k.FloorUS != nil && *k.FloorUS < 0.9**first.TimeUS {
+	if k.FloorUS != nil && *k.FloorUS >= leastLaunchUS && *k.FloorUS < 0.9**first.TimeUS {
 		nearest += fmt.Sprintf(" Its floor, by its buffers and arithmetic alone, is %s µs.", figure(*k.FloorUS))
 	}
 	if len(r.Explanation.Unseen)+len(r.Findings) == 0 && !slices.ContainsFunc(r.Tried, isOffered) {

@@ -68,7 +68,7 @@ func (a *app) capture(o capture.Options, out string) (err error) {
 	if err != nil {
 		return err
 	}
-	return failure.Worst(result.Proof.Err(), a.showCapture(result, out))
+	return failure.Worst(result.Err(), a.showCapture(result, out))
 }
 
 func (a *app) showCapture(r *capture.Result, path string) error {
@@ -90,7 +90,7 @@ func (a *app) showCapture(r *capture.Result, path string) error {
 	case capture.WithinRounding:
 		text += "Its replay reproduced the launch within the tolerance of its floats, but not to the bit.\n"
 	}
-	if r.Proof.Err() == nil {
+	if r.Err() == nil {
 		text += "\n" + report.TypedCommand(next) + "\n"
 	}
 	_, err := io.WriteString(a.stdout, text)

@@ -38,8 +38,7 @@ type Result struct {
 	Block       [3]int64           `json:"block"`
 	MemoryBytes int64              `json:"memory_bytes"`
 	FileBytes   int64              `json:"file_bytes"`
-	Proof       Proof              `json:"proof"`
-	DType       string             `json:"dtype,omitempty"` // the --dtype that the proof needed
+	Replay
 }
 
 // Run runs the program. If it succeeds the file is in place, though perhaps not proved.
@@ -61,7 +60,7 @@ func Run(ctx context.Context, o Options) (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	proof, floats, err := newProver(ctx, o, s).prove()
+	replayed, err := newProver(ctx, o, s).prove()
 	if err != nil {
 		return nil, err
 	}
@@ -74,7 +73,7 @@ func Run(ctx context.Context, o Options) (*Result, error) {
 	}
 	return &Result{
 		Kernel: nvcc.KernelName(s.Symbol), Symbol: s.Symbol, Launch: s.Launch, Device: s.Device, Grid: s.Grid, Block: s.Block,
-		MemoryBytes: s.Bytes(), FileBytes: info.Size(), Proof: proof, DType: floats,
+		MemoryBytes: s.Bytes(), FileBytes: info.Size(), Replay: replayed,
 	}, nil
 }
 

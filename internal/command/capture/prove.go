@@ -28,12 +28,22 @@ const (
 	Exact          Proof = "exact"           // it gave the same bytes
 	WithinRounding Proof = "within-rounding" // its floats agreed within their tolerance
 	Varies         Proof = "varies"          // it varies by itself, and may or may not be right
+	Unguarded      Proof = "unguarded"       // it reproduces only where nothing watches the ends of its arrays
 	NothingChanged Proof = "nothing-changed" // the launch left nothing to compare
 )
 
+// Replay is how the replay of a saved capture went.
+type Replay struct {
+	Proof  Proof  `json:"proof"`
+	DType  string `json:"dtype,omitempty"`  // the --dtype that the proof needed
+	Reason string `json:"reason,omitempty"` // why it failed with guard bands
+}
+
 // Err is nil if the capture is proved.
-func (p Proof) Err() error {
-	switch p {
+func (r Replay) Err() error {
+	switch r.Proof {
+	case Unguarded:
+		return failure.Wrong.Errorf("the launch reproduces only without guard bands, so the kernel leaves its arrays: %s", r.Reason)
 	case Varies:
 		return failure.Inconclusive.Errorf("the capture is not proved, because identical launches of the kernel give different bytes; " +
 			"check it with --replay and the kernel's source, or with --dtype, --unordered or --ignore")
@@ -60,26 +70,31 @@ func newProver(ctx context.Context, o Options, s *saved) prover {
 	}}
 }
 
-// prove also returns the --dtype that the proof needed, if any.
-func (p prover) prove() (proof Proof, floats string, err error) {
-	result, err := p.replay()
+func (p prover) prove() (Replay, error) {
+	result, err := p.replay(p.job())
 	switch {
 	case err != nil:
-		return "", "", err
+		return Replay{}, err
 	case isVerified(result) && result.Error != nil && result.Error.Absolute > 0: // the symbol gave the types
-		return WithinRounding, "", nil
+		return Replay{Proof: WithinRounding}, nil
 	case isVerified(result):
-		return Exact, "", nil
+		return Replay{Proof: Exact}, nil
 	case p.reachesHost:
-		return "", "", p.notReproduced("it can reach host memory, which a capture does not hold", "capture a kernel that works on device memory")
+		return Replay{}, p.notReproduced("it can reach host memory, which a capture does not hold", "capture a kernel that works on device memory")
 	case p.hasTexture && result.Status != record.OK:
-		return "", "", p.notReproduced("it takes a texture or a surface, which a capture does not hold", "capture a kernel that takes plain pointers")
+		return Replay{}, p.notReproduced("it takes a texture or a surface, which a capture does not hold", "capture a kernel that takes plain pointers")
 	case result.Status == record.OK && !p.changedMemory():
-		return NothingChanged, "", nil
+		return Replay{Proof: NothingChanged}, nil
 	case result.Warnings.Has(record.CodeVaries):
 		return p.proveAsFloats()
 	}
-	return "", "", p.notReproduced(fmt.Sprintf("the replay ended with %q", result.Reason),
+	// A kernel that overruns an array is worth saving, since the capture is how to mend it.
+	j := p.job()
+	j.Guard = "0"
+	if unguarded, err := p.replay(j); err == nil && result.Status == record.Failed && isVerified(unguarded) {
+		return Replay{Proof: Unguarded, Reason: result.Reason}, nil
+	}
+	return Replay{}, p.notReproduced(fmt.Sprintf("the replay ended with %q", result.Reason),
 		"see whether it races or leaves its arrays, or uses a texture, host memory, function pointers or the device's heap")
 }
 
@@ -92,31 +107,37 @@ func (p prover) notReproduced(cause, remedy string) error {
 }
 
 // proveAsFloats is for a kernel such as a sum by atomics, whose last bits depend on the order of its threads.
-func (p prover) proveAsFloats() (Proof, string, error) {
+func (p prover) proveAsFloats() (Replay, error) {
 	for _, t := range []dtype.Type{dtype.F32, dtype.F64} {
 		plausible, err := changesLookLike(p.path, t)
 		if err != nil {
-			return "", "", err
+			return Replay{}, err
 		}
 		if !plausible {
 			continue
 		}
-		result, err := p.replay(t.String())
+		j := p.job()
+		j.Source.DTypes = []string{t.String()}
+		result, err := p.replay(j)
 		if err != nil {
-			return "", "", err
+			return Replay{}, err
 		}
 		if isVerified(result) {
-			return WithinRounding, t.String(), nil
+			return Replay{Proof: WithinRounding, DType: t.String()}, nil
 		}
 	}
-	return Varies, "", nil
+	return Replay{Proof: Varies}, nil
+}
+
+func (p prover) job() job.Job {
+	j := job.Job{Source: &frontend.Source{Replay: p.path}}
+	j.Verify = job.DefaultVerify("check")
+	j.Device = strconv.Itoa(p.ordinal)
+	return j
 }
 
 // replay returns an error only if the kernel was not judged.
-func (p prover) replay(dtypes ...string) (record.Result, error) {
-	j := job.Job{Source: &frontend.Source{Replay: p.path, DTypes: dtypes}}
-	j.Verify = job.DefaultVerify("check")
-	j.Device = strconv.Itoa(p.ordinal)
+func (p prover) replay(j job.Job) (record.Result, error) {
 	r, err := p.run(runner.Request{Job: j, CheckOnly: true})
 	switch failure.KindOf(err) {
 	case failure.None, failure.Wrong, failure.Inconclusive, failure.Timeout:

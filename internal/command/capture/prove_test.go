@@ -54,6 +54,7 @@ func TestProof(t *testing.T) {
 		"an unused host pointer":  {output: floats, host: true, texture: true, replays: byType{"": right}, proof: Exact},
 		"floats by their symbol":  {output: floats, replays: byType{"": near}, proof: WithinRounding},
 		"wrong":                   {output: floats, replays: byType{"": wrong, "f32": right}, refusal: "x[3] differs"},
+		"an overrun":              {output: floats, replays: byType{"": wrong, "0": right}, proof: Unguarded},
 		"host memory":             {output: floats, host: true, replays: byType{"": wrong}, refusal: "it can reach host memory"},
 		"a texture":               {output: floats, texture: true, replays: byType{"": wrong}, refusal: "it takes a texture"},
 		"no change":               {output: []float32{0, 0}, replays: byType{"": unverified}, proof: NothingChanged},
@@ -66,10 +67,10 @@ func TestProof(t *testing.T) {
 			p := launchThatWrites(t, c.output)
 			p.reachesHost, p.hasTexture = c.host, c.texture
 			p.run = func(request runner.Request) (*record.Record, error) {
-				return &record.Record{Results: []record.Result{c.replays[strings.Join(request.Job.Source.DTypes, "")]}}, nil
+				return &record.Record{Results: []record.Result{c.replays[strings.Join(request.Job.Source.DTypes, "")+request.Job.Guard]}}, nil
 			}
-			proof, _, err := p.prove()
-			equal(t, proof, c.proof)
+			replayed, err := p.prove()
+			equal(t, replayed.Proof, c.proof)
 			if c.refusal != "" && (failure.KindOf(err) != failure.Wrong || !strings.Contains(err.Error(), c.refusal)) {
 				t.Errorf("got %v, want %q", err, c.refusal)
 			}

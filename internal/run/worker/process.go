@@ -59,7 +59,7 @@ func (p *process) awaitExit(limit time.Duration) bool {
 func (p *process) stop(warn func(string)) {
 	defer spawn.CloseAll(p.messages, p.requests)
 	pid := p.Pid
-	if err := syscall.Kill(-pid, syscall.SIGKILL); (err != nil && !errors.Is(err, syscall.ESRCH) || !p.awaitExit(exitGrace)) && warn != nil {
+	if err := syscall.Kill(-pid, syscall.SIGKILL); (err != nil && !errors.Is(err, syscall.ESRCH) || !p.awaitExit(killGrace)) && warn != nil {
 		warn(fmt.Sprintf("process %d has not ended, so it may be stuck in the driver; reboot if it stays", pid))
 	}
 }

@@ -77,7 +77,10 @@ func newCase(defaults, t *value) (*Case, error) {
 	} else if err := checkName(name.text); err != nil {
 		return nil, name.errorf("%w", err)
 	}
-	t = overlay(defaults.only(func(key string) bool { return slices.Contains(known, key) }), t)
+	files := cmp.Or(t.get("file"), defaults.get("file"))
+	isCompiled := spec == nil && files != nil && !slices.ContainsFunc(files.elements(), func(v *value) bool { return frontend.IsPython(v.text) })
+	// A C++ signature has its own types, so a dtype for all is not meant for it.
+	t = overlay(defaults.only(func(key string) bool { return slices.Contains(known, key) && (key != "dtype" || !isCompiled) }), t)
 	c := &Case{Name: name.text, table: t}
 	var err error
 	c.MaxSlowdown, err = slowdownOf(t.get("max-slowdown"))
@@ -153,7 +156,7 @@ func resize(t, size *value, spec *kernels.Spec) (*value, error) {
 	} else if size.kind != table {
 		return nil, size.wrongType("true, or an array of sizes such as [1, 33] or [{ rows = 1, cols = 1 }]")
 	}
-	keys := slices.DeleteFunc(keyNames(spec), func(key string) bool { return slices.Contains(ownKeys, key) && key != "sanitize" })
+	keys := slices.DeleteFunc(keyNames(spec), func(key string) bool { return slices.Contains(ownKeys, key) && key != "sanitize" || key == "inputs" })
 	if spec != nil {
 		// A built-in's shape is either n, or rows and so on.
 		isShape := func(key string) bool { return key == "rows" || key == "cols" || key == "depth" }

@@ -3,6 +3,7 @@ package suite
 import (
 	"os"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
 
@@ -191,5 +192,12 @@ func TestSyntaxErrorsNameTheirCause(t *testing.T) {
 		if err == nil || !strings.HasSuffix(err.Error(), want) || want == "" && strings.Contains(err.Error(), "quotes") {
 			t.Errorf("%q\n got %v\nwant %s", text, err, want)
 		}
+	}
+}
+
+func TestADefaultTypeIsForPythonToo(t *testing.T) {
+	f := mustParse(t, "[defaults]\ndtype = 'f16'\n[[case]]\nname = 'a'\nfile = 'ops.py'\ncheck-only = [{ inputs = 3 }]")
+	if s := f.Cases[0].Parts[1].Job.Source; !slices.Equal(s.DTypes, []string{"f16"}) || !slices.Equal(s.Args, []string{"inputs=3"}) {
+		t.Errorf("got the types %q and the arguments %q", s.DTypes, s.Args)
 	}
 }

@@ -1,7 +1,6 @@
 package runner
 
 import (
-	"cmp"
 	"errors"
 	"slices"
 
@@ -15,14 +14,39 @@ import (
 // mostWorkersForAddresses is how many workers are tried.
 const mostWorkersForAddresses = 4
 
-// tryAddresses sees whether this worker can give a group's buffers the addresses that they need.
-func (s *server) tryAddresses(g *group) error {
-	var placed []workload.Buffer
-	for _, c := range g.Cases {
-		placed = append(placed, slices.DeleteFunc(slices.Clone(c.Buffers), func(b workload.Buffer) bool { return b.View.Address == 0 })...)
+// holdAddresses takes the addresses that the groups' buffers need, and keeps them until the next plan has its own.
+// Once they are let go of, even for a moment, the driver may not give them again.
+func (s *server) holdAddresses(groups []*group) error {
+	for _, g := range groups {
+		var placed []workload.Buffer
+		for _, c := range g.Cases {
+			placed = append(placed, slices.DeleteFunc(slices.Clone(c.Buffers), func(b workload.Buffer) bool { return b.View.Address == 0 })...)
+		}
+		w := workload.NewWorkspace(s.forEngine(g).Target.Device, 0, nil)
+		addErr := w.Add(placed)
+		if err := s.releaseAddresses(); err != nil {
+			return err
+		}
+		s.addresses = w
+		if addErr != nil { // the earlier ones may have been in the way
+			if err := w.Add(placed); err != nil {
+				return err
+			}
+		}
 	}
-	w := workload.NewWorkspace(s.forEngine(g).Target.Device, 0, nil)
-	return cmp.Or(w.Add(placed), w.Close())
+	if len(s.devices) > 1 { // each needs the same addresses in its turn
+		return s.releaseAddresses()
+	}
+	return nil
+}
+
+func (s *server) releaseAddresses() error {
+	held := s.addresses
+	s.addresses = nil
+	if held == nil {
+		return nil
+	}
+	return held.Close()
 }
 
 func isAddressTaken(err error) bool {

@@ -56,10 +56,8 @@ func (s *server) plan(ctx context.Context) (groups []*group, err error) {
 			return nil, err
 		}
 	}
-	for _, g := range groups {
-		if err := s.tryAddresses(g); err != nil {
-			return nil, err
-		}
+	if err := s.holdAddresses(groups); err != nil {
+		return nil, err
 	}
 	s.parent.Send(message{Plan: p})
 	return groups, nil

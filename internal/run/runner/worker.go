@@ -31,6 +31,8 @@ type server struct {
 	devices []*device
 	pool    *frontend.Pool
 	engine  *measure.Engine
+	// addresses holds those at which the latest plan's buffers must lie. It may be nil.
+	addresses *workload.Workspace
 	// screenings are by Batch.Size.
 	screenings map[int]*screening
 }

@@ -42,9 +42,9 @@ func planCeilings(d *planBuilder) {
 		{planner.L2, 0, 0}, // NVIDIA publishes no figure for L2
 		{planner.Shared, peaks.SharedBytesPerClock(p) * float64(p.SMs) * p.SMClockMHz / 1e3, p.SMClockMHz},
 		{planner.F32, peaks.GFLOPPerS(p, peaks.F32), p.SMClockMHz},
-		{planner.Tensor, peaks.GFLOPPerS(p, peaks.Tensor), p.SMClockMHz},
-		// f64 comes last, as the card holds its power down for a while after, which slows the tensor cores.
 		{planner.F64, peaks.GFLOPPerS(p, peaks.F64), p.SMClockMHz},
+		// The tensor cores come last, as they reach the power limit, and the clock stays low for a while after.
+		{planner.Tensor, peaks.GFLOPPerS(p, peaks.Tensor), p.SMClockMHz},
 	} {
 		c, err := part.plan()
 		d.fail(err)

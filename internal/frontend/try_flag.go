@@ -7,9 +7,9 @@ import (
 
 // In a sweep or a search, each --try-flag is an axis whose Flag starts with TryFlagPrefix, with these two values.
 const (
-	TryFlagPrefix   = "--try-flag "
-	FlagOff = "off"
-	FlagOn  = "on"
+	TryFlagPrefix = "--try-flag "
+	FlagOff       = "off"
+	FlagOn        = "on"
 )
 
 // TriedFlag returns the compiler's flag, if an axis is that of a --try-flag.

@@ -22,6 +22,8 @@ type candidate struct {
 	found Outcome
 	// self is the candidate as a reference: for later kernels, and for its own later launches.
 	self *reference
+	// function is the group's Function for these buffers. It is nil until references has been called.
+	function *reference
 
 	// probed means that trial launches ran: memory allowed it, and Once was off.
 	probed  bool

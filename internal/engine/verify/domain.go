@@ -68,23 +68,45 @@ func (k *candidate) trialOn(set inputSet, needed func() bool) trial {
 			return nil
 		}
 		defer k.forget(set)
-		if usable, err := k.canCompareOn(ctx, set); !usable {
+		usable, err := k.canCompareOn(ctx, set)
+		if err == nil && k.isReshaped(set) {
+			return k.judgeReshaped(ctx, set, a)
+		}
+		if !usable {
 			k.noteDropped(set)
 			return err
 		}
-		err := k.judgeLaunch(ctx, set, a, nil)
+		err = k.judgeLaunch(ctx, set, a, nil)
 		if err == nil {
 			k.passedOn = appendNew(k.passedOn, set.kind)
 		}
 		return err
 	}
 	t.excuses = func(ctx context.Context, _ error) (bool, error) {
+		if k.isReshaped(set) {
+			return false, nil
+		}
 		defer k.forget(set)
 		inside, err := k.referencesStayInside(ctx, set)
 		k.noteDropped(set)
 		return !inside, err
 	}
 	return t
+}
+
+func (k *candidate) isReshaped(set inputSet) bool {
+	return k.function != nil && k.function.reshaped[set.name] && len(flagsFor(set, k.c.Buffers)) > 0
+}
+
+// judgeReshaped makes a case of a set on which the results need other buffers. Loading that compares their
+// shapes, which is all that a coarse set asks.
+func (k *candidate) judgeReshaped(ctx context.Context, set inputSet, a workload.Activity) error {
+	return k.checkNearby(ctx, flagsFor(set, k.c.Buffers), func(near *candidate) error {
+		if set.look != precise {
+			return nil
+		}
+		return k.judgeNearby(ctx, near, a)
+	})
 }
 
 // noteDropped mentions only the sets that could have failed the kernel, and not every unusual one.

@@ -2,6 +2,7 @@ package verify
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -26,6 +27,9 @@ type Function interface {
 type Widener interface {
 	Widened() Function
 }
+
+// ErrOtherShape is a Function's error where the shape of a result depends on the inputs' values, as a filter's does.
+var ErrOtherShape = errors.New("its result has another shape than in its first call")
 
 // ReferenceError is the failure of a user's reference, which says nothing of the kernel.
 type ReferenceError struct{ Err error }
@@ -89,6 +93,9 @@ func (k *candidate) callFunction(ctx context.Context, set inputSet) (arrays, err
 	}
 	all.release(k.w)
 	if !isUsersOwn {
+		if set.delta == 0 {
+			k.function.reshaped[set.name] = errors.Is(err, ErrOtherShape)
+		}
 		return nil, unlessRefused(err)
 	}
 	if failure.KindOf(err) == failure.Wrong { // never to be taken for the kernel's fault

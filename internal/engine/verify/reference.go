@@ -1,6 +1,7 @@
 package verify
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"time"
@@ -37,6 +38,8 @@ type reference struct {
 	dropped map[string]string // why, or empty for a set that it took
 	// refused has the sets on which it failed or strayed, and inside says whether it strays.
 	refused, inside map[string]bool
+	// reshaped has those on which a function returns ErrOtherShape.
+	reshaped map[string]bool
 
 	sensitivities map[sensitivityKey]arrays
 	draws         map[sensitivityKey]uint64
@@ -45,7 +48,7 @@ type reference struct {
 func newReference(w *workload.Workspace, label string, run func(context.Context, inputSet) (arrays, error)) *reference {
 	return &reference{
 		w: w, label: label, run: run,
-		outputs: map[string]arrays{}, dropped: map[string]string{}, refused: map[string]bool{}, inside: map[string]bool{},
+		outputs: map[string]arrays{}, dropped: map[string]string{}, refused: map[string]bool{}, inside: map[string]bool{}, reshaped: map[string]bool{},
 		started: map[string]Started{}, sensitivities: map[sensitivityKey]arrays{}, draws: map[sensitivityKey]uint64{},
 	}
 }
@@ -128,7 +131,7 @@ func (r *reference) outputsOn(ctx context.Context, set inputSet) (arrays, error)
 	}
 	all, err := r.call(ctx, set)
 	if err == nil && !set.is(given) {
-		r.refused[set.name] = all == nil
+		r.refused[set.name] = all == nil && !r.reshaped[set.name]
 		r.dropped[set.name], err = r.whyUnusable(ctx, all)
 	}
 	if err != nil || r.dropped[set.name] != "" {
@@ -192,10 +195,24 @@ func (k *candidate) saveFromLaterKernels() (err error) {
 	return err
 }
 
+// layout is the same for the kernels of a group. Functions of tensors may each take and return their own.
+func (k *candidate) layout() (layout string) {
+	for _, b := range k.c.Buffers {
+		if b.IsTensor || b.Returned != "" {
+			layout += fmt.Sprint(b.Peer, b.Returned, b.Scratch, " ")
+		}
+	}
+	return layout
+}
+
 // references returns those that can be run, in the order in which they are asked for a buffer.
 func (k *candidate) references() (all []*reference) {
 	if k.Function != nil && k.function == nil {
-		k.function = newReference(k.w, k.Function.Name(), k.callFunction)
+		if k.functions == nil {
+			k.functions = map[string]*reference{}
+		}
+		k.function = cmp.Or(k.functions[k.layout()], newReference(k.w, k.Function.Name(), k.callFunction))
+		k.functions[k.layout()] = k.function
 	}
 	for _, r := range []*reference{k.function, k.firstKernel} {
 		if r != nil && r != k.self {

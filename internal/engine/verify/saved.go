@@ -29,19 +29,19 @@ type savedCall struct {
 	Arrays       []savedArray
 }
 
-func (g *Group) savedList(set inputSet) string {
-	return fmt.Sprintf("%s-%x", g.SavedAs, sha256.Sum224(fmt.Append(nil, g.within, set.name, set.draw, set.delta, set.otherGuards)))
+func (k *candidate) savedList(set inputSet) string {
+	return fmt.Sprintf("%s-%x", k.SavedAs, sha256.Sum224(fmt.Append(nil, k.layout(), k.within, set.name, set.draw, set.delta, set.otherGuards)))
 }
 
-func (g *Group) isSaved(set inputSet) bool {
-	_, err := os.Stat(g.savedList(set))
-	return g.SavedAs != "" && err == nil
+func (k *candidate) isSaved(set inputSet) bool {
+	_, err := os.Stat(k.savedList(set))
+	return k.SavedAs != "" && err == nil
 }
 
 // save keeps a slow function's outputs. It gives up at any error, as the function can always be called again. The list comes last, so
 // that it names only whole files.
-func (g *Group) save(ctx context.Context, set inputSet, all arrays, waited time.Duration) {
-	if g.SavedAs == "" || all == nil || !g.function.isSlow() {
+func (k *candidate) save(ctx context.Context, set inputSet, all arrays, waited time.Duration) {
+	if k.SavedAs == "" || all == nil || !k.function.isSlow() {
 		return
 	}
 	const notWorthTheDisk = 256 << 20
@@ -50,7 +50,7 @@ func (g *Group) save(ctx context.Context, set inputSet, all arrays, waited time.
 	}
 	var list []savedArray
 	for _, a := range all {
-		saved := savedArray{fmt.Sprint(g.savedList(set), ".", len(list)), a.Name, a.Peer, a.Type, a.Shape}
+		saved := savedArray{fmt.Sprint(k.savedList(set), ".", len(list)), a.Name, a.Peer, a.Type, a.Shape}
 		file, err := os.Create(saved.Path)
 		if err != nil {
 			return
@@ -62,37 +62,37 @@ func (g *Group) save(ctx context.Context, set inputSet, all arrays, waited time.
 		}
 		list = append(list, saved)
 	}
-	text, _ := json.Marshal(savedCall{g.function.took, waited, list})
-	_ = renameio.WriteFile(g.savedList(set), text, 0o600)
+	text, _ := json.Marshal(savedCall{k.function.took, waited, list})
+	_ = renameio.WriteFile(k.savedList(set), text, 0o600)
 }
 
 // loadSaved returns nil if nothing was saved for the set.
-func (g *Group) loadSaved(ctx context.Context, set inputSet) (arrays, error) {
-	if g.SavedAs == "" {
+func (k *candidate) loadSaved(ctx context.Context, set inputSet) (arrays, error) {
+	if k.SavedAs == "" {
 		return nil, nil
 	}
 	var call savedCall
-	if text, _ := os.ReadFile(g.savedList(set)); json.Unmarshal(text, &call) != nil {
+	if text, _ := os.ReadFile(k.savedList(set)); json.Unmarshal(text, &call) != nil {
 		return nil, nil //nolint:nilerr // the reference is then called again
 	}
 	all := arrays{}
-	g.function.took = call.Took
+	k.function.took = call.Took
 	if set.look != precise {
-		g.function.spent += call.Waited // by an earlier worker
+		k.function.spent += call.Waited // by an earlier worker
 	}
 	for _, saved := range call.Arrays {
 		file, err := npy.OpenRaw(saved.Path, saved.Type)
 		if err != nil {
-			all.release(g.Workspace)
+			all.release(k.Workspace)
 			return nil, nil //nolint:nilerr // the function is called again
 		}
 		a := &array{Buffer: workload.Buffer{Name: saved.Name, Type: saved.Type, Shape: saved.Shape, Content: file}}
 		a.Peer = saved.Peer
 		all[saved.Peer] = a
-		err = a.upload(ctx, g.Workspace)
+		err = a.upload(ctx, k.Workspace)
 		file.Close()
 		if err != nil {
-			all.release(g.Workspace)
+			all.release(k.Workspace)
 			return nil, err
 		}
 	}

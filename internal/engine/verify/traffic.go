@@ -18,6 +18,9 @@ func (k *candidate) countBytes(how string) {
 	var moved int64
 	var reads, writes, unused []string
 	for _, b := range k.c.Buffers {
+		if b.Uncounted {
+			continue
+		}
 		if b.IsRead() {
 			reads = append(reads, b.Name)
 		}

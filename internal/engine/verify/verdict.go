@@ -23,12 +23,12 @@ func (k *candidate) uncompared() (names []string) {
 
 // lacking names the buffers that the first kernel writes and the candidate has no place for.
 func (k *candidate) lacking() (names []string) {
-	if k.firstKernel == nil {
+	if k.firstKernel == nil || k.Function != nil && k.layout() != "" { // a function of tensors is held to the reference's outputs
 		return nil
 	}
 	for _, theirs := range k.firstKernel.kernel.results() {
 		isOurs := func(b workload.Buffer) bool { return b.Peer == theirs.Peer && !b.Const }
-		if theirs.IsWritten() && !slices.ContainsFunc(k.c.Buffers, isOurs) {
+		if theirs.IsWritten() && !theirs.Uncounted && !slices.ContainsFunc(k.c.Buffers, isOurs) {
 			names = append(names, theirs.Name)
 		}
 	}

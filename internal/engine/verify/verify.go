@@ -85,9 +85,11 @@ type Group struct {
 
 	hasOneCase bool // so no kernel is another's reference
 
-	screened              *screenMemory // nil until Screen is used
-	function, firstKernel *reference
-	files                 map[fileKey]*array
+	screened    *screenMemory // nil until Screen is used
+	firstKernel *reference
+	// functions has Function once for each layout of the buffers, since that decides where its outputs go.
+	functions map[string]*reference
+	files     map[fileKey]*array
 	// nearby has a group for each other choice of arguments. In those, within names that choice, and
 	// trial is the activity of the trial at work.
 	nearby map[string]*Group

@@ -176,6 +176,8 @@ type Pointer struct {
 	IsTensor, Strided bool
 	// Supplied is its name among the values of --inputs, and Returned its place in what the function returns.
 	Supplied, Returned string
+	// Uncounted keeps an argument that a function returns from counting twice among the bytes that move.
+	Uncounted bool
 	// LeftAloneBy is the reference, if that is why it is Const.
 	LeftAloneBy string
 }

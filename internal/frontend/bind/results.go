@@ -16,7 +16,7 @@ func (s *Sweep) DescribeResults(e *Entry, results []workload.Buffer, files *npy.
 	for i := range results {
 		b := &results[i]
 		names = append(names, b.Name)
-		b.Scratch, b.Unordered = slices.Contains(s.ignored, b.Name), slices.Contains(s.unordered, b.Name)
+		b.Scratch, b.Unordered = b.Scratch || slices.Contains(s.ignored, b.Name), slices.Contains(s.unordered, b.Name)
 		for _, arg := range argumentsOf(identity{file: e.File, typed: e.Typed, compiled: e.Name}, s.expected) {
 			if arg.name != b.Name {
 				continue

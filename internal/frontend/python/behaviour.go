@@ -18,8 +18,8 @@ import (
 // behaviour is what one call has shown of a reference.
 type behaviour struct {
 	expectation
-	// leftAlone and changed are by the buffers' Peer. One that it does not take is in neither.
-	leftAlone, changed map[string]bool
+	// These are by the buffers' Peer. One that it does not take is in none.
+	leftAlone, changed, returned map[string]bool
 	// kernels is empty unless they were asked for.
 	kernels []string
 }
@@ -90,7 +90,7 @@ func (r *reference) study(ctx context.Context, w *workload.Workspace, c *workloa
 }
 
 func behaviourOf(v *invocation, reply pyhost.Reply, name string) *behaviour {
-	b := &behaviour{expectation: expectation{who: name, results: reply.Results, anyDevice: !v.OnGPU}, leftAlone: map[string]bool{}, changed: map[string]bool{}}
+	b := &behaviour{expectation: expectation{who: name, results: reply.Results, anyDevice: !v.OnGPU}, leftAlone: map[string]bool{}, changed: map[string]bool{}, returned: map[string]bool{}}
 	hasType := func(types ...dtype.Type) bool {
 		return slices.ContainsFunc(v.buffers, func(b workload.Buffer) bool { return slices.Contains(types, b.Type) })
 	}
@@ -100,8 +100,9 @@ func behaviourOf(v *invocation, reply pyhost.Reply, name string) *behaviour {
 	for i, buffer := range v.buffers {
 		isIt := func(o pyhost.Output) bool { return o.Argument == i }
 		b.changed[buffer.Peer] = slices.ContainsFunc(reply.Changed, isIt)
+		b.returned[buffer.Peer] = slices.ContainsFunc(reply.Results, isIt)
 		// One that works in place may happen to change nothing, as a ReLU does on positive inputs.
-		mayWorkInPlace := len(reply.Results)+len(reply.Changed) == 0 || slices.ContainsFunc(reply.Results, isIt)
+		mayWorkInPlace := len(reply.Results)+len(reply.Changed) == 0 || b.returned[buffer.Peer]
 		isRoom := v.made.about(buffer).Origin == "empty"
 		b.leftAlone[buffer.Peer] = !b.changed[buffer.Peer] && !mayWorkInPlace && !isRoom
 	}

@@ -100,7 +100,7 @@ func (l *loaded) learn() error {
 	if err := l.checkResults(reply.Results, theirs); err != nil {
 		return err
 	}
-	return l.addResults(reply.Results)
+	return l.addResults(reply.Results, theirs)
 }
 
 // comparesKernels leaves out the cases whose warnings nobody sees.
@@ -175,14 +175,18 @@ func (l *loaded) checkedCall(call pyhost.Call, at workload.Addresses) error {
 			return err
 		}
 	}
+	results := slices.DeleteFunc(reply.Results, pyhost.Output.IsEmpty)
+	if len(results) != len(returned) {
+		return &workload.WrongResult{Reason: fmt.Sprintf("returns %d arrays with elements, and %d in its first call", len(results), len(returned))}
+	}
 	for _, b := range returned {
-		i := slices.IndexFunc(reply.Results, func(o pyhost.Output) bool { return o.Key == b.Returned })
-		// The shape may rightly depend on the values. The reference's then does too, and those inputs are dropped.
-		if i < 0 || len(reply.Results) != len(returned) || !slices.Equal(reply.Results[i].Shape, b.Shape) || reply.Results[i].Type != b.Type && !b.IsTensor {
-			return failure.Wrong.Errorf("%s no longer returns %s as %s, as it did in its first call", l.ID.Name, b.Name, describe(shapeOf(b)))
+		i := slices.IndexFunc(results, func(o pyhost.Output) bool { return o.Key == b.Returned })
+		// Where the shape rightly depends on the values, so does the reference's, and the engine makes another case.
+		if i < 0 || !slices.Equal(results[i].Shape, b.Shape) || results[i].Type != b.Type {
+			return &workload.WrongResult{Reason: fmt.Sprintf("%s is no longer %s, as it was in the first call", b.Name, describe(shapeOf(b)))}
 		}
 		if !l.OnGPU {
-			if err := store(b, reply.Results[i]); err != nil {
+			if err := store(b, results[i]); err != nil {
 				return err
 			}
 		}

@@ -33,7 +33,7 @@ type invocation struct {
 func invoke(host *frontend.Host, f *pyhost.Function, c *workload.Case, buffers []workload.Buffer, inOrder []string) (*invocation, error) {
 	v := &invocation{Function: f, host: host}
 	v.made, _ = c.User.Origin.(*made)
-	buffers = slices.DeleteFunc(slices.Clone(buffers), func(b workload.Buffer) bool { return b.Returned != "" && !b.IsTensor })
+	buffers = slices.DeleteFunc(slices.Clone(buffers), func(b workload.Buffer) bool { return b.Returned != "" })
 	left := f.Params
 	if v.made != nil {
 		v.arguments, left = v.made.itemsFor(f)

@@ -164,7 +164,19 @@ func (r *reference) place(v *invocation, reply pyhost.Reply, buffers []workload.
 		return nil, r.failed(errors.New("it returned nothing and changed no argument; return its result"))
 	}
 	free := freeBuffers(v, buffers, len(reply.Results))
+	if slices.ContainsFunc(buffers, func(b workload.Buffer) bool { return b.Returned != "" }) {
+		free = nil
+	}
 	for _, o := range reply.Results {
+		returned := slices.IndexFunc(buffers, func(b workload.Buffer) bool { return b.Returned == o.Key })
+		switch {
+		case returned >= 0 && !slices.Equal(buffers[returned].Shape, o.Shape):
+			return nil, r.failed(verify.ErrOtherShape)
+		case o.IsEmpty():
+			continue
+		case returned < 0 && forPython && len(free) == 0: // it was empty at first
+			return nil, r.failed(verify.ErrOtherShape)
+		}
 		b, err := r.bufferFor(v, o, buffers, slices.DeleteFunc(slices.Clone(free), isPlaced))
 		if err == nil {
 			err = add(b, o)
@@ -176,9 +188,7 @@ func (r *reference) place(v *invocation, reply pyhost.Reply, buffers []workload.
 	// Beside its results, what it did to its arguments counts only for a Python function, which could do the same.
 	for _, o := range reply.Changed {
 		b := v.buffers[o.Argument]
-		isResult := slices.ContainsFunc(reply.Results, func(result pyhost.Output) bool { return result.Argument == o.Argument })
-		isMereRoom := isResult && v.made != nil && (v.made.about(b).Origin == "empty" || v.made.isWhole)
-		if b.Peer != "" && !isPlaced(b) && !isMereRoom && (forPython || len(reply.Results) == 0) {
+		if b.Peer != "" && !isPlaced(b) && !b.Scratch && (forPython || len(reply.Results) == 0) {
 			if err := add(b, o); err != nil {
 				return nil, err
 			}
@@ -186,7 +196,7 @@ func (r *reference) place(v *invocation, reply pyhost.Reply, buffers []workload.
 	}
 	// A function may return what the reference writes to an argument.
 	for _, b := range buffers {
-		if b.Returned != "" && !isPlaced(b) && len(reply.Results) == 0 && len(reply.Changed) == 1 && !b.IsTensor {
+		if b.Returned != "" && !isPlaced(b) && len(reply.Results) == 0 && len(reply.Changed) == 1 && !b.Scratch {
 			err = cmp.Or(err, add(b, reply.Changed[0]))
 		}
 	}
@@ -219,8 +229,6 @@ func (r *reference) bufferFor(v *invocation, o pyhost.Output, buffers, free []wo
 		b = buffers[at]
 	case isNamed:
 		return b, fmt.Errorf("the reference %s returns %s, for which the kernel has no buffer; return a dict with the buffers' names as keys", r.Name(), name)
-	case len(free) == 0 && slices.ContainsFunc(buffers, func(b workload.Buffer) bool { return b.IsTensor }):
-		return b, fmt.Errorf("the reference %s returns an array, and the function neither returns nor writes one for it; return it", r.Name())
 	case len(free) == 0:
 		return b, fmt.Errorf("the reference %s returns one array more, for which the kernel has no buffer; return a dict with the buffers' names as keys", r.Name())
 	default:

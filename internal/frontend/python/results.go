@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"cudakit/internal/base/dtype"
 	"cudakit/internal/engine/workload"
 	"cudakit/internal/toolkit/pyhost"
 )
@@ -86,7 +87,7 @@ func (l *loaded) checkResults(results []pyhost.Output, theirs *behaviour) error 
 			onGPU = l.OnGPU && (expected.OnGPU || want.anyDevice)
 		}
 		isNumber := ours.IsNumber || expected.IsNumber
-		mayDiffer := (want.anyFloat || isNumber) && ours.Type.IsFloat() && expected.Type.IsFloat()
+		mayDiffer := (want.anyFloat || isNumber) && ours.Type.IsFloat() && expected.Type.IsFloat() && ours.Type.Size() >= l.narrowestFloat()
 		switch {
 		case !slices.Equal(ours.Shape, expected.Shape), ours.Type != expected.Type && !mayDiffer:
 			return wrong("%s is %s, and %s returns %s; return the same", name, describe(ours.Shaped), want.who, describe(expected.Shaped))
@@ -100,9 +101,46 @@ func (l *loaded) checkResults(results []pyhost.Output, theirs *behaviour) error 
 	return nil
 }
 
-// addResults gives each result a buffer. One that is an argument has that, unless it must stay as it is.
-func (l *loaded) addResults(results []pyhost.Output) error {
+// narrowestFloat is the size of the narrowest that the function gets, or of an f32. A result of its own choosing
+// must be no narrower, or it would choose its own tolerance.
+func (l *loaded) narrowestFloat() int {
+	size := dtype.F32.Size()
+	for _, b := range l.v.buffers {
+		if b.Type.IsFloat() {
+			size = min(size, b.Type.Size())
+		}
+	}
+	return size
+}
+
+// argument returns the case's buffer for one of a call's arrays.
+func (l *loaded) argument(index int) *workload.Buffer {
+	return &l.c.Buffers[slices.IndexFunc(l.c.Buffers, func(b workload.Buffer) bool { return b.Name == l.v.buffers[index].Name })]
+}
+
+// isRoom reports whether an argument is only a place to put the results in, which a function may use or not.
+func (l *loaded) isRoom(index int, results []pyhost.Output, theirs *behaviour) bool {
+	b := l.v.buffers[index]
+	isEmpty := l.v.made.about(b).Origin == "empty"
+	switch {
+	case len(results) == 0:
+		return false
+	case theirs == nil:
+		return isEmpty && l.v.made.isWhole
+	case theirs.returned[b.Peer]:
+		return isEmpty || l.v.made != nil && l.v.made.isWhole && theirs.changed[b.Peer]
+	}
+	return !theirs.changed[b.Peer] && (isEmpty || slices.ContainsFunc(results, func(r pyhost.Output) bool { return r.Argument == index }))
+}
+
+// addResults gives each result a buffer, even one that is an argument. theirs may be nil.
+func (l *loaded) addResults(results []pyhost.Output, theirs *behaviour) error {
 	arguments := len(l.c.Buffers)
+	for i := range l.v.buffers {
+		if b := l.argument(i); l.isRoom(i, results, theirs) && b.Expected == nil && !b.Const {
+			b.Scratch, b.Uncounted = true, true
+		}
+	}
 	others := slices.DeleteFunc(slices.Clone(l.outputs), func(o output) bool {
 		return slices.ContainsFunc(l.c.Buffers, func(b workload.Buffer) bool { return b.Peer == o.peer })
 	})
@@ -113,14 +151,7 @@ func (l *loaded) addResults(results []pyhost.Output) error {
 		} else if n < len(others) && len(others) == len(results) {
 			peer = others[n].peer
 		}
-		isArgument := func(b workload.Buffer) bool {
-			return r.Argument >= 0 && b.Name == l.v.buffers[r.Argument].Name && !b.Const && !b.Scratch && b.Returned == ""
-		}
-		if i := slices.IndexFunc(l.c.Buffers, isArgument); i >= 0 {
-			l.c.Buffers[i].Returned = r.Key
-			if !slices.ContainsFunc(l.outputs, func(o output) bool { return o.peer == l.c.Buffers[i].Peer }) && !l.hasCUDA() {
-				l.c.Buffers[i].Peer = peer
-			}
+		if r.IsEmpty() {
 			continue
 		}
 		for slices.ContainsFunc(l.c.Buffers, func(b workload.Buffer) bool { return b.Name == name }) {
@@ -128,6 +159,11 @@ func (l *loaded) addResults(results []pyhost.Output) error {
 		}
 		b := workload.Buffer{Name: name, Type: r.Type, Shape: r.Shape, Content: workload.Poison}
 		b.Peer, b.Returned = peer, r.Key
+		if r.Argument >= 0 && !l.argument(r.Argument).Const {
+			// The argument is then compared too, unless it was only room for the result.
+			b.Uncounted = !l.argument(r.Argument).Uncounted
+			b.Scratch = theirs != nil && len(theirs.results) == 0
+		}
 		l.c.Buffers = append(l.c.Buffers, b)
 	}
 	return l.sweep.DescribeResults(l.entry, l.c.Buffers[arguments:], l.host.Arrays)

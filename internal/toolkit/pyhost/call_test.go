@@ -170,7 +170,7 @@ def f(x, y, expression):
 		wantText(t, called(t, f, evaluate(expression)), want)
 	}
 	for expression, cause := range map[string]string{
-		"'text'": "is a str", "y[:0]": "is empty", "[0] * 999": "make one array", "exit(3)": "sys.exit(3)", "input()": "Error",
+		"'text'": "is a str", "[0] * 999": "make one array", "exit(3)": "sys.exit(3)", "input()": "Error",
 	} {
 		_, err := f.Call(evaluate(expression))
 		wantFailure(t, err, cause)

@@ -95,6 +95,9 @@ type Shaped struct {
 	Shape []int64    `json:"shape"`
 }
 
+// IsEmpty reports whether the array has no elements.
+func (s Shaped) IsEmpty() bool { return slices.Contains(s.Shape, 0) }
+
 // Inputs are what an inputs function gave.
 type Inputs struct {
 	// Named means that the items are those of a dict, and not of a tuple.

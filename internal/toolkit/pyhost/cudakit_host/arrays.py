@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+import copy
 import ctypes
+import dataclasses
+import enum
 import importlib
 import math
+import operator
 import sys
+import types
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 from .errors import Refused
@@ -24,6 +28,7 @@ TYPES = {
 SHORT_NAMES = {name: short for short, name in TYPES.items()}
 NARROW_FLOATS = ("f32", "f16", "bf16")
 DLPACK_CUDA = 2
+DEEPEST = 6
 
 
 def size_of(short: str) -> int:
@@ -43,7 +48,7 @@ def contiguous_strides(shape: Sequence[int]) -> list[int]:
     return [math.prod(shape[axis + 1 :]) for axis in range(len(shape))]
 
 
-@dataclass
+@dataclasses.dataclass
 class Bytes:
     """An array's elements in row-major order, on the host or the GPU. A complex one is a pair."""
 
@@ -101,8 +106,6 @@ def to_bytes(value: Any, what: str) -> Bytes:
     if name not in SHORT_NAMES:
         found = f"{type(value).__name__} of {name}".removesuffix(" of object")
         raise Refused(f"{what} is a {found}; return arrays of floats, integers or bools")
-    if 0 in array.shape:
-        raise Refused(f"{what} is empty, with shape {tuple(array.shape)}; check the sizes")
     return Bytes(SHORT_NAMES[name], list(array.shape), address, on_gpu, array)
 
 
@@ -110,18 +113,37 @@ def host_view(address: int, size: int) -> memoryview:
     return memoryview((ctypes.c_ubyte * size).from_address(address))
 
 
+def attributes(value: Any) -> Json:
+    """Returns those of a plain object, such as a dataclass, and none of anything else."""
+    if dataclasses.is_dataclass(value) and not isinstance(value, type):
+        return {field.name: getattr(value, field.name, None) for field in dataclasses.fields(value)}
+    is_code = callable(value) or isinstance(value, (types.ModuleType, enum.Enum))
+    return {} if is_code or is_array(value) else dict(getattr(value, "__dict__", {}))
+
+
 def map_arrays(value: Any, path: str, change: Callable[[str, Any], Any], kind: Any = None) -> Any:
-    """Rebuilds nested tuples, lists and dicts, with each array (or each of a kind) changed."""
+    """Rebuilds tuples, lists, dicts and plain objects, with each array (or each of a kind) changed."""
     if isinstance(value, kind) if kind else is_array(value):
         return change(path, value)
-    if isinstance(value, dict):
-        return {k: map_arrays(v, f"{path}.{k}", change, kind) for k, v in value.items()}
-    if not isinstance(value, (tuple, list)):
+    is_sequence = isinstance(value, (tuple, list))
+    if is_sequence:
+        old = dict(enumerate(value))
+    else:
+        old = value if isinstance(value, dict) else attributes(value)  # type: ignore[assignment]
+    if path.count(".") + path.count("[") > DEEPEST:  # as in objects that refer to each other
         return value
-    items = [map_arrays(v, f"{path}[{i}]", change, kind) for i, v in enumerate(value)]
-    if all(new is old for new, old in zip(items, value)):  # noqa: B905 (Python 3.9)
+    form = "{}[{}]" if is_sequence else "{}.{}"
+    new = {key: map_arrays(v, form.format(path, key), change, kind) for key, v in old.items()}
+    if all(new[key] is old[key] for key in old):
         return value
-    return type(value)(*items) if hasattr(value, "_fields") else type(value)(items)
+    if is_sequence:
+        items = new.values()
+        return type(value)(*items) if hasattr(value, "_fields") else type(value)(items)
+    rebuilt = copy.copy(value)
+    assign: Any = operator.setitem if isinstance(value, dict) else object.__setattr__
+    for key, item in new.items():
+        assign(rebuilt, key, item)
+    return rebuilt
 
 
 class DeviceMemory:

@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any
 
 from .arguments import Argument
-from .arrays import LIBRARIES, Bytes, Json, adopt, is_array, map_arrays, to_bytes
+from .arrays import LIBRARIES, Bytes, Json, adopt, attributes, is_array, map_arrays, to_bytes
 from .errors import Refused
 from .inputs import POISON
 
@@ -56,8 +56,8 @@ def poisoned_heap() -> Iterator[None]:
 
 def flatten(result: Any, key: str = "") -> Iterator[tuple[str, Any]]:
     """Yields each array or number that was returned, with its place: "[0]", or ".name" in a dict."""
-    if isinstance(result, dict):
-        for name, item in result.items():
+    if isinstance(result, dict) or attributes(result):
+        for name, item in (result if isinstance(result, dict) else attributes(result)).items():
             yield from flatten(item, f"{key}.{name}")
     elif isinstance(result, (tuple, list)):
         for i, item in enumerate(result):

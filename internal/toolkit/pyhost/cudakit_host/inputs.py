@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import contextlib
+import inspect
 import math
 import sys
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from .arrays import Bytes, Json, adopt, contiguous_strides, is_from, map_arrays, to_bytes
+from .arrays import LIBRARIES, Bytes, Json, adopt, contiguous_strides, is_from, map_arrays, to_bytes
+from .errors import Refused
 
 POISON = 0xFF
 
@@ -73,6 +75,9 @@ class Inputs:
         self.described: list[Json] = []
         with origins_of_tensors() as origin:
             data = make()
+            data = tuple(data) if inspect.isgenerator(data) else data
+        if data is None:
+            raise Refused("it returned nothing; return the arguments, as a tuple or a dict")
         self.origin, self.guesses = origin, guesses
         is_named = isinstance(data, dict) and not whole
         if whole or not isinstance(data, (tuple, list, dict)):
@@ -94,11 +99,16 @@ class Inputs:
         if 0 in shape:
             return value
         is_tensor = is_from("torch", array)
-        strides = list(array.stride()) if is_tensor else contiguous_strides(shape)
-        stored = array
-        if is_tensor and not array.is_contiguous():
+        strides, stored = contiguous_strides(shape), array
+        if is_scattered(array):
+            strides = (
+                list(array.stride()) if is_tensor else [s // array.itemsize for s in array.strides]
+            )
             span = 1 + sum((extent - 1) * strides[axis] for axis, extent in enumerate(shape))
-            stored = array.detach().as_strided((span,), (1,))
+            library = LIBRARIES[
+                "torch" if is_tensor else "cupy" if is_from("cupy", array) else "numpy"
+            ]
+            stored = library().view(array, [span], [1])
         raw = to_bytes(stored, f"input {len(self.items) + 1}{path}")
         origin = self.origin(value)
         if origin != "empty" and not self.guesses or len(raw.shape) != len(stored.shape):
@@ -120,6 +130,14 @@ class Inputs:
     @property
     def size(self) -> int:
         return sum(array.size for array in self.arrays if array)
+
+
+def is_scattered(array: Any) -> bool:
+    """Says whether it has strides worth keeping. PyTorch has none that go backwards."""
+    if is_from("torch", array):
+        return not array.is_contiguous()
+    forwards = all(stride >= 0 and stride % array.itemsize == 0 for stride in array.strides)
+    return forwards and not array.flags.c_contiguous
 
 
 def is_plain(value: object) -> bool:

@@ -96,6 +96,7 @@ func (s *session) send(ctx context.Context, o order, timeout time.Duration, rece
 		o.Start = s.start()
 	}
 	task := worker.Task{Command: worker.Command(Task), Request: o, First: worker.DriverStep(timeout), Output: s.Output, Warn: s.giveUp}
+	task.Patience = 18 * time.Second // on a GPU that many processes share, giving up a context takes seconds
 	if o.Request != nil {
 		for _, export := range o.Request.Exports {
 			task.Files = append(task.Files, export.File)

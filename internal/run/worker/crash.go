@@ -41,7 +41,7 @@ func (c *Crash) FailureKind() failure.Kind {
 var goReport = regexp.MustCompile(`(?m)^(SIG[A-Z]+: .*|(?:panic|fatal error): .*)\n`)
 
 func (p *process) crash() *Crash {
-	if !p.awaitExit(killGrace) || p.state == nil {
+	if !p.awaitExit(p.grace) || p.state == nil {
 		return &Crash{How: "it stopped reporting"}
 	}
 	status, _ := p.state.Sys().(syscall.WaitStatus)

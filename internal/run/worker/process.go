@@ -17,6 +17,8 @@ type process struct {
 	*os.Process
 	requests, messages *os.File
 	exited             chan struct{}
+	// grace is how long it gets to end, once it has crashed or been killed.
+	grace time.Duration
 	// These may be read once exited is closed.
 	state  *os.ProcessState
 	output outputTail
@@ -59,7 +61,7 @@ func (p *process) awaitExit(limit time.Duration) bool {
 func (p *process) stop(warn func(string)) {
 	defer spawn.CloseAll(p.messages, p.requests)
 	pid := p.Pid
-	if err := syscall.Kill(-pid, syscall.SIGKILL); (err != nil && !errors.Is(err, syscall.ESRCH) || !p.awaitExit(killGrace)) && warn != nil {
+	if err := syscall.Kill(-pid, syscall.SIGKILL); (err != nil && !errors.Is(err, syscall.ESRCH) || !p.awaitExit(p.grace)) && warn != nil {
 		warn(fmt.Sprintf("process %d has not ended, so it may be stuck in the driver; reboot if it stays", pid))
 	}
 }

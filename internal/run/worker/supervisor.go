@@ -28,11 +28,8 @@ import (
 const Argument = "__worker"
 
 const (
-	// exitGrace is how long a child gets to end by itself.
+	// exitGrace is how long a child gets to end. One that is stuck in the driver outlasts even SIGKILL.
 	exitGrace = 2 * time.Second
-	// killGrace is how long it may outlast SIGKILL before it counts as stuck in the driver. On a GPU that
-	// many processes share, giving up a context takes seconds.
-	killGrace = 20 * time.Second
 	// interruptGrace is how long it gets to remove its temporary files after Ctrl-C.
 	interruptGrace = 500 * time.Millisecond
 )
@@ -72,6 +69,8 @@ type Task struct {
 	Files []*os.File
 	// Linger is how much longer Run waits for the command to end, as a profiler has a report to write.
 	Linger time.Duration
+	// Patience is how much longer a child that has crashed or been killed may take to end.
+	Patience time.Duration
 }
 
 // Command returns the command line that starts this program as the worker for a task.
@@ -120,6 +119,7 @@ func (c *Child[M]) Run(ctx context.Context, task Task, receive func(M)) (last St
 			return task.First, failure.WithRemedy(failure.Machine.Errorf("its process could not be started (%w)", err), "check the limits on processes and open files")
 		}
 		c.lines, c.stopped, c.warn = make(chan envelope[M]), make(chan struct{}), task.Warn
+		c.process.grace = exitGrace + task.Patience
 		go read(c.process.messages, c.lines, c.stopped)
 	}
 	c.idle = false

@@ -46,6 +46,8 @@ type played struct {
 	takesStream, early, late bool
 	// staleWhenHeld means that under a hold it gives what its call before gave.
 	staleWhenHeld bool
+	// holdsSlip means that the first hold in every three keeps the early work back too.
+	holdsSlip bool
 }
 
 func addWhen(amount float64, condition func(moment) bool) func(moment, []float64) error {
@@ -94,12 +96,14 @@ func (p played) newCase(device launch.Device) *workload.Case {
 		}, nil
 	}
 	if p.takesStream {
+		holds := 0
 		user.WithHold = func(hold workload.Hold, at workload.Addresses) []launch.Step {
+			holds++
 			if p.staleWhenHeld && hold.Own {
 				replay := func([][]byte) (float64, error) { return 0, device.Upload(at["y"], latest) }
 				return append(hold.Copies, launch.Step{Kind: launch.CallFunction, Kernel: &launch.Kernel{}, Function: replay})
 			}
-			if hold.Own && !p.early || !hold.Own && p.late {
+			if hold.Own && (!p.early || p.holdsSlip && holds%3 == 1) || !hold.Own && p.late {
 				return slices.Concat(hold.Copies, build(false)(at))
 			}
 			return slices.Concat(build(false)(at), hold.Copies)
@@ -199,6 +203,7 @@ func TestDisturbances(t *testing.T) {
 		{"trap at its own time limit", played{change: failWhen(&launch.Error{Code: 719}, delayed)}, "excused", ""},
 		{"stream in order", played{takesStream: true}, "passed", ""},
 		{"never forks", played{takesStream: true, early: true}, unordered + "inputs arrive late", ""},
+		{"never forks, and some holds slip", played{takesStream: true, early: true, holdsSlip: true}, unordered + "inputs arrive late", ""},
 		{"never joins", played{takesStream: true, late: true}, unordered + "outputs are read", ""},
 		{"reads its own memory too soon", played{takesStream: true, staleWhenHeld: true, keepState: true}, unordered + "inputs arrive late", ""},
 		{"stream and state", played{takesStream: true, change: addWhen(1, byTurns), keepState: true}, "passed, possible-race", "failed: in a later launch"},

@@ -61,7 +61,7 @@ func (k *candidate) tryStream(ctx context.Context, trial streamTrial) (*workload
 		return nil, nil
 	}
 	held := k.heldSteps(trial, spares)
-	wrong, err := k.callAfterOtherInputs(ctx, trial, held)
+	wrong, err := k.callUntilWrong(ctx, trial, held)
 	if err != nil {
 		skip(err)
 	}
@@ -73,7 +73,7 @@ func (k *candidate) tryStream(ctx context.Context, trial streamTrial) (*workload
 		if disturbed {
 			work = held
 		}
-		again, err := k.callAfterOtherInputs(ctx, trial, work)
+		again, err := k.callUntilWrong(ctx, trial, work)
 		return again != nil, err
 	}
 	// The fault may lie in the earlier call or, without a reference, be no fault.
@@ -89,6 +89,16 @@ func (k *candidate) tryStream(ctx context.Context, trial streamTrial) (*workload
 		return nil, unlessRefused(err)
 	}
 	return wrong, nil
+}
+
+// callUntilWrong gives a hold of the function's own stream a second chance. Streams can share one of the GPU's
+// queues, and work that should start too early is then held too.
+func (k *candidate) callUntilWrong(ctx context.Context, trial streamTrial, work steps) (*workload.WrongResult, error) {
+	wrong, err := k.callAfterOtherInputs(ctx, trial, work)
+	if wrong != nil || err != nil || !trial.holdsOwn {
+		return wrong, err
+	}
+	return k.callAfterOtherInputs(ctx, trial, work)
 }
 
 // callAfterOtherInputs returns how the result of some steps is wrong, or unlike the first. The earlier call

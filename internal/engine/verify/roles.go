@@ -53,8 +53,8 @@ func (k *candidate) inferRoles(ctx context.Context) error {
 	needed := probingBytes(k.c.Buffers)
 	k.probed = !k.Once && hasRoom(k.w, needed)
 	if !k.probed {
-		if !k.Once {
-			k.warn(record.CodeNoRoom, "no room for the trial launches, which need another %s, so races were not looked for; check at a smaller size too", quantity.FormatBytes(needed))
+		if !k.Once && k.Depth != Off {
+			k.warn(record.CodeNoTrials, "no room for the trial launches, which need another %s, so races were not looked for; check at a smaller size too", quantity.FormatBytes(needed))
 		}
 		return k.assumeRoles(ctx)
 	}

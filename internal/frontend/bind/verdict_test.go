@@ -212,7 +212,9 @@ func TestAnOutputThatCannotBeKeptIsNoReference(t *testing.T) {
 func TestWithNoRoomForATrialRolesAreAssumed(t *testing.T) {
 	device := fullDevice{open(t, fakegpu.Kernels{"k": floats(copied)})}
 	results, err := runOn(t, flagsOf("n:100", declare("k", "float")), device)
-	wantText(t, "no room for the trial", results[0].Warnings.Texts()...)
+	if !results[0].Warnings.Has(record.CodeNoTrials) { // by which the gate knows that there is no fingerprint
+		t.Errorf("got the warnings %v", results[0].Warnings)
+	}
 	if err != nil || results[0].Bytes != 1200 {
 		t.Errorf("got %v and %d bytes, want 1200: x read, and y read and written", err, results[0].Bytes)
 	}

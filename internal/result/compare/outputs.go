@@ -32,6 +32,12 @@ func (g *Gate) judgeOutputs(c *record.ComparedCase, p Pair, o Options) {
 		g.Note(noFingerprintsNote)
 		return
 	}
+	if p.Old.Warnings.Has(record.CodeNoTrials) || p.New.Warnings.Has(record.CodeNoTrials) {
+		if !c.Fails && !o.AllowChangedOutput {
+			o.Doubt(c, "whether its output changed is unknown, as the device had no room to keep it; give the case a reference, or a smaller size")
+		}
+		return
+	}
 	var changes, warnings []string
 	unknown := map[string][]string{} // the buffers that a side has no fingerprint of
 	for _, output := range pairFingerprints(p.Old.Fingerprints, p.New.Fingerprints) {

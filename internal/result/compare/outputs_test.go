@@ -116,6 +116,21 @@ func TestUnknownOutputsPassAndSaySo(t *testing.T) {
 	}
 }
 
+func TestAnOutputThatHadNoRoomIsInDoubt(t *testing.T) {
+	known, large := withOutputs(floats("y", "1", 0)), withOutputs()
+	large.Warnings.Add(record.CodeNoTrials.Notef("no room"))
+	for _, pair := range [][2]record.Result{{large, large}, {known, large}, {large, known}} {
+		wantError(t, compared(t, recordOf(pair[0]), recordOf(pair[1]), false).err, failure.Inconclusive, "no room to keep it")
+	}
+	_, err := Records(recordOf(large), recordOf(large), Options{AllowChangedOutput: true})
+	wantError(t, err, failure.None)
+
+	slower, verified := large, large
+	slower.RoundsUS, verified.Verified = steady(150).RoundsUS, record.VerifiedFull
+	wantError(t, compared(t, recordOf(large), recordOf(slower), false).err, failure.Threshold, "slower")
+	wantError(t, compared(t, recordOf(large), recordOf(verified), false).err, failure.None)
+}
+
 func TestRecordsOfCheckAreJudgedByTheirOutputs(t *testing.T) {
 	checked := func(hash string) *record.Record {
 		r := recordOf(withOutputs(floats("y", hash, 0)))

@@ -46,6 +46,7 @@ const (
 	CodeNotFinite          Code = "not-finite"
 	CodeLeftOut            Code = "left-out"
 	CodeNoRoom             Code = "no-room"
+	CodeNoTrials           Code = "no-trials"
 	CodeSanitizerUnchecked Code = "sanitizer-unchecked"
 	CodeSanitizerWarning   Code = "sanitizer-warning"
 	CodePassedOver         Code = "passed-over"

@@ -20,6 +20,7 @@ var releasedNotes = []struct {
 	{CodeTraffic, regexp.MustCompile(`^by trial: `)},
 	{CodeNotVerified, regexp.MustCompile(`^(?:\S+ is )?not verified`)},
 	{CodePossibleRace, regexp.MustCompile(`^possible race`)},
+	{CodeNoTrials, regexp.MustCompile(`^no room for the trial launches`)},
 	{CodePassedOver, regexp.MustCompile(`^passed over as wrong`)},
 }
 

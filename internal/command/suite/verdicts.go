@@ -79,7 +79,8 @@ func (p *Plan) explain(g *compare.Gate, t *task, r *row) {
 		c.Warnings = append(c.Warnings, sharedFilesWarning(c.SharedFiles))
 	}
 	given := t.request.Job.Source
-	c.OldIsReference = given.Reference+given.Replay == "" && len(given.Expect) == 0 && h.whyNotCompared == "" && r.Verified != record.VerifiedNone
+	hasOwnReference := given.Reference != "" || given.Replay != "" || len(given.Expect) > 0
+	c.OldIsReference = !hasOwnReference && h.whyNotCompared == "" && r.Verified != record.VerifiedNone
 }
 
 func sharedFilesWarning(files []string) string {

@@ -10,6 +10,7 @@ import (
 	"cudakit/internal/base/capturefile"
 	"cudakit/internal/base/failure"
 	"cudakit/internal/command/trace"
+	"cudakit/internal/result/record"
 	"cudakit/internal/run/runner"
 	"cudakit/internal/toolkit/inject"
 	"cudakit/internal/toolkit/nvcc"
@@ -26,6 +27,8 @@ type Options struct {
 	Out      *atomicfile.File
 	Notice   func(string)
 	Runner   *runner.Runner // for the replay
+
+	kernelIsSymbol bool // since the trace chose it
 }
 
 // Result describes a capture that was saved.
@@ -52,6 +55,7 @@ func Run(ctx context.Context, o Options) (*Result, error) {
 		return nil, err
 	}
 	if o.Kernel == "" {
+		o.kernelIsSymbol = true
 		if o.Kernel, err = costliest(ctx, o); err != nil {
 			return nil, err
 		}
@@ -85,10 +89,17 @@ func costliest(ctx context.Context, o Options) (string, error) {
 			defer func() { _, _ = input.Seek(start, io.SeekStart) }()
 		}
 	}
-	kernel, err := trace.Costliest(ctx, o.Program)
-	if err != nil {
+	var r record.Record
+	exit, err := trace.Run(ctx, o.Program, &r)
+	switch {
+	case err != nil:
 		return "", err
+	case exit.Interrupted:
+		return "", context.Canceled
+	case len(r.Trace.Kernels) == 0:
+		return "", noKernel(exit)
 	}
+	kernel := r.Trace.Kernels[0] // even if the program failed, as one that is being debugged does
 	o.Notice(fmt.Sprintf("the costliest kernel is %s, with %.0f%% of the time on the GPU", kernel.Name, 100*kernel.Share))
 	return kernel.Symbol, nil
 }

@@ -38,10 +38,11 @@ func matchOf(text, symbol string) match {
 
 // choice follows a program's kernels as they appear, and says which one --kernel means so far.
 type choice struct {
-	text    string
-	best    match
-	matches []string        // the symbols that match that well
-	seen    map[string]bool // every symbol
+	text     string
+	isSymbol bool // so that nothing else matches
+	best     match
+	matches  []string        // the symbols that match that well
+	seen     map[string]bool // every symbol
 }
 
 // add reports whether the kernel is the one meant, and whether it has just taken that place from another.
@@ -49,6 +50,7 @@ func (c *choice) add(symbol string) (meant, isNew bool) {
 	if !c.seen[symbol] {
 		c.seen[symbol] = true
 		switch m := matchOf(c.text, symbol); {
+		case c.isSymbol && symbol != c.text:
 		case m > c.best:
 			c.best = m
 			c.matches = []string{symbol}

@@ -122,6 +122,7 @@ func (p fakeProgram) testChoice(t *testing.T) {
 		{Options{Kernel: "add"}, "$app add_bias add add_bias", "add", 1, "add_bias add add_bias ", true, false},
 		{Options{Kernel: "bias"}, "$app add add_bias exit", "add_bias", 1, "add add_bias after the launch, the program exited with code 9", true, false},
 		{Options{Kernel: "add"}, "$app idle idle idle add add", "add", 4, "idle idle idle add add ", true, false},
+		{Options{Kernel: "add", kernelIsSymbol: true, Stop: true}, "$app add_bias add", "add", 1, "add_bias ", true, false},
 		{Options{Kernel: "add"}, "$app host", "add", 1, "host ", false, true},
 		{Options{Kernel: "add", Launch: 2}, "$app add; $app add", "add", 2, "add add ", true, false},
 		{Options{Kernel: "add", Launch: 2, Stop: true}, "$app add add add; echo more", "add", 2, "add ", true, false},

@@ -14,6 +14,7 @@ import (
 	"cudakit/internal/base/failure"
 	"cudakit/internal/base/quantity"
 	replay "cudakit/internal/frontend/capture"
+	"cudakit/internal/toolkit/inject"
 	"cudakit/internal/toolkit/nvcc"
 )
 
@@ -37,7 +38,7 @@ func (s *saved) changedMemory() bool {
 }
 
 // save writes the launch at which a process has stopped, in place of what the file held.
-func (r *recorder) save(p *process, symbol string, launch int64) (*saved, error) {
+func (r *recorder) save(p process, symbol string, launch int64) (*saved, error) {
 	d, err := p.describe()
 	if err != nil {
 		return nil, err
@@ -69,7 +70,7 @@ func (r *recorder) save(p *process, symbol string, launch int64) (*saved, error)
 		}
 	}
 	if err := p.launch(); err != nil {
-		if _, ok := errors.AsType[*driverError](err); ok {
+		if _, ok := errors.AsType[inject.LibraryError](err); ok {
 			return nil, failure.Wrong.Errorf("in the program, %w; only a launch that works can be captured, and compute-sanitizer can find the fault", err)
 		}
 		return nil, err
@@ -91,7 +92,7 @@ func (r *recorder) save(p *process, symbol string, launch int64) (*saved, error)
 	return s, w.Finish(&s.Manifest, cubin)
 }
 
-func findVariables(p *process, cubin []byte) (variables []capturefile.Region, err error) {
+func findVariables(p process, cubin []byte) (variables []capturefile.Region, err error) {
 	symbols, err := nvcc.VariableSymbols(cubin)
 	if err != nil {
 		return nil, failure.Internal.Errorf("cannot read the kernel's module: %w; please report it", err)
@@ -108,7 +109,7 @@ func findVariables(p *process, cubin []byte) (variables []capturefile.Region, er
 	return variables, nil
 }
 
-func copyRegion(p *process, w *capturefile.Writer, moment capturefile.Moment, region capturefile.Region, scan func(uint64, []byte)) error {
+func copyRegion(p process, w *capturefile.Writer, moment capturefile.Moment, region capturefile.Region, scan func(uint64, []byte)) error {
 	for offset := int64(0); offset < region.Size; offset += readBytes {
 		address := region.Address + uint64(offset)
 		data, err := p.read(address, min(readBytes, region.Size-offset))

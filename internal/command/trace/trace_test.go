@@ -65,13 +65,6 @@ func TestTracer(t *testing.T) {
 			expect(t, int(r.Trace.Kernels[0].Count), len(strings.Fields(want)))
 		}
 	})
-	t.Run("costliest", func(t *testing.T) {
-		kernel, err := Costliest(t.Context(), program("init long many many _exit"))
-		expect(t, err, nil)
-		expect(t, kernel.Name, "quick")
-		_, err = Costliest(t.Context(), program("init copy"))
-		expect(t, failure.KindOf(err), failure.Input)
-	})
 	for _, c := range []struct {
 		steps           string
 		count           int64
@@ -87,6 +80,7 @@ func TestTracer(t *testing.T) {
 		{steps: "init long failed-exec long", count: 6, processes: 1},
 		{steps: "init long sleep kill", count: 3, code: 137, processes: 1, warning: "killed"},
 		{steps: "init long unfinished", count: 3, processes: 1, warning: "1 launches have no time"},
+		{steps: "init no-files long flush files long", count: 3, processes: 1, warning: "3 launches have no time"},
 		{steps: "init long flush profile long", count: 3, processes: 1, warning: "profiler of its own"},
 		{steps: "subscribe init", processes: 1, warning: "profiler of its own", kind: failure.Input},
 		{steps: "unsupported init", processes: 1, warning: "CUPTI_ERROR_INVALID_DEVICE", kind: failure.Machine},

@@ -12,7 +12,6 @@ import (
 	"os"
 	"os/exec"
 	"runtime"
-	"slices"
 	"syscall"
 
 	"cudakit/internal/base/failure"
@@ -93,11 +92,15 @@ func (e *ExitError) Error() string {
 	return fmt.Sprintf("the program exited with code %d", e.Code)
 }
 
-// Run waits for the program, whose processes all get the library and the variables in env ("NAME=VALUE").
+// Run waits for the program, whose processes all get the library, and for handle to finish with what they sent.
 // Meanwhile our signals go to the program, and do not cancel any context. It is killed if ctx ends, or we do.
 // The error is not about how the program ended. Only one program can run at a time.
-func (p Program) Run(ctx context.Context, library string, env ...string) (Exit, error) {
+func (p Program) Run(ctx context.Context, library string, handle Handler) (Exit, error) {
 	path, err := p.path()
+	if err != nil {
+		return Exit{}, err
+	}
+	socket, stopListening, err := listen(ctx, handle)
 	if err != nil {
 		return Exit{}, err
 	}
@@ -105,13 +108,14 @@ func (p Program) Run(ctx context.Context, library string, env ...string) (Exit, 
 	cmd.Args = p.Args
 	cmd.Err = nil // ErrDot
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = p.Stdin, p.Stdout, p.Stderr
-	cmd.Env = slices.Concat(os.Environ(), env, []string{libraryVariable + "=" + library})
+	cmd.Env = append(os.Environ(), libraryVariable+"="+library, socketVariable+"="+socket)
 	// This signal comes when the thread that started the program ends.
 	cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
 
 	interrupted, err := runForwarding(cmd)
+	socketErr := stopListening()
 	exit := Exit{Interrupted: interrupted}
 	if cmd.ProcessState == nil {
 		return exit, cmp.Or(ctx.Err(), failure.Input.Errorf("cannot start the program: %w; give a binary for this machine, or a script whose #! line works", err))
@@ -122,5 +126,5 @@ func (p Program) Run(ctx context.Context, library string, env ...string) (Exit, 
 		exit.Signal = status.Signal()
 		exit.Code = 128 + int(exit.Signal)
 	}
-	return exit, ctx.Err()
+	return exit, cmp.Or(ctx.Err(), socketErr)
 }

@@ -2,9 +2,11 @@ package inject
 
 import (
 	"bufio"
+	"net"
 	"os"
 	"syscall"
 	"testing"
+	"time"
 )
 
 // signalled runs a script, and sends our own process a signal once the script has printed a line.
@@ -20,11 +22,34 @@ func signalled(t *testing.T, signal syscall.Signal, script string) Exit {
 			_ = syscall.Kill(os.Getpid(), signal)
 		}
 	}()
-	exit, err := Program{Args: []string{"sh", "-c", script}, Stdout: writer}.Run(t.Context(), "library.so")
+	exit, err := Program{Args: []string{"sh", "-c", script}, Stdout: writer}.Run(t.Context(), "library.so", nil)
 	if err != nil {
 		t.Fatal(err)
 	}
 	return exit
+}
+
+func TestStopWaitsForWhatWasSentButNotForASilentProcess(t *testing.T) {
+	defer func(usual time.Duration) { patience = usual }(patience)
+	patience = time.Second
+	var got string
+	name, stop, err := listen(t.Context(), func(message []byte, _ *Connection) { got += string(message) })
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, message := range []string{"", "a", "b"} {
+		socket, err := net.Dial("unix", "@"+name)
+		if err == nil && message != "" {
+			err = (&Connection{socket: socket}).Send(message)
+		}
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer socket.Close()
+	}
+	if err := stop(); err != nil || got != "ab" {
+		t.Errorf("got %q, %v", got, err)
+	}
 }
 
 func TestSignalsGoToTheProgram(t *testing.T) {

@@ -4,6 +4,7 @@
 #include <cupti_callbacks.h>
 #include <cupti_driver_cbid.h>
 #include <dlfcn.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -165,6 +166,9 @@ int main(int argc, char** argv) {
       execv("/", argv);
     } else if (step == "_exit") {
       _exit(7);
+    } else if (step == "no-files" || step == "files") {
+      const rlimit limit = {step == "files" ? 256u : 0u, 256};
+      setrlimit(RLIMIT_NOFILE, &limit);
     } else if (step == "flush") {
       cuptiActivityFlushAll(0);
     } else if (step == "kill") {

@@ -6,7 +6,7 @@
 #include <optional>
 #include <set>
 
-#include "connection.h"
+#include "../connection.h"
 #include "launch.h"
 
 namespace {

@@ -46,8 +46,8 @@ class Modules {
     just_loaded_.reset();
   }
 
-  // Returns the cubin of a kernel, or "". Failing one with either handle, it takes the newest
-  // with none.
+  // Returns the cubin of a kernel, or "". It prefers one with either handle, then one with
+  // none, and then the newest.
   std::string find(const std::string& symbol, CUmodule module, CUlibrary library) {
     const std::string section = ".text." + symbol + '\0';
     const std::lock_guard<std::mutex> lock(mutex_);

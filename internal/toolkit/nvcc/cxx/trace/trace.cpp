@@ -5,17 +5,15 @@
 #include <pthread.h>
 #include <semaphore.h>
 #include <signal.h>
-#include <sys/socket.h>
-#include <sys/un.h>
 
 #include <atomic>
-#include <cerrno>
 #include <charconv>
 #include <cstdio>
 #include <ctime>
 #include <map>
 #include <string>
 
+#include "../connection.h"
 #include "activity.h"
 #include "kernel_timer.h"
 #include "last_words.h"
@@ -23,27 +21,21 @@
 namespace {
 
 constexpr long kFlushNanoseconds = 100'000'000;  // a process that is killed loses about this much
-constexpr size_t kMessageBytes = 32 << 10;       // a message ends soon after this
 
 // Nothing here has a destructor, since CUPTI may call back while the process exits.
-sockaddr_un cudakit = {AF_UNIX};
 pid_t traced_pid;
 char first_line[64];
 std::atomic<int> devices_seen;
+std::atomic<size_t> unsent;  // launches, as when the program had no descriptor to spare
 sem_t finish_wanted;
 std::atomic<int> finishes;
 std::atomic<bool> is_exiting;
 KernelTimer kernel_timer;
 
-// The socket is new each time, because a program may close descriptors that it did not open.
-void send_lines(const std::string& lines) {
+// The connection is new each time, because a program may close descriptors that it did not open.
+bool send_lines(const std::string& lines) {
   const std::string message = first_line + lines;
-  const int out = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
-  while (sendto(out, message.data(), message.size(), MSG_NOSIGNAL,
-                reinterpret_cast<const sockaddr*>(&cudakit), sizeof cudakit) < 0 &&
-         errno == EINTR) {
-  }
-  close(out);
+  return Connection().send(message);
 }
 
 void append_number(std::string& text, uint64_t number, char after) {
@@ -71,7 +63,7 @@ std::string device_line(const DEVICE_RECORD& device) {
 void CUPTIAPI take_buffer(CUcontext, uint32_t, uint8_t* buffer, size_t, size_t used) {
   std::string message;
   std::map<const char*, std::string> by_name;  // CUPTI shares one name among a kernel's records
-  size_t lost = 0;
+  size_t lost = 0, timed = 0;
   cuptiActivityGetNumDroppedRecords(nullptr, 0, &lost);
   CUpti_Activity* activity = nullptr;
   while (used > 0 && cuptiActivityGetNextRecord(buffer, used, &activity) == CUPTI_SUCCESS) {
@@ -87,24 +79,17 @@ void CUPTIAPI take_buffer(CUcontext, uint32_t, uint8_t* buffer, size_t, size_t u
     }
     std::string& lines = by_name[work->name];
     if (lines.empty()) {
-      lines = work->is_kernel() ? "kernel " : "transfer ";
-      lines.append(work->name, strnlen(work->name, kMessageBytes));
-      lines += '\n';
+      lines = std::string(work->is_kernel() ? "kernel " : "transfer ") + work->name + '\n';
     }
+    ++timed;
     append_number(lines, work->device, ' ');
     append_number(lines, work->start, ' ');
     append_number(lines, work->end - work->start, '\n');
   }
   free(buffer);
   if (lost > 0) message += "lost " + std::to_string(lost) + '\n';
-  for (const auto& [name, lines] : by_name) {
-    if (message.size() > kMessageBytes) {
-      send_lines(message);
-      message.clear();
-    }
-    message += lines;
-  }
-  if (!message.empty()) send_lines(message);
+  for (const auto& [name, lines] : by_name) message += lines;
+  if (!message.empty() && !send_lines(message)) unsent += timed + lost;
 }
 
 // A program that gives CUPTI callbacks of its own gets the records from then on, and nothing tells
@@ -114,7 +99,8 @@ void finish() {
   const int before = devices_seen;
   const CUptiResult asked = cuptiActivityEnableAndDump(CUPTI_ACTIVITY_KIND_DEVICE);
   cuptiActivityFlushAll(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
-  send_lines(asked == CUPTI_SUCCESS && devices_seen == before ? "taken\nfinished\n" : "finished\n");
+  const char* taken = asked == CUPTI_SUCCESS && devices_seen == before ? "taken\n" : "";
+  send_lines("lost " + std::to_string(unsent.exchange(0)) + '\n' + taken + "finished\n");
 }
 
 void* keep_flushing(void*) {
@@ -191,9 +177,7 @@ bool start_thread() {
 }  // namespace
 
 extern "C" int InitializeInjection() {
-  const char* path = getenv("CUDAKIT_TRACE_SOCKET");
-  if (!path || traced_pid != 0) return 1;
-  strncpy(cudakit.sun_path, path, sizeof cudakit.sun_path - 1);
+  if (traced_pid != 0) return 1;
   traced_pid = getpid();
   timespec now;  // an exec keeps the process's number
   clock_gettime(CLOCK_MONOTONIC, &now);

@@ -12,8 +12,9 @@
 #include <string>
 #include <string_view>
 
-// Connection talks to cudakit. A message is its size as an int64_t, negative for an error, and
-// then its bytes. If cudakit has gone, nothing is sent or received, and the program carries on.
+// Connection leads from a user's program to internal/toolkit/inject/socket.go. A message is its
+// size as an int64_t, negative for an error, and then its bytes. If cudakit has gone, nothing is
+// sent or received, and the program carries on.
 class Connection {
  public:
   Connection() : socket_(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0)) {
@@ -31,7 +32,7 @@ class Connection {
     if (socket_ >= 0) close(socket_);
   }
 
-  void send(std::string_view message) { send(message.size(), message); }
+  bool send(std::string_view message) { return send(message.size(), message); }
   void send_error(std::string_view text) { send(-static_cast<int64_t>(text.size()), text); }
 
   bool receive(std::string& message) {
@@ -50,9 +51,10 @@ class Connection {
     return getsockopt(socket_, SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 && peer.uid == geteuid();
   }
 
-  void send(int64_t size, std::string_view bytes) {
+  bool send(int64_t size, std::string_view bytes) {
     write(&size, sizeof size);
     write(bytes.data(), bytes.size());
+    return open_;
   }
 
   void write(const void* data, size_t size) {
@@ -77,7 +79,7 @@ class Connection {
   }
 
   static std::string socket_name() {
-    const char* name = getenv("CUDAKIT_CAPTURE_SOCKET");
+    const char* name = getenv("CUDAKIT_SOCKET");
     return name ? name : "";
   }
 

@@ -2,11 +2,16 @@ package inject
 
 import (
 	"bufio"
+	"debug/elf"
 	"net"
 	"os"
+	"regexp"
+	"strings"
 	"syscall"
 	"testing"
 	"time"
+
+	"cudakit/internal/toolkit/nvcc"
 )
 
 // signalled runs a script, and sends our own process a signal once the script has printed a line.
@@ -49,6 +54,34 @@ func TestStopWaitsForWhatWasSentButNotForASilentProcess(t *testing.T) {
 	}
 	if err := stop(); err != nil || got != "ab" {
 		t.Errorf("got %q, %v", got, err)
+	}
+}
+
+// The loader would put a program's own Connection or memory in place of ours.
+func TestLibrariesExportNoNamesOfTheirOwn(t *testing.T) {
+	if _, err := nvcc.Find(); err != nil {
+		t.Skip(err)
+	}
+	allowed := regexp.MustCompile(`^(InitializeInjection$|_Z[A-Z]*(S[a-z]|9__gnu_cxx)|_[a-z_])`)
+	for _, source := range []string{"trace/trace.cpp", "capture/capture.cpp"} {
+		path, err := Compile(t.Context(), source, "this test")
+		if err != nil && strings.Contains(err.Error(), "needs CUPTI") {
+			t.Skip(err)
+		}
+		if err != nil {
+			t.Fatal(err)
+		}
+		library, err := elf.Open(path)
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer library.Close()
+		symbols, _ := library.DynamicSymbols()
+		for _, symbol := range symbols {
+			if symbol.Section != elf.SHN_UNDEF && !allowed.MatchString(symbol.Name) {
+				t.Errorf("%s exports %s", source, symbol.Name)
+			}
+		}
 	}
 }
 

@@ -12,6 +12,8 @@
 #include <string>
 #include <string_view>
 
+namespace {
+
 // Connection leads from a user's program to internal/toolkit/inject/socket.go. A message is its
 // size as an int64_t, negative for an error, and then its bytes. If cudakit has gone, nothing is
 // sent or received, and the program carries on.
@@ -87,3 +89,5 @@ class Connection {
   int socket_;
   bool open_ = false;
 };
+
+}  // namespace

@@ -16,15 +16,17 @@
 #error "capturing a launch needs CUDA 12.5 or later"
 #endif
 
-inline void check(CUresult result, const char* what) {
+namespace {
+
+void check(CUresult result, const char* what) {
   if (result == CUDA_SUCCESS) return;
-  const char* name = "an unknown error";
+  const char* name = nullptr;
   cuGetErrorName(result, &name);
   throw std::runtime_error(std::string(what) + " failed with " +
                            (name ? name : "an unknown error"));
 }
 
-inline bool is_launch(CUpti_CallbackId id) {
+bool is_launch(CUpti_CallbackId id) {
   return id == CALL(cuLaunchKernel) || id == CALL(cuLaunchKernel_ptsz) ||
          id == CALL(cuLaunchKernelEx) || id == CALL(cuLaunchKernelEx_ptsz) ||
          id == CALL(cuLaunchCooperativeKernel) || id == CALL(cuLaunchCooperativeKernel_ptsz);
@@ -250,3 +252,5 @@ class Launch {
   void** values_ = nullptr;
   void** extra_ = nullptr;
 };
+
+}  // namespace

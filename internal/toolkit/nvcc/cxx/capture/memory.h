@@ -7,6 +7,8 @@
 
 #include "calls.h"
 
+namespace {
+
 // Memory follows the program's allocations, since the driver cannot list them.
 class Memory {
  public:
@@ -93,4 +95,6 @@ class Memory {
   std::set<uint64_t> textures_;
 };
 
-inline Memory& memory = *new Memory;
+Memory& memory = *new Memory;
+
+}  // namespace

@@ -7,6 +7,8 @@
 
 #include "calls.h"
 
+namespace {
+
 // Modules keeps the cubin of each loaded module. CUPTI does not say which handle a cubin belongs
 // to, and many can have a kernel of one name, as Triton's do. So a cubin is given the handle of the
 // call during which it was loaded.
@@ -75,4 +77,6 @@ class Modules {
   std::map<uint32_t, Image> images_;  // by CUPTI's number, so oldest first
 };
 
-inline Modules& modules = *new Modules;
+Modules& modules = *new Modules;
+
+}  // namespace

@@ -86,7 +86,9 @@ func (r *replay) cut(index int, targets map[uint64][]bind.Member) (err error) {
 		}
 	}
 	isSet := slices.Contains(r.setVariables, index)
-	if region.Variable != "" && !isSet && !isPointedTo {
+	// Copying it back would hide what is written through a pointer.
+	isWritable := !isPointedTo && slices.Contains(r.writable, index)
+	if region.Variable != "" && !isSet && !isWritable && !isPointedTo && len(region.Changed) == 0 {
 		return nil
 	}
 	slices.Sort(starts)
@@ -101,9 +103,10 @@ func (r *replay) cut(index int, targets map[uint64][]bind.Member) (err error) {
 			v := r.declaration(region)
 			p.standsAlone = !isPointedTo
 			p.targets = slices.Concat(bind.PointersIn(v.Name, &abi.Type{Kind: abi.Pointer, Elem: v.Type}), p.targets)
-			// A pointer leads to the buffer, and so must be how the launch changed it.
-			if isSet && (!isPointedTo || p.changed == 0) {
+			// If a pointer leads to a variable that changed, the kernel is taken to use only the pointer.
+			if isWritable || isSet && (!isPointedTo || p.changed == 0) {
 				p.variable = region.Variable
+				p.Const = !isWritable && p.changed == 0
 			}
 		}
 		r.pieces = append(r.pieces, p)
@@ -160,15 +163,15 @@ func (r *replay) isInOneRegion(p, next *piece) bool {
 	return r.Regions[region].Address == p.start
 }
 
-// describe fills in a piece's Buffer. mayDepart means that the kernel may get other numbers than it had.
-func (r *replay) describe(p *piece, given types, mayDepart bool) error {
+// describe fills in a piece's Buffer. hasArgs means that --arg may give the kernel other numbers than it had.
+func (r *replay) describe(p *piece, given types, hasArgs bool) error {
 	size := int64(p.end - p.start)
 	divides := func(t dtype.Type) bool { return size%int64(t.Size()) == 0 && p.start%uint64(t.Size()) == 0 }
 	t, typed := given.of(p)
 	if typed && !divides(t) {
 		return failure.InFlag("--dtype", fmt.Errorf("%s has %d bytes, which is no whole number of %v; give another type", p.Name, size, t))
 	}
-	// A --dtype with no name spares the inputs, which may be indexes, and yields to a type in the symbol.
+	// A --dtype with no name is not for the inputs, which may be indexes, nor for a pointer that the symbol types.
 	bare, hasBare := given[""]
 	hasBare = hasBare && p.changed > 0
 	declared := slices.IndexFunc(p.targets, func(m bind.Member) bool { return !m.Untyped })
@@ -199,7 +202,7 @@ func (r *replay) describe(p *piece, given types, mayDepart bool) error {
 	}
 	isDeclaredConst := len(p.targets) > 0 && !slices.ContainsFunc(p.targets, func(m bind.Member) bool { return !m.Const })
 	// With no source, only the captured code runs, and what that leaves alone needs no copy to be compared with.
-	p.Const = isDeclaredConst || p.variable != "" || !r.hasSource && !mayDepart
+	p.Const = p.Const || isDeclaredConst || !r.hasSource && !hasArgs
 	return nil
 }
 

@@ -10,6 +10,7 @@ import (
 
 	"cudakit/internal/base/capturefile"
 	"cudakit/internal/base/dtype"
+	"cudakit/internal/base/failure"
 	"cudakit/internal/frontend"
 	"cudakit/internal/frontend/capture"
 	"cudakit/internal/launch"
@@ -242,6 +243,101 @@ func TestVariablesAreSetAndCompared(t *testing.T) {
 	s.Args = []string{"weight=5"}
 	_, err = l.check(t, s, tally(1))
 	wantError(t, err, "total[0] is 16, expected 15")
+}
+
+func TestAnEditMayNotChangeAVariableThatTheLaunchLeftAlone(t *testing.T) {
+	for _, start := range []float32{0, 10} { // its initial value, and one that the program set
+		l := launched{kernel: "tally", args: []any{yAt, int32(n)}, regions: []region{
+			variable(xAt, "total", bytesOf(start), nil), allocation(yAt, y, x),
+		}}
+		for slip, want := range map[float64]record.Verdict{0: full, 1: failed} {
+			results, err := l.check(t, edited(), func(l *fakegpu.Launch) {
+				playRamp(l, 0)
+				l.SetVariable("total", dtype.F32, l.Variable("total", dtype.F32)+slip*l.Variable("edited", dtype.I32))
+			})
+			wantVerdicts(t, results, err, full, want)
+		}
+	}
+}
+
+// playRamp writes x's values behind a pointer.
+func playRamp(l *fakegpu.Launch, param int) {
+	values := make([]float64, n)
+	dtype.F32.Decode(values, x)
+	l.Write(param, dtype.F32, 0, values...)
+}
+
+func TestAChangedVariableThatHoldsAnAddressIsCompared(t *testing.T) {
+	l := launched{kernel: "tally", args: []any{yAt, int32(n)}, regions: []region{
+		variable(xAt, "to_total", bytesOf(uint64(8)), bytesOf(uint64(12))), allocation(yAt, y, x),
+	}}
+	for step, want := range map[float64]record.Verdict{4: full, 0: failed} {
+		results, err := l.check(t, frontend.Source{}, func(l *fakegpu.Launch) {
+			playRamp(l, 0)
+			l.SetVariable("to_total", dtype.U64, l.Variable("to_total", dtype.U64)+step)
+		})
+		wantVerdicts(t, results, err, want)
+	}
+}
+
+func TestVariablesOfOneNameAreToldApart(t *testing.T) {
+	const first, second = "_ZZ5tallyPKfiE5calls", "_ZZ5tallyPKfiE5calls_0"
+	l := launched{kernel: "tally", args: []any{xAt, int32(n)}, regions: []region{
+		variable(yAt, first, bytesOf(int32(4)), bytesOf(int32(5))), variable(yAt+4, second, bytesOf(int32(7)), bytesOf(int32(8))),
+	}}
+	results, err := l.check(t, frontend.Source{}, func(l *fakegpu.Launch) {
+		for _, symbol := range []string{first, second} {
+			l.SetVariable(symbol, dtype.I32, l.Variable(symbol, dtype.I32)+1)
+		}
+	})
+	wantVerdicts(t, results, err, full)
+}
+
+func TestMemoryThatNoPlainPointerLeadsToStaysInPlace(t *testing.T) {
+	for name, l := range map[string]launched{
+		"a packed struct": {args: []any{slices.Concat([]byte{0}, bytesOf(yAt))}},
+		"an index from 1": {args: []any{bytesOf(yAt-4, int64(0))}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			l.kernel, l.regions = "packed", []region{allocation(yAt, y, x)}
+			results, err := l.check(t, frontend.Source{}, func(l *fakegpu.Launch) {
+				l.Args[0] = bytesOf(yAt)
+				playRamp(l, 0)
+			})
+			wantVerdicts(t, results, err, full)
+		})
+	}
+}
+
+// The manifest's checksum is right, and its words are not.
+func TestAnOddManifestCausesNoPanic(t *testing.T) {
+	for name, change := range map[string]func(*capturefile.Manifest){
+		"no parameters":      func(m *capturefile.Manifest) { m.Params = nil },
+		"an empty parameter": func(m *capturefile.Manifest) { m.Params[0].Bytes = nil },
+		"a short pointer":    func(m *capturefile.Manifest) { m.Params[3].Bytes = m.Params[3].Bytes[:3] },
+		"a long pointer":     func(m *capturefile.Manifest) { m.Params[3].Bytes = bytesOf(yAt, xAt) },
+		"a long float":       func(m *capturefile.Manifest) { m.Params = m.Params[:2]; m.Params[1].Bytes = bytesOf(yAt, xAt) },
+		"a moved pointer":    func(m *capturefile.Manifest) { m.Params[3].Offset += 4 },
+		"one name twice":     func(m *capturefile.Manifest) { m.Params[2].Name, m.Params[3].Name = "x", "x" },
+		"no regions":         func(m *capturefile.Manifest) { m.Regions = nil },
+		"unknown variables":  func(m *capturefile.Manifest) { m.Regions[0].Variable, m.Regions[1].Variable = "v", "v" },
+		"a long variable":    func(m *capturefile.Manifest) { m.Regions[1].Variable = "total" },
+		"a huge block":       func(m *capturefile.Manifest) { m.Block = [3]int64{1 << 30, 1 << 30, 1 << 30} },
+		"a flat cluster":     func(m *capturefile.Manifest) { m.Cluster = [3]int64{2, 0, 0} },
+		"a huge cluster":     func(m *capturefile.Manifest) { m.Cluster = [3]int64{1 << 30, 1 << 30, 7} },
+	} {
+		t.Run(name, func(t *testing.T) {
+			l := axpy()
+			l.change = change
+			for _, s := range []frontend.Source{{}, {Blocks: []string{"64"}}, edited()} {
+				results, err := l.check(t, s, func(*fakegpu.Launch) {})
+				isVerified := slices.ContainsFunc(results, func(r record.Result) bool { return r.Verified == full })
+				if isVerified || failure.KindOf(err) == failure.Internal {
+					t.Errorf("a kernel that does nothing gave %v, and verified is %v", err, isVerified)
+				}
+			}
+		})
+	}
 }
 
 func TestFlagsOverrideTheCapture(t *testing.T) {

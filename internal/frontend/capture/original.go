@@ -1,11 +1,8 @@
 package capture
 
 import (
-	"bytes"
 	"encoding/binary"
 	"fmt"
-	"io"
-	"slices"
 
 	"cudakit/internal/base/abi"
 	"cudakit/internal/base/capturefile"
@@ -25,6 +22,7 @@ type capture struct {
 	params []abi.Param
 	// pointers are the words of the parameters that point into a region.
 	pointers []word
+	initial  map[string]nvcc.InitialValue // of its variables, by symbol
 	// setVariables are the regions of the variables that the program or the launch changed.
 	setVariables []int
 	// keepsAddresses means that not all pointers are known for certain, so that memory cannot move.
@@ -64,12 +62,13 @@ func open(path string) (*capture, error) {
 // findPointers also decides whether memory can move. It can if only plain pointers lead to it: a struct may hold
 // an address in any form, as a tensor map does, or one that lies outside its allocation until an index is added.
 func (c *capture) findPointers() {
-	c.keepsAddresses = slices.ContainsFunc(c.Regions, func(r capturefile.Region) bool { return r.AddressStored })
+	isPointedTo := make([]bool, len(c.Regions))
 	for i, p := range c.Params {
 		kind, size := c.params[i].Type.Kind, int64(len(p.Bytes))
 		for offset := -p.Offset & (wordBytes - 1); offset+wordBytes <= size; offset += wordBytes {
 			address := binary.LittleEndian.Uint64(p.Bytes[offset:])
-			if _, found := c.RegionAt(address); found {
+			if region, found := c.RegionAt(address); found {
+				isPointedTo[region] = true
 				c.pointers = append(c.pointers, word{i, offset, address})
 				c.keepsAddresses = c.keepsAddresses || size > wordBytes || kind == abi.Scalar
 			} else if kind == abi.Pointer && address != 0 {
@@ -77,49 +76,23 @@ func (c *capture) findPointers() {
 			}
 		}
 	}
+	for i, r := range c.Regions {
+		c.keepsAddresses = c.keepsAddresses || r.AddressStored || r.Variable == "" && !isPointedTo[i]
+	}
 }
 
-// readCode leaves out a variable that still has its initial value, so that an edit of that value takes effect.
 func (c *capture) readCode() error {
 	cubin, err := c.Code()
 	if err != nil {
 		return err
 	}
-	initial, err := nvcc.InitialValues(cubin)
-	if err != nil {
+	if c.initial, err = nvcc.InitialValues(cubin); err != nil {
 		return fmt.Errorf("the code in %s cannot be read (%w); capture the launch again", c.path, err)
 	}
-	for i, r := range c.Regions {
-		value, isVariable := initial[r.Variable]
-		if !isVariable || value.HasAddress || value.Size != r.Size {
-			continue
-		}
-		unset, err := holds(c.Contents(i, capturefile.Before), value.Bytes)
-		if err != nil {
-			return err
-		}
-		if !unset || len(r.Changed) > 0 {
-			c.setVariables = append(c.setVariables, i)
-		}
+	if c.cubinPath, err = nvcc.Keep(cubin); err != nil {
+		return err
 	}
-	c.cubinPath, err = nvcc.Keep(cubin)
-	return err
-}
-
-// holds reports whether the contents are the value, followed by zeros.
-func holds(contents *io.SectionReader, value []byte) (bool, error) {
-	for offset := int64(0); offset < contents.Size(); offset += capturefile.ChunkBytes {
-		chunk := make([]byte, min(capturefile.ChunkBytes, contents.Size()-offset))
-		if _, err := contents.ReadAt(chunk, offset); err != nil {
-			return false, err
-		}
-		wanted := make([]byte, len(chunk))
-		value = value[copy(wanted, value):]
-		if !bytes.Equal(chunk, wanted) {
-			return false, nil
-		}
-	}
-	return true, nil
+	return c.findSetVariables()
 }
 
 // attributes returns those that can change a kernel's result or its time when it runs alone.

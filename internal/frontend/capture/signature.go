@@ -2,7 +2,6 @@ package capture
 
 import (
 	"fmt"
-	"os"
 	"slices"
 
 	"cudakit/internal/base/abi"
@@ -12,7 +11,6 @@ import (
 	"cudakit/internal/frontend/bind"
 	"cudakit/internal/launch"
 	"cudakit/internal/result/record"
-	"cudakit/internal/toolkit/nvcc"
 )
 
 // replay is a capture, with the names and types that one job's sources and flags give it.
@@ -23,13 +21,14 @@ type replay struct {
 	named     bool
 	hasSource bool
 	variables []abi.Variable
+	writable  []int // the regions of the variables that an edit may write to
 	pieces    []*piece
 	tuned     []string
 }
 
 // newReplay takes the types from the first of the entries that compiled, if there is one. search may be nil.
 func (c *capture) newReplay(s frontend.Source, search *frontend.Search, entries []*bind.Entry) (*replay, error) {
-	r := &replay{capture: c, signature: slices.Clone(c.params)}
+	r := &replay{capture: c, signature: slices.Clone(c.params), writable: c.writableVariables(entries)}
 	r.named = slices.ContainsFunc(c.Params, func(p capturefile.Param) bool { return p.Name != "" })
 	if search != nil {
 		r.tuned = search.TunedArgs
@@ -167,39 +166,4 @@ func (r *replay) record(e *bind.Entry, places []int) error {
 func convert(raw []byte, from, to dtype.Type) (converted []byte, exact bool) {
 	value := from.Value(raw)
 	return to.Bytes(value), to.IsFloat() || to.Round(value) == value
-}
-
-// recordVariables pairs the variables by name, as the symbol of a static one differs from build to build.
-func (r *replay) recordVariables(e *bind.Entry) error {
-	for _, v := range slices.Concat(e.Variables, undeclaredVariables(e)) {
-		region := slices.IndexFunc(r.Regions, func(region capturefile.Region) bool {
-			return region.Variable == v.Symbol || region.Variable != "" && nvcc.KernelName(region.Variable) == v.Name
-		})
-		if region < 0 {
-			continue
-		}
-		// If it holds zeros, then so it did for the program.
-		e.OnlyReads = slices.DeleteFunc(slices.Clone(e.OnlyReads), func(symbol string) bool { return symbol == v.Symbol })
-		p := r.pieceAt(r.Regions[region].Address)
-		switch {
-		case p == nil || p.variable != r.Regions[region].Variable:
-		case v.Size < p.Bytes():
-			return fmt.Errorf("%s: %s has %d bytes, and had %d when it was captured; change it back, or capture again", e.File, v.Name, v.Size, p.Bytes())
-		default:
-			e.Recording.Variables[v.Symbol] = p.Name
-		}
-	}
-	return nil
-}
-
-// undeclaredVariables returns those of an entry's cubin that no flag can name: a function's static ones, and a library's.
-func undeclaredVariables(e *bind.Entry) (all []abi.Variable) {
-	cubin, _ := os.ReadFile(e.Built.Code.Path) // an entry that did not compile has none
-	values, _ := nvcc.InitialValues(cubin)
-	for symbol, value := range values {
-		if !slices.ContainsFunc(e.Variables, func(v abi.Variable) bool { return v.Symbol == symbol }) {
-			all = append(all, abi.Variable{Name: nvcc.KernelName(symbol), Symbol: symbol, Size: value.Size})
-		}
-	}
-	return all
 }

@@ -9,7 +9,6 @@ import (
 	"cudakit/internal/base/capturefile"
 	"cudakit/internal/base/dtype"
 	"cudakit/internal/frontend/bind"
-	"cudakit/internal/toolkit/nvcc"
 )
 
 // findTargets returns the pointers to each address: the parameters, and those that their types lead to.
@@ -69,14 +68,4 @@ func (r *replay) findTargets() (map[uint64][]bind.Member, error) {
 		}
 	}
 	return targets, nil
-}
-
-// declaration describes a region's variable, with the type that the source gives it if it has one.
-func (r *replay) declaration(region capturefile.Region) abi.Variable {
-	v := abi.Variable{Name: nvcc.KernelName(region.Variable), Symbol: region.Variable, Size: region.Size}
-	v.Type = &abi.Type{Kind: abi.Opaque, Size: region.Size}
-	if i := slices.IndexFunc(r.variables, func(other abi.Variable) bool { return other.Name == v.Name && other.Size == v.Size }); i >= 0 {
-		v.Type = r.variables[i].Type
-	}
-	return v
 }

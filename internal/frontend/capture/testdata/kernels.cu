@@ -27,9 +27,15 @@ struct Vectors {
 
 __global__ void follow(const Vectors* v, int n) { v->out[n] = v->in[n] + edited; }
 
+extern "C" __global__ void packed(Vectors v) {}
+
 __global__ void tally(const float* x, int n) {
   static int calls;
   *to_total += total + weight * x[n] + edited + calls++;
+  {
+    static int calls;
+    total = calls++;
+  }
 }
 
 #ifndef REORDERED

@@ -1,11 +1,14 @@
 package main
 
 import (
+	"archive/zip"
 	"bytes"
 	"context"
 	"encoding/binary"
 	"errors"
+	"io"
 	"os"
+	"regexp"
 
 	"github.com/rogpeppe/go-internal/testscript"
 
@@ -29,6 +32,31 @@ func takeCapturedAddress() error {
 		_, err = device.Map(launch.Range{Address: capturedAddress, Bytes: 1})
 	}
 	return errors.Join(err, os.WriteFile(os.Getenv("TAKEN"), rest, 0o600))
+}
+
+// capture-as ARCH IN OUT copies a capture, as if a GPU of that architecture had made it.
+func captureAs(ts *testscript.TestScript, _ bool, args []string) {
+	in, err := zip.OpenReader(ts.MkAbs(args[1]))
+	ts.Check(err)
+	defer in.Close()
+	var file bytes.Buffer
+	out := zip.NewWriter(&file)
+	for _, member := range in.File {
+		if member.Name != "manifest.json" {
+			ts.Check(out.Copy(member))
+			continue
+		}
+		manifest, err := member.Open()
+		ts.Check(err)
+		text, err := io.ReadAll(manifest)
+		ts.Check(err)
+		edited, err := out.Create(member.Name)
+		ts.Check(err)
+		_, err = edited.Write(regexp.MustCompile(`"sm_\d+"`).ReplaceAll(text, []byte(`"`+args[0]+`"`)))
+		ts.Check(err)
+	}
+	ts.Check(out.Close())
+	ts.Check(os.WriteFile(ts.MkAbs(args[2]), file.Bytes(), 0o600))
 }
 
 // capture-paced FILE.cu OUT writes what capture would save of the file's paced(x, y, 1000), in 8 blocks of 128.

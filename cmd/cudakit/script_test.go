@@ -85,7 +85,7 @@ func runScripts(t *testing.T, scripts ...string) {
 			return nil
 		},
 		Condition: condition,
-		Cmds:      map[string]func(*testscript.TestScript, bool, []string){"exits": exits, "json": jsonValue, "says": says, "capture-paced": capturePaced},
+		Cmds:      map[string]func(*testscript.TestScript, bool, []string){"exits": exits, "json": jsonValue, "says": says, "capture-paced": capturePaced, "capture-as": captureAs},
 	})
 }
 

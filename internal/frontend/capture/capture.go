@@ -177,8 +177,8 @@ func (f *Frontend) describe(ctx context.Context, r frontend.Request, c *capture)
 			e.Err = cmp.Or(replay.giveTo(e), e.Err)
 		}
 	}
-	// A search compares its settings with each other, and a suite a kernel with its old version.
-	if alone || canRun && r.Search == nil && r.Old == nil {
+	// run takes one case, a search compares its settings with each other, and a suite a kernel with its old version.
+	if alone || canRun && !r.One && r.Search == nil && r.Old == nil {
 		program.Entries = slices.Insert(program.Entries, 0, replay.original(alone))
 	}
 	return program, old, nil

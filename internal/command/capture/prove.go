@@ -75,7 +75,7 @@ func (p prover) prove() (Replay, error) {
 	switch {
 	case err != nil:
 		return Replay{}, err
-	case isVerified(result) && result.Error != nil && result.Error.Absolute > 0: // the symbol gave the types
+	case isVerified(result) && result.Error != nil && result.Error.Absolute > 0: // bytes get the leeway of quantised values
 		return Replay{Proof: WithinRounding}, nil
 	case isVerified(result):
 		return Replay{Proof: Exact}, nil

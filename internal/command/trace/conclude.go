@@ -91,7 +91,7 @@ func (t *totals) describeGPUs(r *record.Record) {
 		if i > 0 { // with CUDA_VISIBLE_DEVICES, each process may call its own GPU 0
 			g.Index = max(g.Index, used[i-1].Index+1)
 		}
-		busy, idle := g.divide()
+		busy, idle := g.busyAndIdle()
 		r.Devices = append(r.Devices, g.Device)
 		r.Trace.GPUs = append(r.Trace.GPUs, record.TraceGPU{Device: g.Index, BusyUS: microseconds(busy), IdleUS: microseconds(idle)})
 	}

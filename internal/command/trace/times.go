@@ -94,8 +94,8 @@ func (t *timeline) retire(keep int) {
 	t.recent = slices.Delete(joined, 0, old)
 }
 
-// divide ends the timeline.
-func (t *timeline) divide() (busy, idle uint64) {
+// busyAndIdle ends the timeline.
+func (t *timeline) busyAndIdle() (busy, idle uint64) {
 	t.retire(0)
 	length := t.whole.end - t.whole.start
 	busy = min(t.earlier, length)

@@ -127,7 +127,7 @@ func TestTimesTakeBoundedMemory(t *testing.T) {
 	if len(line.recent) > 2*window || len(times.rounded) > 1024 {
 		t.Errorf("it keeps %d intervals and %d times", len(line.recent), len(times.rounded))
 	}
-	busy, idle := line.divide()
+	busy, idle := line.busyAndIdle()
 	expect(t, busy, 30*pairs)
 	expect(t, idle, 70*(pairs-1))
 	if median := times.median(); median < 104_800 || median > 105_200 {

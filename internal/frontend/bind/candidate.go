@@ -18,7 +18,7 @@ func newCandidate(e *Entry) *candidate {
 	if e == nil {
 		return nil
 	}
-	id := identity{e.File, e.Typed, e.Name, e.Recording != nil && e.Recording.KeepsGeometry}
+	id := identity{e.File, e.Typed, e.Name, e.isOnlyBaseline()}
 	return &candidate{Entry: e, identity: id, slots: slotsOf(e.Params)}
 }
 

@@ -28,6 +28,8 @@ type plan struct {
 type group struct {
 	frontend.Group
 	first *binding // whose guesses the others share
+	// hasSetting means that --where has left more than a baseline.
+	hasSetting bool
 }
 
 func newPlan(host *frontend.Host, program *Program, role record.Role) *plan {
@@ -77,6 +79,9 @@ func (p *plan) group(inputs problem, first *binding) (group, error) {
 			}
 		}
 	}
+	if !g.hasSetting {
+		return group{first: first}, nil
+	}
 	if g.first == nil || p.reference == nil {
 		return g, nil
 	}
@@ -97,7 +102,7 @@ func (p *plan) group(inputs problem, first *binding) (group, error) {
 func (g *group) add(b *binding) error {
 	err := b.bind()
 	switch {
-	case !allow(b.sweep.conditions, b.vars):
+	case !allow(b.conditions(), b.vars):
 		return nil
 	case err == nil:
 		g.first = cmp.Or(g.first, b)
@@ -113,6 +118,7 @@ func (g *group) add(b *binding) error {
 		return err
 	}
 	g.Cases = append(g.Cases, b.newCase())
+	g.hasSetting = g.hasSetting || !b.isOnlyBaseline()
 	return nil
 }
 

@@ -42,9 +42,19 @@ func unknownName(condition *expr.Condition, vars map[string]int64) string {
 	return ""
 }
 
+// isOnlyBaseline is true of captured code beside an edit. It has no settings, and runs wherever the edit does.
+func (e *Entry) isOnlyBaseline() bool { return e.Recording != nil && e.Recording.KeepsGeometry }
+
+func (b *binding) conditions() []*expr.Condition {
+	if b.isOnlyBaseline() {
+		return nil
+	}
+	return b.sweep.conditions
+}
+
 // checkConditionNames refuses a condition that could never be applied.
 func (b *binding) checkConditionNames() error {
-	for _, condition := range b.sweep.conditions {
+	for _, condition := range b.conditions() {
 		if name := unknownName(condition, b.vars); name != "" {
 			return fmt.Errorf("--where: the name %q is unknown; use one of %s", name, strings.Join(slices.Sorted(maps.Keys(b.vars)), ", "))
 		}

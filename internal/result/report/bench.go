@@ -123,7 +123,7 @@ func (d *document) resultTable(results []record.Result) {
 func withSharedGuesses(results []record.Result) []record.Result {
 	results = slices.Clone(results)
 	for i, next := range results[1:] {
-		if r := &results[i]; r.Role == record.RoleReference && groupOf(*r) == groupOf(next) {
+		if r := &results[i]; isReference(*r) && groupOf(*r) == groupOf(next) {
 			r.Notes = slices.Concat(r.Notes, filtered(next.Notes, func(n record.Note) bool { return n.Code == record.CodeGuessed }))
 		}
 	}

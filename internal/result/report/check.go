@@ -28,7 +28,7 @@ func (d *document) verdicts(r *record.Record) {
 
 // concludeTrouble says first that a case of a table of times has failed, or proves nothing.
 func (d *document) concludeTrouble(r *record.Record) {
-	all := filtered(resultsOf(r), func(result record.Result) bool { return result.Role != record.RoleReference })
+	all := filtered(resultsOf(r), func(result record.Result) bool { return !isReference(result) })
 	if slices.ContainsFunc(all, func(result record.Result) bool { return statusOf(result) == record.Failed || result.Inconclusive }) {
 		d.conclude(overallVerdict(all, r.Unfinished))
 	}

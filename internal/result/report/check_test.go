@@ -56,3 +56,32 @@ func TestAnInterruptedSuiteHasNotFailed(t *testing.T) {
 	r.Results[0] = withStatus(done, record.Failed, "wrong result")
 	wantText(t, render(t, Table, r), "FAILED: 1 failed, 1 not-run")
 }
+
+func TestATimedReferenceIsNoUnverifiedResult(t *testing.T) {
+	reference, candidate := timed("eager", "ops.py", nil, 8, 5), timed("fused", "ops.py", nil, 8, 5)
+	reference.Role, reference.Verified = record.RoleReference, record.VerifiedNone
+	for command, want := range map[string]string{"bench": "% reference", "run": "ok, the reference", "test": "PASSED: 2 ok"} {
+		r := exampleRecord(command)
+		if command == "test" {
+			r.Suite = &record.Suite{}
+		}
+		r.Results = []record.Result{reference, candidate}
+		wantText(t, render(t, Table, r), want, "!% none", "!not verified", "!not fully")
+		wantText(t, render(t, JUnit, r), "the reference", "!not verified")
+		wantText(t, render(t, JSON, r), `"verified": "none"`, `"role": "reference"`)
+
+		r.Results[1].Verified = record.VerifiedNone
+		want = map[string]string{"bench": "% none", "run": "ok, not verified", "test": "with 1 result not fully checked"}[command]
+		wantText(t, render(t, Table, r), want)
+	}
+}
+
+func TestANoisyComparisonIsStillAComparison(t *testing.T) {
+	r := exampleRecord("test")
+	r.Results = []record.Result{timed("k", "k.cu", nil, 8, 5)}
+	noisy := record.ComparedCase{Kernel: "k", Variant: "k.cu", Cache: r.Results[0].Cache, Verdict: record.ChangeInconclusive, Ratio: new(0.93)}
+	r.Suite, r.Comparison = &record.Suite{}, &record.Comparison{Passed: true, Cases: []record.ComparedCase{noisy}}
+	wantText(t, render(t, Table, r), "PASSED, but with 1 result not judged", "!nothing compared")
+	r.Comparison.Cases[0].Ratio = nil
+	wantText(t, render(t, Table, r), "nothing compared")
+}

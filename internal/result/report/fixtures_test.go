@@ -214,7 +214,7 @@ func callRecord(command string) *record.Record {
 	params := record.Params{"n": 1 << 24}
 	reference, twoPass, atomic := timed("total", "ref.py", params, 4<<24, 40), timed("two_pass", "sum.cu", params, 4<<24, 25),
 		timed("atomic", "sum.cu", params, 4<<24, 80)
-	reference.Verified, reference.GBPerS = record.VerifiedNone, nil
+	reference.Role, reference.Verified, reference.GBPerS = record.RoleReference, record.VerifiedNone, nil
 	twoPass.Launches = []record.Launch{{Name: "partial_sums<256>", Count: 2, TimeUS: 21}, {Name: "memset", Count: 1, TimeUS: 3}}
 	atomic.Launches = []record.Launch{{Name: "add_all", Count: 1, TimeUS: 80}}
 	r.Results = []record.Result{reference, twoPass, atomic}

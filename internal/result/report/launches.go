@@ -85,7 +85,11 @@ func (d *document) launchTable(results []record.Result) {
 	if d.forTerminal && !t.fitsUnwrapped() {
 		t = stackedLaunches(results)
 	}
-	d.add(captionBlock, faint, "each call: the host's time until its work is done, and the kernels, copies and fills")
+	caption := "each call: the host's time until its work is done"
+	if slices.ContainsFunc(results, func(r record.Result) bool { return len(r.Launches) > 0 }) {
+		caption += ", and the kernels, copies and fills"
+	}
+	d.add(captionBlock, faint, caption)
 	d.addTable(t)
 }
 

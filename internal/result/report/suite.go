@@ -65,6 +65,8 @@ func (r suiteRow) checked() cell {
 	switch {
 	case !isOK(r.Result):
 		return cell{}
+	case isReference(r.Result):
+		return cell{text: briefVerdict(r.Result)}
 	case restsOnAssumptions(r.Result):
 		return cell{text: briefVerdict(r.Result), tone: caution}
 	case r.compared != nil && r.compared.OldIsReference && r.Verified == record.VerifiedFull:
@@ -212,7 +214,8 @@ func (d *document) suiteOutcome(r *record.Record, rows []suiteRow) {
 	if count := len(filtered(rows, func(row suiteRow) bool { return row.checked().tone == caution })); count > 0 {
 		gaps = append(gaps, counted(count, "result")+" not fully checked")
 	}
-	if c := r.Comparison; c != nil && !c.Judged && len(rows) > 0 {
+	hasRatio := func(row suiteRow) bool { return row.change() == record.ChangeInconclusive && row.compared.Ratio != nil }
+	if c := r.Comparison; c != nil && !c.Judged && len(rows) > 0 && !slices.ContainsFunc(rows, hasRatio) {
 		gaps = append(gaps, "nothing compared")
 	} else if count := len(filtered(rows, func(row suiteRow) bool { return row.change() == record.ChangeInconclusive })); count > 0 {
 		gaps = append(gaps, counted(count, "result")+" not judged")

@@ -20,6 +20,9 @@ func statusOf(r record.Result) record.Status {
 
 func isOK(r record.Result) bool { return statusOf(r) == record.OK }
 
+// isReference is true for what gave the right answer and was timed too. Nothing could verify it.
+func isReference(r record.Result) bool { return r.Role == record.RoleReference }
+
 func statusCell(r record.Result) cell {
 	status := statusOf(r)
 	tones := map[record.Status]tone{record.OK: good, record.Failed: bad, record.NotRun: caution}
@@ -46,7 +49,10 @@ func assumedKinds(r record.Result) string { return strings.Join(r.AssumedKinds()
 
 // briefVerdict is for a narrow column.
 func briefVerdict(r record.Result) string {
-	if restsOnAssumptions(r) {
+	switch {
+	case isReference(r):
+		return "reference"
+	case restsOnAssumptions(r):
 		return "assumes " + assumedKinds(r)
 	}
 	return string(r.Verified)
@@ -63,7 +69,10 @@ func assumptionLines(r record.Result) []string {
 
 // verification sums up the results that are ok, as in "verified in full or on a sample".
 func verification(results ...record.Result) string {
-	ways := distinct(mapped(filtered(results, isOK), verifiedWay))
+	if len(results) == 1 && isOK(results[0]) && isReference(results[0]) {
+		return "the reference"
+	}
+	ways := distinct(mapped(filtered(results, func(r record.Result) bool { return isOK(r) && !isReference(r) }), verifiedWay))
 	text := around("verified ", joined(" or ", ways...), "")
 	if slices.Contains(ways, "") {
 		return joined(", or ", text, "not verified")
@@ -76,7 +85,9 @@ func verdictCell(r record.Result) cell {
 	verdict := statusCell(r)
 	if isOK(r) {
 		verdict.text = verification(r)
-		if verifiedWay(r) == "" || r.Verified == record.VerifiedPartial || restsOnAssumptions(r) {
+		if isReference(r) {
+			verdict.tone = plain
+		} else if verifiedWay(r) == "" || r.Verified == record.VerifiedPartial || restsOnAssumptions(r) {
 			verdict.tone = caution
 		}
 		if restsOnAssumptions(r) {

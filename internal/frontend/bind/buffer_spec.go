@@ -10,6 +10,7 @@ import (
 
 	"cudakit/internal/base/dtype"
 	"cudakit/internal/base/expr"
+	"cudakit/internal/base/npy"
 	"cudakit/internal/engine/workload"
 )
 
@@ -55,6 +56,12 @@ var offsetPattern = regexp.MustCompile(`^offset\(([^()]+)\)(?:\+(.+)|(:.*))?$`)
 
 var stridedPattern = regexp.MustCompile(`^strided(?:\+(.+)|(:.*))?$`)
 
+// These match what people write for a shape: 64x100 with no fill, and Python's (64, 100).
+var (
+	shapePattern = regexp.MustCompile(`^[1-9]\d*(\s*x\s*\d+)+$`)
+	tuplePattern = regexp.MustCompile(`^[(\[]([^()\[\]]+,[^()\[\]]+)[)\]]$`)
+)
+
 func parseBufferSpec(text string) (bufferSpec, error) {
 	offset, rest := "", text
 	if match := offsetPattern.FindStringSubmatch(text); match != nil {
@@ -77,6 +84,9 @@ func parseFill(text string) (bufferSpec, error) {
 	f := bufferSpec{length: strings.TrimSpace(length)}
 	if hasLength && f.length == "" {
 		return f, fmt.Errorf("%q lacks a length after the colon; give one, such as %sn", text, text)
+	}
+	if tuple := tuplePattern.FindStringSubmatch(f.length); tuple != nil {
+		return f, fmt.Errorf("%s is no length; write a shape as %s", f.length, strings.Join(expr.SplitList(tuple[1]), " x "))
 	}
 	head = strings.TrimSpace(head)
 	if _, err := floatOf(head, dtype.F64, nil); err == nil {
@@ -101,7 +111,13 @@ func parseFill(text string) (bufferSpec, error) {
 			return f, nil
 		}
 	}
-	return f, fmt.Errorf("%q is not a buffer; %s", text, bufferSpecHelp)
+	remedy := bufferSpecHelp
+	if npy.NamesArray(text) {
+		remedy = "to read that file, write @" + text
+	} else if shapePattern.MatchString(text) {
+		remedy = "for one of that shape, write 'random:" + text + "'"
+	}
+	return f, fmt.Errorf("%q is not a buffer; %s", text, remedy)
 }
 
 // shapeOf evaluates a length, which may have dimensions, outermost first: h x w.

@@ -1,10 +1,5 @@
 package bind
 
-import (
-	"slices"
-	"strings"
-)
-
 // candidate is an entry, with a slot for each value that it takes.
 type candidate struct {
 	*Entry
@@ -35,12 +30,3 @@ func candidatesOf(entries []*Entry) (all []*candidate, setups map[*Entry]*candid
 }
 
 func (c *candidate) isFunction() bool { return c.Kernel == nil }
-
-func (c *candidate) slotNames() string {
-	const most = 24
-	var names []string
-	for _, s := range slices.Concat(c.slots, c.variableSlots()) {
-		names = append(names, s.name)
-	}
-	return strings.Join(names[:min(len(names), most)], ", ")
-}

@@ -117,7 +117,7 @@ func (s *Sweep) Over(points []map[string]string) error {
 	for _, point := range points {
 		for _, p := range s.problems {
 			p.args = slices.Clone(p.args)
-			for _, name := range slices.Sorted(maps.Keys(points[0])) {
+			for _, name := range slices.Sorted(maps.Keys(point)) {
 				if !slices.ContainsFunc(p.args, func(arg argument) bool { return arg.name == name }) {
 					p.args = append(p.args, argument{name: name, text: point[name]})
 				}

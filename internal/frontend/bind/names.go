@@ -7,10 +7,11 @@ import (
 	"strings"
 
 	"cudakit/internal/base/expr"
+	"cudakit/internal/base/quantity"
 )
 
 // checkNames refuses a flag that would apply to nothing, which is most likely a typo.
-func (p *plan) checkNames(usesName func(string) bool) error {
+func (p *plan) checkNames(program *Program) error {
 	s := p.sweep
 	args := s.problems[0].args
 	var scopes []string
@@ -41,8 +42,8 @@ func (p *plan) checkNames(usesName func(string) bool) error {
 	signature := p.runnable[0].Signature
 	for _, arg := range args {
 		isForInputs := p.inputs != nil && p.inputs.Takes(arg.name)
-		if !taken(arg, false) && !isForInputs && !s.mentions(arg.name) && (usesName == nil || !usesName(arg.name)) {
-			return fmt.Errorf("--arg %s: there is no such parameter in %s; choose from %s", arg.name, signature, p.runnable[0].slotNames())
+		if !taken(arg, false) && !isForInputs && !s.mentions(arg.name) && (program.UsesName == nil || !program.UsesName(arg.name)) {
+			return fmt.Errorf("--arg %s: there is no such parameter in %s; %s", arg.name, signature, nameHint(arg.name, all, program.OtherNames))
 		}
 	}
 	if err := p.checkTypeFlags(); err != nil {
@@ -59,6 +60,32 @@ func (p *plan) checkNames(usesName func(string) bool) error {
 		}
 	}
 	return nil
+}
+
+// nameHint is the remedy for an --arg that nothing takes.
+func nameHint(typed string, all []*candidate, others []string) string {
+	const most = 24
+	var names []string
+	add := func(name string) {
+		if !slices.Contains(names, name) {
+			names = append(names, name)
+		}
+	}
+	for _, c := range all {
+		for _, s := range slices.Concat(c.slots, c.variableSlots()) {
+			add(s.name)
+		}
+	}
+	for _, name := range others {
+		add(name)
+	}
+	switch similar := quantity.Nearest(typed, names); {
+	case len(names) == 0:
+		return "leave it out"
+	case len(names) > most && len(similar) > 0:
+		names = similar
+	}
+	return "choose from " + strings.Join(names[:min(len(names), most)], ", ")
 }
 
 // mentions reports whether an expression may use a name, which then need not be a parameter's.

@@ -43,7 +43,7 @@ func newPlan(host *frontend.Host, program *Program, role record.Role) *plan {
 func Plan(host *frontend.Host, program *Program, old *Old) (groups []frontend.Group, err error) {
 	p := newPlan(host, program, record.RoleCandidate)
 	matchSlots(p.runnable, p.reference, slices.Collect(maps.Values(p.setups)))
-	if err := p.checkNames(program.UsesName); err != nil {
+	if err := p.checkNames(program); err != nil {
 		return nil, err
 	}
 	for _, inputs := range p.sweep.problems {

@@ -5,7 +5,10 @@ import (
 	"slices"
 	"testing"
 
+	"cudakit/internal/base/abi"
 	"cudakit/internal/engine/workload"
+	"cudakit/internal/frontend"
+	"cudakit/internal/frontend/bind"
 	"cudakit/internal/launch"
 	"cudakit/internal/result/record"
 )
@@ -56,7 +59,7 @@ func TestFlagsBecomeALaunch(t *testing.T) {
 func TestWhatCannotBeBoundNamesItsRemedy(t *testing.T) {
 	for _, test := range []struct{ file, flags, want string }{
 		{saxpy, "", "cannot guess n, a of " + saxpy + "; add --n COUNT --arg a=VALUE"},
-		{saxpy, "n:8 a=2 alpha=2", "--arg alpha: there is no such parameter"},
+		{saxpy, "n:8 a=2 alpha=2", "--arg alpha: there is no such parameter in " + saxpy + "; choose from n, a, x, y"},
 		{saxpy, "n:2^31 a=2", "--n, for int n: 2147483648 is outside the range of i32"},
 		{saxpy, "n:0 a=2", "a size of 0 is out of range"},
 		{saxpy, "n:1,000,000 a=2", "ambiguous"},
@@ -65,6 +68,11 @@ func TestWhatCannotBeBoundNamesItsRemedy(t *testing.T) {
 		{saxpy, "n:8 a", "is not NAME=VALUE"},
 		{saxpy, "n:8 a=2 x=4096", "write random:4096 or const(4096)"},
 		{saxpy, "n:8 a=2 x=zeroes", "is not a buffer"},
+		{saxpy, "n:8 a=2 x=in.npy", "to read that file, write @in.npy"},
+		{saxpy, "a=2 x=64x100", "write 'random:64x100'"},
+		{saxpy, "a=2 x=random:64,100", "write a shape as 'random:64 x 100', or a sweep as random:64,random:100"},
+		{saxpy, "a=2 x=random:(64,100)", "(64,100) is no length; write a shape as 64 x 100"},
+		{saxpy, "a=2,n=8", "--arg a: a comma starts another value, not another parameter; write --arg n=8"},
 		{saxpy, "n:8 a=2 x=out", "cannot be an output"},
 		{saxpy, "n:8 a=2 x=random(1,1)", "is empty"},
 		{saxpy, "n:8 a=2 x=zeros:2^30x2^30", "past the limit"},
@@ -86,6 +94,16 @@ func TestWhatCannotBeBoundNamesItsRemedy(t *testing.T) {
 		_, err := plan(t, test.flags, test.file)
 		wantText(t, test.want, fmt.Sprint(err))
 	}
+}
+
+func TestAMistypedNameIsOfferedEveryOther(t *testing.T) {
+	s, err := bind.NewSweep(frontend.Source{Build: frontend.Build{Files: []string{"ops.py"}}, Args: []string{"esp=1"}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	entry := &bind.Entry{File: "ops.py", Name: "norm", Signature: "norm(tensor x)", Params: []abi.Param{{Name: "x", Type: bind.Tensor}}}
+	_, err = bind.Plan(&frontend.Host{}, &bind.Program{Sweep: s, Entries: []*bind.Entry{entry}, OtherNames: []string{"x", "eps", "rows"}}, nil)
+	wantText(t, "in norm(tensor x); choose from x, eps, rows", fmt.Sprint(err))
 }
 
 func TestSweepsGroupWhatSharesInputs(t *testing.T) {

@@ -27,6 +27,8 @@ type Program struct {
 	Reference *Entry
 	// UsesName, if not nil, tells of an --arg that something else needs, although no entry has it.
 	UsesName func(name string) bool
+	// OtherNames are those that it is known to accept, such as parameters that keep their defaults.
+	OtherNames []string
 	// Inputs, if not nil, supplies some of the arguments.
 	Inputs Inputs
 }

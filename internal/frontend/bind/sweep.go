@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -121,6 +122,9 @@ func expandProblems(source frontend.Source) (problems []problem, err error) {
 		if err != nil {
 			return nil, err
 		}
+		if err := checkCommas(axis.Values); err != nil {
+			return nil, failure.InFlag(axis.Flag, err)
+		}
 		if same.who != "" && len(axis.Values) > 1 {
 			return nil, failure.InFlag("--arg", fmt.Errorf("%s:%s has several values, and a sweep is for all kernels; give one, or give them to every kernel", same.who, same.name))
 		}
@@ -150,4 +154,23 @@ func expandProblems(source frontend.Source) (problems []problem, err error) {
 		problems = append(problems, p)
 	}
 	return problems, nil
+}
+
+var assignmentPattern = regexp.MustCompile(`^[A-Za-z_][\w.]*=[^=]`)
+
+// checkCommas refuses an --arg whose commas were not meant to make a sweep.
+func checkCommas(values []string) error {
+	for i := 1; i < len(values); i++ {
+		previous, value := values[i-1], values[i]
+		before, err := parseBufferSpec(previous)
+		_, notBuffer := parseBufferSpec(value)
+		switch {
+		case assignmentPattern.MatchString(value):
+			return fmt.Errorf("a comma starts another value, not another parameter; write --arg %s", value)
+		case err == nil && before.length != "" && notBuffer != nil && !isBufferText(value) && scalarOf(value) != nil:
+			return fmt.Errorf("a comma starts another value, and %s is no buffer; write a shape as '%s x %[1]s', or a sweep as %[2]s,%[3]s%[1]s",
+				value, previous, strings.TrimSuffix(previous, before.length))
+		}
+	}
+	return nil
 }

@@ -12,6 +12,7 @@ import (
 	"cudakit/internal/base/dtype"
 	"cudakit/internal/base/expr"
 	"cudakit/internal/base/failure"
+	"cudakit/internal/base/npy"
 	"cudakit/internal/engine/workload"
 	"cudakit/internal/kernels"
 	"cudakit/internal/result/record"
@@ -50,11 +51,12 @@ func (s *Sweep) ArgNames(e *Entry) (names []string) {
 	return names
 }
 
-// isBufferText tells "random" and "0:16" from a number or a word.
+// isBufferText tells "random" and "0:16" from a number or a word. A near miss counts, so that it gets an error.
 func isBufferText(text string) bool {
 	spec, err := parseBufferSpec(text)
 	_, isWord := scalarOf(text).(string)
-	return isWord && (err == nil && spec.isBuffer() || strings.ContainsAny(text, ":@") || strings.HasPrefix(text, "random"))
+	isNear := strings.ContainsAny(text, ":@") || strings.HasPrefix(text, "rand") || npy.NamesArray(text) || shapePattern.MatchString(text)
+	return isWord && (err == nil && spec.isBuffer() || isNear)
 }
 
 // TypeFor returns the type that suits what --arg gives a parameter. That is nil for None and for a word.

@@ -31,6 +31,9 @@ func (a *app) checkCommand() *cobra.Command {
 				return fmt.Errorf("check is for your own files; `cudakit run %s` checks that built-in", file)
 			}
 		}
+		if err := mistakenFile(cmd, args); err != nil {
+			return err
+		}
 		return a.perform(commandLine(cmd), runner.Request{Job: a.jobOf(cmd), CheckOnly: true, Sanitize: *sanitize}, nil)
 	}
 	return cmd

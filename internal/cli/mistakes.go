@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -12,12 +14,17 @@ import (
 
 	"cudakit/bench"
 	"cudakit/internal/base/quantity"
+	"cudakit/internal/frontend"
+	"cudakit/internal/result/report"
 )
 
 // unknownName is the error for a word that should have been one of cmd's subcommands.
 func unknownName(cmd *cobra.Command, what, name, otherwise string) error {
 	if slices.ContainsFunc(bench.All(), func(e *bench.Experiment) bool { return e.Name == name }) {
 		return fmt.Errorf("%s is an experiment; use `cudakit bench %[1]s`", name)
+	}
+	if !cmd.HasParent() && looksLikeFile(name) {
+		return fmt.Errorf("%s is no command; put one before the file, as in `cudakit check %[1]s`", name)
 	}
 	var names []string
 	for _, child := range cmd.Commands() {
@@ -33,10 +40,56 @@ func unknownName(cmd *cobra.Command, what, name, otherwise string) error {
 
 // unknownSubcommand is the error for the first of words, if cmd would take it for a subcommand.
 func unknownSubcommand(cmd *cobra.Command, words []string) error {
-	if !cmd.HasSubCommands() || len(words) == 0 || looksLikeFile(words[0]) {
+	if !cmd.HasSubCommands() || len(words) == 0 || looksLikeFile(words[0]) && cmd.HasParent() {
 		return nil
 	}
 	return unknownName(cmd, "command or kernel", words[0], seeHelp(cmd))
+}
+
+// mistakenFile is the error for an argument that was meant for a flag or for another command, or nil.
+func mistakenFile(cmd *cobra.Command, args []string) error {
+	for i, arg := range args {
+		file, name, isNamed := strings.Cut(arg, ":")
+		name = strings.TrimPrefix(name, ":") // as pytest writes it
+		switch extension := strings.ToLower(filepath.Ext(arg)); {
+		case exists(arg) && otherFiles[extension] != "":
+			return fmt.Errorf("%s is no source file; %s", arg, strings.ReplaceAll(otherFiles[extension], "FILE", arg))
+		case exists(arg):
+		case isNamed && name != "" && exists(file):
+			return fmt.Errorf("there is no file %s; write %s %s", arg, file, namingFlags(cmd, file, name))
+		case strings.Contains(arg, "=") && cmd.Flag("arg") != nil:
+			return fmt.Errorf("there is no file %s; to set a parameter, write --arg %[1]s", arg)
+		case i > 0 && arg == "x":
+			return errors.New("there is no file x; quote a value that has spaces, as in --arg 'a=random:64 x 100'")
+		case i > 0 && !looksLikeFile(arg):
+			return fmt.Errorf("there is no file %s; to choose what runs, write %s", arg, namingFlags(cmd, args[0], arg))
+		}
+	}
+	return nil
+}
+
+// otherFiles has the remedy for each kind of file that people give in place of a source.
+var otherFiles = map[string]string{
+	".toml":    "run a suite with `cudakit test --file FILE`",
+	".capture": "run a capture with `cudakit bench --replay FILE`",
+	".yml":     "name the solution's .py file, and the problem's with --reference",
+	".ipynb":   "save its code as a .py or .cu file",
+}
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
+}
+
+// namingFlags says how to choose a kernel or a function of a file.
+func namingFlags(cmd *cobra.Command, file, name string) string {
+	switch {
+	case cmd.Flag("call") == nil:
+		return "--kernel " + name
+	case frontend.IsPython(file):
+		return "--call " + name
+	}
+	return fmt.Sprintf("--kernel %s, or --call %[1]s for a host function", name)
 }
 
 func seeHelp(cmd *cobra.Command) string { return fmt.Sprintf("see `%s --help`", cmd.CommandPath()) }
@@ -94,11 +147,29 @@ func asMistakenFlag(cmd *cobra.Command, err error) error {
 		}
 	})
 	similar := quantity.Nearest(name, names)
-	if len(similar) == 0 {
-		return nil
+	if len(similar) == 0 || name == "cols" { // a flag of the built-ins, and no slip for --call
+		return asMisplacedFlag(cmd, dashes, name)
 	}
 	for i := range similar {
 		similar[i] = "--" + similar[i]
 	}
 	return fmt.Errorf("there is no flag %s%s; did you mean %s?", dashes, name, quantity.Alternatives(similar))
+}
+
+// asMisplacedFlag is for what may be the value of another flag: a format, a flag of nvcc's or a parameter.
+func asMisplacedFlag(cmd *cobra.Command, dashes, name string) error {
+	var remedy string
+	switch files := cmd.Flags().Args(); {
+	case slices.Contains(report.Formats(), report.Format(name)):
+		remedy = "write --format " + name
+	case len(files) == 0 || !looksLikeFile(files[0]):
+		return nil
+	case (dashes == "-" || name == "use_fast_math") && !frontend.IsPython(files[0]) && cmd.Flag("nvcc-flag") != nil:
+		remedy = seeHelp(cmd) + ", or pass it to nvcc with --nvcc-flag=" + dashes + name
+	case dashes == "--" && cmd.Flag("arg") != nil:
+		remedy = seeHelp(cmd) + ", or set a parameter with --arg " + name + "=VALUE"
+	default:
+		return nil
+	}
+	return fmt.Errorf("there is no flag %s%s; %s", dashes, name, remedy)
 }

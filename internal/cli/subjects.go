@@ -46,6 +46,9 @@ func onFiles(do action, what, ifNone string) action {
 		case !looksLikeFile(args[0]):
 			return unknownName(cmd, what, args[0], "`cudakit list` shows them")
 		}
+		if err := mistakenFile(cmd, args); err != nil {
+			return err
+		}
 		return do(cmd, args)
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"path/filepath"
 
 	"github.com/spf13/cobra"
 
@@ -74,6 +75,11 @@ func (a *app) test(cmd *cobra.Command, f *testFlags, names []string) error {
 	for _, flag := range []string{"max-slowdown", "allow-changed-output", "allow-different-devices"} {
 		if cmd.Flags().Changed(flag) && f.Against == "" {
 			return fmt.Errorf("--%s is for a comparison; add --against with a git ref or a record", flag)
+		}
+	}
+	for _, name := range names {
+		if filepath.Ext(name) == ".toml" && exists(name) {
+			return fmt.Errorf("%s is a suite file, not a case; write --file %[1]s", name)
 		}
 	}
 	file, err := f.load()

@@ -70,9 +70,9 @@ func newSweep(r frontend.Request) (*bind.Sweep, error) {
 func checkFile(file string) error {
 	switch info, err := os.Stat(file); {
 	case err != nil:
-		return fmt.Errorf("cannot read %s: %w; name a .cu file", file, errors.Unwrap(err))
+		return fmt.Errorf("cannot read %s: %w; check the path", file, errors.Unwrap(err))
 	case info.IsDir():
-		return fmt.Errorf("%s is a folder; name a .cu file in it", file)
+		return fmt.Errorf("%s is a folder; name a source file in it", file)
 	case strings.EqualFold(filepath.Ext(file), ".json"):
 		return fmt.Errorf("%s is no CUDA source; repeat a record with `cudakit bench --from`, or show it with `cudakit report`", file)
 	case frontend.IsPython(file):

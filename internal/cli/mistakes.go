@@ -156,14 +156,23 @@ func asMistakenFlag(cmd *cobra.Command, err error) error {
 	return fmt.Errorf("there is no flag %s%s; did you mean %s?", dashes, name, quantity.Alternatives(similar))
 }
 
-// asMisplacedFlag is for what may be the value of another flag: a format, a flag of nvcc's or a parameter.
+// asMisplacedFlag is for another command's flag, and for what may be the value of one: a format, a flag of
+// nvcc's or a parameter.
 func asMisplacedFlag(cmd *cobra.Command, dashes, name string) error {
 	var remedy string
+	var owners []string
+	for _, other := range cmd.Root().Commands() {
+		if flag := other.Flag(name); flag != nil && !flag.Hidden {
+			owners = append(owners, other.Name())
+		}
+	}
 	switch files := cmd.Flags().Args(); {
 	case slices.Contains(report.Formats(), report.Format(name)):
 		remedy = "write --format " + name
 	case len(files) == 0 || !looksLikeFile(files[0]):
 		return nil
+	case len(owners) > 0:
+		remedy = "leave it out, or use " + quantity.Alternatives(owners) + " in place of " + cmd.Name()
 	case (dashes == "-" || name == "use_fast_math") && !frontend.IsPython(files[0]) && cmd.Flag("nvcc-flag") != nil:
 		remedy = seeHelp(cmd) + ", or pass it to nvcc with --nvcc-flag=" + dashes + name
 	case dashes == "--" && cmd.Flag("arg") != nil:

@@ -80,6 +80,9 @@ func parseFill(text string) (bufferSpec, error) {
 	if path, isFile := strings.CutPrefix(text, "@"); isFile {
 		return bufferSpec{fill: fromFile, path: path}, nil
 	}
+	if text == "None" {
+		return bufferSpec{fill: null}, nil
+	}
 	head, length, hasLength := strings.Cut(text, ":")
 	f := bufferSpec{length: strings.TrimSpace(length)}
 	if hasLength && f.length == "" {

@@ -167,7 +167,7 @@ func checkCommas(values []string) error {
 		switch {
 		case assignmentPattern.MatchString(value):
 			return fmt.Errorf("a comma starts another value, not another parameter; write --arg %s", value)
-		case err == nil && before.length != "" && notBuffer != nil && !isBufferText(value) && scalarOf(value) != nil:
+		case err == nil && before.length != "" && notBuffer != nil && !isBufferText(value):
 			return fmt.Errorf("a comma starts another value, and %s is no buffer; write a shape as '%s x %[1]s', or a sweep as %[2]s,%[3]s%[1]s",
 				value, previous, strings.TrimSuffix(previous, before.length))
 		}

@@ -114,7 +114,7 @@ func Choose(devices []Properties, names []string) ([]Properties, error) {
 		all := strings.EqualFold(name, "all")
 		switch {
 		case len(matches) == 0 && !looksLikeDevice(name):
-			return nil, fmt.Errorf("--device %q is not a device; give an ordinal such as 0, a UUID, or all", name)
+			return nil, fmt.Errorf("--device %q is not a device; give an ordinal such as 0, a UUID or all, or --backend cpu for the CPU", name)
 		case len(matches) == 0:
 			return nil, failure.WithRemedy(failure.Machine.Errorf("there is no device %s among the %d visible", name, len(devices)), "`cudakit info` lists them")
 		case len(matches) > 1 && !all:

@@ -312,3 +312,16 @@ func TestWhyNothingWasComparedIsNamed(t *testing.T) {
 		}
 	}
 }
+
+func TestAReferenceIsNotJudged(t *testing.T) {
+	reference := func(microseconds float64) record.Result {
+		r := steady(microseconds)
+		r.Kernel, r.File, r.Role, r.Verified = "eager", "ops.py", record.RoleReference, record.VerifiedNone
+		return r
+	}
+	c := compared(t, recordOf(reference(100), steady(100)), recordOf(reference(200), steady(100)), true)
+	if c.err != nil || len(c.Cases) != 1 || len(c.Notes) > 0 {
+		t.Errorf("got %v and %+v", c.err, c.Comparison)
+	}
+	wantError(t, compared(t, recordOf(reference(100)), recordOf(reference(100), steady(100)), false).err, failure.Inconclusive)
+}

@@ -18,7 +18,9 @@ func Records(before, after *record.Record, o Options) (*record.Comparison, error
 	if err != nil {
 		return nil, err
 	}
-	pairs := g.Pair(before.Results, after.Results)
+	// A reference's time is not the user's doing, and alone would let a run pass that compared no kernel.
+	isReference := func(p Pair) bool { return cmp.Or(p.New, p.Old).Role == record.RoleReference }
+	pairs := slices.DeleteFunc(g.Pair(before.Results, after.Results), isReference)
 	addedCaches := map[string]string{}
 	for _, p := range pairs {
 		if p.Old == nil {

@@ -35,9 +35,21 @@ type sourceToken struct {
 	start, end int
 }
 
-// definitionsIn finds the macros of a source, and the variables that are const or constexpr.
+// sourceTokens are those of a source, without its comments and directives.
+type sourceTokens []sourceToken
+
+// text returns "" before the first token and after the last.
+func (t sourceTokens) text(i int) string {
+	if i < 0 || i >= len(t) {
+		return ""
+	}
+	return t[i].text
+}
+
+// definitionsIn finds the macros of a source, and the variables that are const or constexpr. One may lie
+// within another, as in a lambda.
 func definitionsIn(source string) (all []definition) {
-	var tokens []sourceToken
+	var tokens sourceTokens
 	for _, at := range cppToken.FindAllStringIndex(source, -1) {
 		text := source[at[0]:at[1]]
 		if head := macroHead.FindStringSubmatch(text); head != nil {
@@ -48,62 +60,63 @@ func definitionsIn(source string) (all []definition) {
 			tokens = append(tokens, sourceToken{text, at[0], at[1]})
 		}
 	}
-	all = append(all, constantVariables(tokens)...)
+	for i := range tokens {
+		if tokens.startsConstant(i) {
+			all = append(all, tokens.declaredAfter(i)...)
+		}
+	}
 	slices.SortFunc(all, func(a, b definition) int { return a.start - b.start })
 	return all
 }
 
-func constantVariables(tokens []sourceToken) (all []definition) {
-	text := func(i int) string {
-		if i < 0 || i >= len(tokens) {
-			return ""
-		}
-		return tokens[i].text
+// startsConstant tells the const of a variable from that of a parameter or a cast.
+func (t sourceTokens) startsConstant(i int) bool {
+	if t.text(i) != "constexpr" && t.text(i) != "const" {
+		return false
 	}
-	isDeclarator := func(i int) bool { return isIdentifier(text(i)) && (text(i+1) == "=" || text(i+1) == "{") }
-	// skip returns the token after i, or after the brackets that i opens.
-	skip := func(i int, opening, closing string) int {
-		for depth := 0; i < len(tokens); i++ {
-			if len(text(i)) == 1 && strings.Contains(opening, text(i)) {
-				depth++
-			} else if len(text(i)) == 1 && strings.Contains(closing, text(i)) {
-				depth--
-			}
-			if depth <= 0 {
-				break
-			}
-		}
-		return i + 1
+	for isIdentifier(t.text(i)) || t.text(i) == ":" { // back past the type, as in "std::size_t const"
+		i--
 	}
-	isConstant := false
-	for i := 0; i < len(tokens); {
-		switch word := text(i); {
-		case word == "template" && text(i+1) == "<": // its parameters have defaults, not values
-			i = skip(i+1, "<", ">")
-		case isConstant && isDeclarator(i) && text(i-1) != ")":
-			start := i + 1
-			i = start
-			for !slices.Contains([]string{";", ")", ""}, text(i)) && (text(i) != "," || !isDeclarator(i+1)) {
-				i = skip(i, "([{", ")]}")
-			}
-			if text(i) == ";" || text(i) == "," { // and not a parameter's default
-				all = append(all, definition{text(start - 1), tokens[start].start, tokens[i-1].end, "= %s"})
-			}
-			isConstant = text(i) == ","
-		case word == "(" && isConstant: // a function, whose parameters and body are not constants
-			isConstant = false
-			i = skip(i, "(", ")")
-		default:
-			isConstant = (isConstant || startsConstant(word, text(i-1))) && word != ";" && word != "{"
-			i++
-		}
-	}
-	return all
+	return !slices.Contains([]string{"(", ",", "<", "*"}, t.text(i))
 }
 
-// startsConstant tells the const of a variable from that of a parameter, a cast or a member function.
-func startsConstant(word, previous string) bool {
-	return (word == "const" || word == "constexpr") && !slices.Contains([]string{"(", ",", "<", ")", "*"}, previous)
+// declaredAfter returns the variables that get a value in the declaration whose const is token i.
+func (t sourceTokens) declaredAfter(i int) (all []definition) {
+	hasValue := func(i int) bool { return isIdentifier(t.text(i)) && (t.text(i+1) == "=" || t.text(i+1) == "{") }
+	for ; !hasValue(i); i++ {
+		if slices.Contains([]string{";", "=", "{", "(", ")", "->", ""}, t.text(i)) { // a function, an array, or no value
+			return nil
+		}
+	}
+	for {
+		name := i
+		for i++; !slices.Contains([]string{";", ")", ""}, t.text(i)) && (t.text(i) != "," || !hasValue(i+1)); {
+			i = t.after(i)
+		}
+		if t.text(i) == ";" || t.text(i) == "," { // and not a parameter's default
+			all = append(all, definition{t.text(name), t[name+1].start, t[i-1].end, "= %s"})
+		}
+		if t.text(i) != "," {
+			return all
+		}
+		i++
+	}
+}
+
+// after returns the token after i, or after the brackets that i opens.
+func (t sourceTokens) after(i int) int {
+	for depth := 0; i < len(t); i++ {
+		switch t.text(i) {
+		case "(", "[", "{":
+			depth++
+		case ")", "]", "}":
+			depth--
+		}
+		if depth <= 0 {
+			break
+		}
+	}
+	return i + 1
 }
 
 // Constants returns the names to which a source gives a value that Request.Constants can change.
@@ -143,9 +156,15 @@ func withConstants(source string, constants []string) (edited string, changed []
 const setMark = "cudakit_constant_"
 
 // requireConstants fails a compile in which the value has no effect, as when a header has answered its #ifndef.
+// CUDA's pass for the host is exempt, as it skips whatever needs __CUDA_ARCH__.
 func requireConstants(names []string) (text string) {
+	const check = `
+#if !defined(` + setMark + `%s) && (defined(__CUDA_ARCH__) || !defined(__CUDACC__))
+#error "--const %[1]s would do nothing, as an #if skips its definition; set it where it is defined"
+#endif
+`
 	for _, name := range slices.Compact(slices.Sorted(slices.Values(names))) {
-		text += fmt.Sprintf("\n#ifndef %s%s\n#error \"--const %[2]s would do nothing, as an #if skips its definition; set it where it is defined\"\n#endif\n", setMark, name)
+		text += fmt.Sprintf(check, name)
 	}
 	return text
 }

@@ -27,6 +27,13 @@ func TestWithConstants(t *testing.T) {
 	} {
 		equal(t, withSeven(source), want)
 	}
+	// A definition that was missed would keep its value unnoticed, if the name has another.
+	for _, around := range []string{
+		"const auto f = [&] { @ };", "template <int M = 1 << 2> void f() { @ }", "template <int const N = 2> struct S { @ };",
+		"auto f(float const* x) -> int { @ }", "const S& operator=(const S& s) { return s; } @", "alignas(8) @", "int f() const override { @ }",
+	} {
+		equal(t, withSeven(strings.Replace(around, "@", "constexpr int N = 1;", 1)), strings.Replace(around, "@", "constexpr int N = 7;", 1))
+	}
 	for _, source := range []string{
 		"int N = 16;", "// const int N = 16;", "/* \n#define N 16 \n*/", `puts("const int N = 16;");`, "#define N(x) x", "#define NN 1",
 		"const int NN = N;", "constexpr int N() { return 1; }", "void f(int a, int const N = 3) { N = 4; }", "if constexpr (a) N = 3;",
@@ -48,9 +55,13 @@ constexpr int kTile =
     16;
 __global__ void k(Element* x) { __shared__ Element tile[kTile]; tile[threadIdx.x] = *x; __syncthreads(); *x = tile[1]; }
 static_assert(kTile > 1, "too small");
+#if __CUDA_ARCH__ >= 500
+constexpr int kOnDevice = 1;
+static_assert(kOnDevice == 2);
+#endif
 `)
 	with := func(constant string) Request {
-		return Request{Path: source, Constants: []string{constant}, Arch: testArch()}
+		return Request{Path: source, Constants: []string{constant, "kOnDevice=2"}, Arch: testArch()}
 	}
 	module := compile(t, c, with("kTile=64"))
 	equal(t, module.Kernels[0].SharedBytes, 256)

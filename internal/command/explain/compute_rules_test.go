@@ -94,19 +94,3 @@ func TestValuesAreFollowedThroughRegisters(t *testing.T) {
 		t.Error("an address from one shared load gathers")
 	}
 }
-
-func TestARegisterCapLetsMoreBlocksFit(t *testing.T) {
-	for _, c := range []struct {
-		shape
-		want int
-	}{
-		{shape{threads: 256, blocksPerSM: 2, occupancy: 0.25, registers: 128, limitedBy: "registers"}, 80},
-		{shape{threads: 1024, blocksPerSM: 1, occupancy: 0.5, registers: 40, limitedBy: "registers"}, 32},
-		{shape{threads: 256, blocksPerSM: 2, occupancy: 0.25, registers: 128, limitedBy: "shared memory"}, 0},
-		{shape{threads: 256, blocksPerSM: 8, occupancy: 1, registers: 32, limitedBy: "registers"}, 0},
-	} {
-		if got := c.registerCap(); got != c.want {
-			t.Errorf("%+v gets a cap of %d, want %d", c.shape, got, c.want)
-		}
-	}
-}

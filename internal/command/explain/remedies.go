@@ -19,7 +19,8 @@ const (
 	// leastSpeedup is what a remedy must gain to be offered.
 	leastSpeedup = 1.02
 
-	fastMath = "--use_fast_math"
+	fastMath     = "--use_fast_math"
+	maxRegisters = "-maxrregcount"
 )
 
 // remedy is a change of cudakit's flags that may make a case faster. One of its fields is set.
@@ -60,8 +61,8 @@ func remediesFor(r *record.Result, source frontend.Source, kernels []explained) 
 			remedies = append(remedies, remedy{nvccFlag: fastMath})
 		}
 		longest := slices.MaxFunc(open, func(a, b explained) int { return cmp.Compare(a.weight, b.weight) })
-		if most := longest.registerCap(); most > 0 && !strings.Contains(flags, "maxrregcount") {
-			remedies = append(remedies, remedy{nvccFlag: fmt.Sprint("-maxrregcount=", most)})
+		if most := longest.registerCap(); most > 0 && !strings.Contains(flags, maxRegisters) {
+			remedies = append(remedies, remedy{nvccFlag: fmt.Sprint(maxRegisters, "=", most)})
 		}
 	}
 	if isKernel := r.Resources != nil && r.Launches == nil; isKernel && len(source.Blocks) == 0 && source.Replay == "" {
@@ -87,12 +88,13 @@ func (k explained) gainsByFastMath() bool {
 
 // registerCap returns the most registers with which an SM holds a quarter more warps, or 0 if they set no limit.
 func (s shape) registerCap() int {
-	const perSM, granule, fewest = 65536, 8, 32
+	const perSM, quarters, granule, fewest = 65536, 4, 8, 32
 	if s.limitedBy != "registers" || s.occupancy >= 1 {
 		return 0
 	}
-	threads := math.Ceil(1.25*s.blocksPerSM) * math.Ceil(s.threads/warpSize) * warpSize
-	most := max(fewest, math.Floor(perSM/threads/granule)*granule)
+	// A warp takes all its registers from one quarter of the SM.
+	warpsInQuarter := math.Ceil(math.Ceil(1.25*s.blocksPerSM) * math.Ceil(s.threads/warpSize) / quarters)
+	most := max(fewest, math.Floor(perSM/quarters/warpSize/warpsInQuarter/granule)*granule)
 	if !known(most) || most >= s.registers {
 		return 0
 	}
@@ -102,14 +104,15 @@ func (s shape) registerCap() int {
 // runBatch is the Run of a *runner.Trials.
 type runBatch func(context.Context, runner.Batch) ([]runner.Tried, error)
 
-// tryRemedies checks and times each remedy beside the original, as `bench` would. number sets the case apart.
-func tryRemedies(ctx context.Context, run runBatch, r *record.Result, source frontend.Source, remedies []remedy, number int) {
+// tryRemedies checks and times each remedy beside the original, as `bench` would. index is r's among the
+// results, and keeps the cases from sharing a reference's saved outputs.
+func tryRemedies(ctx context.Context, run runBatch, r *record.Result, source frontend.Source, remedies []remedy, index int) {
 	e := r.Explanation
 	if *r.TimeUS > slowestTriedUS {
 		e.Unseen = append(e.Unseen, fmt.Sprintf("no remedy was tried, as the case takes over %g ms; explain a smaller size", slowestTriedUS/1e3))
 		return
 	}
-	batch := runner.Batch{Stage: runner.Final, Size: number, Case: runner.KeyOf(*r), Settings: []frontend.Setting{{Source: source}}}
+	batch := runner.Batch{Stage: runner.Final, Size: index, Case: runner.KeyOf(*r), Settings: []frontend.Setting{{Source: source}}}
 	for _, m := range remedies {
 		batch.Settings = append(batch.Settings, frontend.Setting{Source: m.applyTo(source)})
 	}
@@ -121,7 +124,15 @@ func tryRemedies(ctx context.Context, run runBatch, r *record.Result, source fro
 	}
 	r.Tried = []record.Remedy{}
 	for i, m := range remedies {
-		addRemedy(r, m.String(), tried[0].Result, tried[i+1])
+		original, changed := tried[0].Result, tried[i+1]
+		if changed.Cause == record.CauseExcluded {
+			continue // with it the flags give no such case, so it was not tried
+		}
+		if reason := m.whyRuledOut(original, changed); reason != "" {
+			e.Rejected = append(e.Rejected, record.Rejected{Change: m.String(), Reason: reason})
+		} else {
+			r.Tried = append(r.Tried, m.measured(original, changed.Result))
+		}
 	}
 	slices.SortStableFunc(r.Tried, func(a, b record.Remedy) int { return cmp.Compare(b.Speedup, a.Speedup) })
 	if slices.ContainsFunc(r.Tried, func(m record.Remedy) bool { return m.Offered }) {
@@ -131,23 +142,33 @@ func tryRemedies(ctx context.Context, run runBatch, r *record.Result, source fro
 	}
 }
 
-func addRemedy(r *record.Result, change string, original record.Result, t runner.Tried) {
+// whyRuledOut is "" for a remedy whose time can be compared with the original's.
+func (m remedy) whyRuledOut(original record.Result, t runner.Tried) (reason string) {
 	changed := t.Result
-	if changed.Status != record.OK || changed.Verified != record.VerifiedFull || changed.Inconclusive || changed.Speedup == nil {
-		reason, _, _ := strings.Cut(cmp.Or(changed.Reason, "its output could not be compared in full"), "\n")
-		r.Explanation.Rejected = append(r.Explanation.Rejected, record.Rejected{Change: change, Reason: reason})
-		return
+	switch {
+	case t.Err != nil:
+		reason = cmp.Or(changed.Reason, t.Err.Error()) // one that does not compile has no result
+	case changed.Status != record.OK || changed.Verified != record.VerifiedFull || changed.Inconclusive || changed.Speedup == nil:
+		reason = cmp.Or(changed.Reason, "its output could not be compared in full")
+	case strings.HasPrefix(m.nvccFlag, maxRegisters) && changed.Resources != nil && changed.Resources.Registers == original.Resources.Registers:
+		reason = "the kernel keeps its registers, as __launch_bounds__ overrides the flag; set the cap there"
 	}
+	reason, _, _ = strings.Cut(reason, "\n")
+	return reason
+}
+
+// measured offers a remedy only if its gain has an interval that rules out chance.
+func (m remedy) measured(original, changed record.Result) record.Remedy {
 	speedup := changed.Speedup
-	m := record.Remedy{
-		Change: change, Speedup: speedup.Ratio, Verified: changed.Verified, TimeUS: changed.TimeUS,
-		Offered: speedup.Ratio >= leastSpeedup && (speedup.Interval == nil || speedup.Interval.Low > 1),
+	found := record.Remedy{
+		Change: m.String(), Speedup: speedup.Ratio, Verified: changed.Verified, TimeUS: changed.TimeUS,
+		Offered: speedup.Ratio >= leastSpeedup && speedup.Interval != nil && speedup.Interval.Low > 1,
 		Error:   changed.Error, ErrorBefore: original.Error,
 	}
 	for _, a := range changed.Assumes {
 		if !slices.Contains(original.AssumedKinds(), string(a.Kind)) {
-			m.Assumes = append(m.Assumes, record.Assumption{Kind: a.Kind, Detail: a.Detail})
+			found.Assumes = append(found.Assumes, record.Assumption{Kind: a.Kind, Detail: a.Detail})
 		}
 	}
-	r.Tried = append(r.Tried, m)
+	return found
 }

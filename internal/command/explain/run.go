@@ -57,7 +57,8 @@ func Run(ctx context.Context, run *runner.Runner, request runner.Request, rec *r
 // tryOnDevice tries the remedies of one device's results, in one worker. A remedy that fails is no error.
 func tryOnDevice(ctx context.Context, run *runner.Runner, j job.Job, device int, results []record.Result, remedies [][]remedy) error {
 	j.Device = strconv.Itoa(device)
-	j.Verify = "" // a remedy is checked in full, whatever the original got
+	// Whatever the original got, a remedy gets the full check, and enough rounds for an interval.
+	j.Verify, j.Rounds, j.MaxTime, j.Energy = "", "", "", false
 	j.Timeout = cmp.Or(j.Timeout, remedyTimeout)
 	// The user has already seen what the code prints, and the compiler's warnings.
 	quiet := runner.Runner{Output: io.Discard, Notice: func(string) {}}

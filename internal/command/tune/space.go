@@ -2,9 +2,12 @@ package tune
 
 import (
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
+	"cudakit/internal/base/expr"
 	"cudakit/internal/frontend"
 	"cudakit/internal/frontend/bind"
 	"cudakit/internal/frontend/sweep"
@@ -47,6 +50,7 @@ func spaceOf(j job.Job, o Options) (space, error) {
 type builtinSettings struct {
 	given map[string]string
 	swept sweep.Space
+	seed  uint64
 }
 
 // builtinSpace chooses how a built-in is launched. If no such flag has several values, it chooses the variant.
@@ -59,7 +63,14 @@ func builtinSpace(j job.Job) (s space, err error) {
 	if err != nil {
 		return s, err
 	}
+	seed := uint64(kernels.DefaultSeed)
 	for _, axis := range axes {
+		if slices.ContainsFunc(axis.Values, func(value string) bool { return strings.EqualFold(value, "all") }) { // a setting would be a sweep
+			return s, fmt.Errorf("%s takes all or a list, and not both; give one of them", axis.Flag)
+		}
+		if axis.Flag == "--seed" {
+			seed, _ = expr.Seed(axis.Values[0]) // planning refuses a bad one
+		}
 		axis.Values = record.AppendNew(nil, axis.Values...)
 		if len(axis.Values) > 1 && kernels.IsLaunchChoice(axis.Name()) {
 			s.Parameters = append(s.Parameters, axis)
@@ -73,7 +84,7 @@ func builtinSpace(j job.Job) (s space, err error) {
 		}
 		s.Parameters = sweep.Space{{Flag: "--variant", Values: spec.VariantNames()}}
 	}
-	s.settings = builtinSettings{j.Params, slices.Concat(s.Parameters, s.Sizes)}
+	s.settings = builtinSettings{j.Params, slices.Concat(s.Parameters, s.Sizes), seed}
 	return s, nil
 }
 
@@ -88,4 +99,4 @@ func (b builtinSettings) Setting(parameters, size []string) frontend.Setting {
 
 func (builtinSettings) Allows() func([]int) bool { return nil }
 
-func (builtinSettings) Seed() (uint64, error) { return kernels.DefaultSeed, nil }
+func (b builtinSettings) Seed() (uint64, error) { return b.seed, nil }

@@ -11,6 +11,7 @@ import (
 
 	"cudakit/internal/base/failure"
 	"cudakit/internal/result/record"
+	"cudakit/internal/run/job"
 )
 
 func values(count int) string {
@@ -243,6 +244,16 @@ func TestWhichArgumentsAreSizes(t *testing.T) {
 }
 
 // The settings with a flag are half of all, and faster.
+func TestTheSeedOfABuiltinSeedsItsSearch(t *testing.T) {
+	s, err := builtinSpace(job.Job{Builtin: "add", Params: map[string]string{"seed": "7,8"}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if seed, _ := s.Seed(); seed != 7 {
+		t.Errorf("the seed is %d", seed)
+	}
+}
+
 func TestAFlagMustKeepTheResult(t *testing.T) {
 	for _, c := range []struct {
 		name, values   string

@@ -111,7 +111,7 @@ func (h *history) failOutvoted() {
 				}
 			}
 			from := fmt.Sprintf("that on which %d of %d settings agree; run it with `cudakit check` beside another", v.majority().size, len(v.classOf))
-			if h.triesFlag(e) {
+			if v.hasPlain && h.triesFlag(e) {
 				from = "that without --try-flag; if that is only rounding, give a larger --rtol"
 			}
 			measure.MarkFailed(r, failure.Wrong.Errorf("its output %s from %s", how, from))

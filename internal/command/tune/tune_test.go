@@ -283,3 +283,21 @@ func TestAFlagMustKeepTheResult(t *testing.T) {
 		}
 	}
 }
+
+func TestSettingsThatNeedTheirFlagVoteAmongThemselves(t *testing.T) {
+	gpu := &fakeGPU{kernel: func(v map[string]int) behaviour {
+		switch {
+		case v["flags"] == 0:
+			return behaviour{cause: record.CauseCompile}
+		case v["A"] == 3:
+			return behaviour{time: 1, output: 5}
+		}
+		return behaviour{time: float64(100 - 3*v["A"])}
+	}}
+	source := macros(t, "A="+values(4))
+	source.TryFlags = []string{"-rdc=true"}
+	r, err := gpu.search(t, source, Options{}, nil)
+	if best := settingAt(r, r.Tuning.Best); err != nil || best != "-rdc=true:on A:2" {
+		t.Errorf("%s won, with the error %v", best, err)
+	}
+}

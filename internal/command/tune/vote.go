@@ -17,6 +17,9 @@ type vote struct {
 	classOf map[*entry]*outputClass
 	winner  *outputClass // nil if there is none
 	counted bool         // winner is up to date
+	// hasPlain means that some setting with every --try-flag off has voted. Those with one on then have no
+	// vote: they are half of all settings, and could tie it.
+	hasPlain bool
 }
 
 // outputClass is the settings whose outputs agree.
@@ -40,8 +43,7 @@ func (h *history) addVotes(e *entry) {
 	}
 }
 
-// triesFlag reports whether a setting has a --try-flag on. Half of all settings do, so they could tie the vote, and
-// they have none: the code without the flag says what is right.
+// triesFlag reports whether a setting has a --try-flag on.
 func (h *history) triesFlag(e *entry) bool {
 	for i, p := range h.tuning.Parameters {
 		if _, isTried := frontend.TriedFlag(p.Flag); isTried && p.Values[e.point[i]] == frontend.FlagOn {
@@ -51,7 +53,7 @@ func (h *history) triesFlag(e *entry) bool {
 	return false
 }
 
-func (v *vote) add(e *entry, outputs []record.Fingerprint, hasVote bool) {
+func (v *vote) add(e *entry, outputs []record.Fingerprint, isPlain bool) {
 	i := slices.IndexFunc(v.classes, func(c *outputClass) bool { return slices.EqualFunc(c.outputs, outputs, agree) })
 	if i < 0 {
 		i, v.classes = len(v.classes), append(v.classes, &outputClass{outputs: outputs})
@@ -59,7 +61,13 @@ func (v *vote) add(e *entry, outputs []record.Fingerprint, hasVote bool) {
 	if v.classOf == nil {
 		v.classOf = map[*entry]*outputClass{}
 	}
-	if hasVote {
+	if isPlain && !v.hasPlain {
+		v.hasPlain = true
+		for _, c := range v.classes {
+			c.size = 0
+		}
+	}
+	if isPlain || !v.hasPlain {
 		v.classes[i].size++
 	}
 	v.classOf[e], v.counted = v.classes[i], false

@@ -29,6 +29,11 @@ type explained struct {
 	weight float64
 }
 
+func longestOf(all []explained) explained {
+	return slices.MaxFunc(all, func(a, b explained) int { return cmp.Compare(a.weight, b.weight) })
+}
+
+// conclude gives a result its findings and its explanation, whose Kernels are in the order of those returned.
 func conclude(r *record.Result, s Subject, seen evidence) []explained {
 	e := &record.Explanation{Counters: len(seen.profiles) > 0}
 	r.Explanation = e
@@ -59,8 +64,7 @@ func conclude(r *record.Result, s Subject, seen evidence) []explained {
 		addTotals(r, s, seen.profiles)
 	}
 	if len(all) > 0 {
-		longest := slices.MaxFunc(all, func(a, b explained) int { return cmp.Compare(a.weight, b.weight) })
-		r.Bound = cmp.Or(e.Kernels[slices.Index(all, longest)].Bound, r.Bound)
+		r.Bound = cmp.Or(e.Kernels[slices.Index(all, longestOf(all))].Bound, r.Bound)
 	}
 	return all
 }
@@ -186,7 +190,7 @@ func (k *kernel) figures() record.Metrics {
 		all["sectors_over_ideal"] = k.timesIdeal(every, sectors, excessSectors)
 		all["wavefronts_over_ideal"] = k.timesIdeal(every, wavefronts, excessWavefronts)
 		all["local_bytes"] = sectorBytes * k.sum(localSectors)
-		all["atomics"] = k.sum(only(instruction.isAtomic, func(in instruction) float64 { return in.Threads }))
+		all["atomics"] = k.sum(only(instruction.isAtomic, threads))
 		all["barrier_wait_percent"] = 100 * k.stalled("barrier")
 	}
 	figures := record.Metrics{}

@@ -146,7 +146,7 @@ func (p *profile) countDRAMBytes(r *record.Result, l2Bytes int64) float64 {
 		waiting = min(waiting, float64(r.Bytes)-read-written)
 	}
 	written += max(0, waiting)
-	if p.InTurn != nil { // which also counts the writing back of others' lines
+	if p.InTurn != nil { // it leaves out what stays in L2, but includes lines that earlier launches left to be written
 		return min(read, p.InTurn.Counter(ncu.DRAMRead)) + min(written, p.InTurn.Counter(ncu.DRAMWrite))
 	}
 	return read + written
@@ -285,4 +285,5 @@ func only(test func(instruction) bool, weight func(instruction) float64) func(in
 }
 
 func warps(in instruction) float64   { return in.Warps }
+func threads(in instruction) float64 { return in.Threads }
 func samples(in instruction) float64 { return in.samples() }

@@ -138,13 +138,13 @@ func (k *kernel) atomics() finding {
 // globalAtomics goes by L2, where each address belongs to one slice that takes its atomics in turn.
 func (k *kernel) globalAtomics() finding {
 	isGlobal := func(in instruction) bool { return in.isAtomic() && !in.Is("ATOMS") }
-	count := k.sum(only(isGlobal, func(in instruction) float64 { return in.Threads }))
+	count := k.sum(only(isGlobal, threads))
 	if !known(count) || count == 0 {
 		return finding{}
 	}
 	busiest := k.busy(ncu.AtomicBusiest)
 	return finding{
-		kind: Atomics, place: k.heaviest(only(isGlobal, func(in instruction) float64 { return in.Threads })), remedy: atomicsRemedy,
+		kind: Atomics, place: k.heaviest(only(isGlobal, threads)), remedy: atomicsRemedy,
 		cost: min(busiest, room(k.nearest(limitL1, limitL2))),
 		detail: fmt.Sprintf("%s atomics queue in L2, where they keep the busiest slice at work %s of the time and the average one %s.",
 			number(count), percent(busiest), percent(k.busy(ncu.Atomic))),

@@ -45,23 +45,22 @@ func (m remedy) applyTo(source frontend.Source) frontend.Source {
 // remediesFor returns those that could help one of a case's kernels.
 func remediesFor(r *record.Result, source frontend.Source, kernels []explained) (remedies []remedy) {
 	const leastWeight = 0.1
-	var open []explained
+	var improvable []explained
 	for i, k := range kernels {
 		d := r.Explanation.Kernels[i]
 		if k.weight >= leastWeight && d.Bound != record.BoundLaunch && (!d.AtLimit || d.Bound == record.BoundCompute) {
-			open = append(open, k)
+			improvable = append(improvable, k)
 		}
 	}
-	if len(open) == 0 {
+	if len(improvable) == 0 {
 		return nil
 	}
 	flags := strings.Join(slices.Concat(source.NVCCFlags, source.TryFlags), " ")
 	if isCompiledHere := r.Source != nil && r.Source.NVCC != ""; isCompiledHere {
-		if slices.ContainsFunc(open, explained.gainsByFastMath) && !strings.Contains(flags, "use_fast_math") {
+		if slices.ContainsFunc(improvable, explained.gainsByFastMath) && !strings.Contains(flags, "use_fast_math") {
 			remedies = append(remedies, remedy{nvccFlag: fastMath})
 		}
-		longest := slices.MaxFunc(open, func(a, b explained) int { return cmp.Compare(a.weight, b.weight) })
-		if most := longest.registerCap(); most > 0 && !strings.Contains(flags, maxRegisters) {
+		if most := longestOf(improvable).registerCap(); most > 0 && !strings.Contains(flags, maxRegisters) {
 			remedies = append(remedies, remedy{nvccFlag: fmt.Sprint(maxRegisters, "=", most)})
 		}
 	}
@@ -78,7 +77,7 @@ func (k explained) gainsByFastMath() bool {
 		switch r := routineAt(in.Text); {
 		case k.Counters != nil && in.Warps == 0:
 		case r != nil && r.kind == IntegerDivision:
-			count-- // it has one special function, which stays
+			count-- // cancels its one MUFU, which fast math leaves as it is
 		case r != nil, in.Is("MUFU") && !strings.Contains(in.Text, "64H"):
 			count++
 		}

@@ -121,14 +121,14 @@ func describeEntry(entry *launch.Kernel, code []nvcc.Embedded, arch string) (all
 	return all
 }
 
-func (k *inspected) setEmbeddedCode(ctx context.Context, path string, f Request) (err error) {
-	if (f.PTX || f.SASS) && k.Symbol == nil {
+func (k *inspected) setEmbeddedCode(ctx context.Context, path string, r Request) (err error) {
+	if (r.PTX || r.SASS) && k.Symbol == nil {
 		return fmt.Errorf("cuobjdump finds no machine code for %s in this binary; choose an --arch that starts with sm_", k.Name)
 	}
-	if f.PTX {
+	if r.PTX {
 		k.PTX, err = nvcc.EmbeddedPTX(ctx, path, *k.Symbol)
 	}
-	if f.SASS && err == nil {
+	if r.SASS && err == nil {
 		k.SASS, err = nvcc.SASS(ctx, path, *k.Symbol, *k.Arch)
 	}
 	return err

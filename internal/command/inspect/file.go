@@ -57,7 +57,7 @@ func (in *inspector) inspectFiles(ctx context.Context) error {
 			return fmt.Errorf("%s has no kernel; mark a function __global__", unit.Request.Path)
 		}
 		for _, kernel := range unit.Kernels {
-			if err := in.addKernel(ctx, compiler, device, unit, kernel); err != nil {
+			if err := in.addKernel(ctx, device, unit, kernel); err != nil {
 				return err
 			}
 		}
@@ -92,7 +92,7 @@ func (in *inspector) listFunctions(ctx context.Context, compiler *nvcc.Compiler,
 	return ctx.Err()
 }
 
-func (in *inspector) addKernel(ctx context.Context, compiler *nvcc.Compiler, device launch.Device, unit cuda.Unit, kernel nvcc.Kernel) (err error) {
+func (in *inspector) addKernel(ctx context.Context, device launch.Device, unit cuda.Unit, kernel nvcc.Kernel) (err error) {
 	k := inspected{
 		Name: kernel.NameAmong(unit.AllKernels), Variant: unit.Label, Signature: kernel.Signature(), DynamicShared: kernel.UsesDynamicShared,
 		SpillStoreBytes: &kernel.SpillStoreBytes, SpillLoadBytes: &kernel.SpillLoadBytes,
@@ -113,9 +113,9 @@ func (in *inspector) addKernel(ctx context.Context, compiler *nvcc.Compiler, dev
 		}
 	}
 	if in.Request.PTX {
-		k.PTX, err = compiler.PTX(ctx, unit.Request, kernel)
+		k.PTX = unit.PTX(kernel)
 	}
-	if in.Request.SASS && err == nil {
+	if in.Request.SASS {
 		k.SASS, err = nvcc.SASS(ctx, unit.CubinPath, kernel.Symbol, unit.Arch)
 	}
 	in.Kernels = append(in.Kernels, k)

@@ -73,12 +73,12 @@ func (k *inspected) setCompiled(compiled nvcc.Kernel, arch string) {
 // setLoaded takes the driver's word, which also covers code that it compiled from PTX.
 func (in *inspector) setLoaded(k *inspected, device launch.Device, kernel *launch.Kernel) error {
 	defer in.askDriver()()
-	f := in.Request
-	r, err := device.Resources(kernel, launch.Geometry{Grid: launch.Line(1), Block: f.Block, SharedBytes: f.Shared})
+	block := in.Request.Block
+	r, err := device.Resources(kernel, launch.Geometry{Grid: launch.Line(1), Block: block, SharedBytes: in.Request.Shared})
 	if err != nil {
 		return err
 	}
-	if f.Block.Count() > r.MaxThreads {
+	if block.Count() > r.MaxThreads {
 		r.BlocksPerSM, r.Occupancy, r.LimitedBy = 0, 0, fmt.Sprintf("at most %d threads a block", r.MaxThreads)
 	}
 	k.Registers, k.SharedBytes, k.LocalBytes = &r.Registers, &r.StaticSharedBytes, &r.LocalBytes

@@ -16,8 +16,8 @@ import (
 )
 
 // inputs are the files on which a search's results depend: sources, headers, arrays and the reference.
-// Hashes tell whether one has changed by the time of a --resume. During the search a glance must do, as an
-// array may be gigabytes.
+// Hashes tell whether one has changed by the time of a --resume. During the search a file is hashed again only
+// if its size or times change, as an array may be gigabytes.
 type inputs struct {
 	hashes map[string]string
 	seen   map[string]os.FileInfo

@@ -101,7 +101,7 @@ func (s *Search) resume(ctx context.Context) error {
 		}
 	}
 	s.load(old.Results)
-	if s.job.Source != nil && s.job.Source.Reference != "" { // which may read files that we cannot know of, so the leaders are checked again
+	if s.job.Source != nil && s.job.Source.Reference != "" { // it may read other files, so the leaders are checked again
 		s.forgetFinals()
 	}
 	s.launched = len(seen) > 0 || slices.ContainsFunc(old.Results, func(r record.Result) bool { return r.Status == record.OK })

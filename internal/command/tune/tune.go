@@ -167,7 +167,7 @@ func (s *Search) screenAll(ctx context.Context) error {
 	compiles := startCompiles(ctx, s)
 	defer compiles.stop()
 	if s.Earlier == nil {
-		compiles.submit(s.schedule.next()) // and so they start the moment that the GPU is known
+		compiles.submit(s.schedule.next()) // before Start, so that they begin as soon as it has named the GPU
 	}
 	if err := s.trials.Start(ctx, compiles.pool); err != nil {
 		return err

@@ -4,7 +4,6 @@ import (
 	"context"
 	"io/fs"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"cudakit/internal/base/failure"
@@ -29,24 +28,6 @@ func (c *Compiler) CompileSource(ctx context.Context, files fs.FS, main, kernel,
 		return nil, err
 	}
 	return c.module(ctx, j)
-}
-
-// PTX returns the PTX of a kernel that Compile gave for r, and of the functions that it calls.
-func (c *Compiler) PTX(ctx context.Context, r Request, kernel Kernel) (string, error) {
-	j, err := c.fileJob(r, productCubin)
-	if err != nil {
-		return "", err
-	}
-	built, _, err := c.loadOrBuild(ctx, j)
-	if err != nil {
-		return "", err
-	}
-	// A symbol in an anonymous namespace can differ between builds of one file.
-	i := slices.IndexFunc(built.Kernels, func(k Kernel) bool { return demangled(k.Symbol) == demangled(kernel.Symbol) })
-	if i < 0 {
-		return "", failure.Input.Errorf("%s no longer has the kernel %s; run the command again", r.Path, kernel.Name)
-	}
-	return parsePTX(built.ptx).excerpt(built.Kernels[i].Symbol), nil
 }
 
 func (c *Compiler) module(ctx context.Context, j *job) (*Module, error) {

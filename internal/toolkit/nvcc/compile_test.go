@@ -42,8 +42,7 @@ func TestOrdinaryProgram(t *testing.T) {
 		}
 	})
 	t.Run("PTX", func(t *testing.T) {
-		ptx, err := compiler.PTX(t.Context(), request, hidden)
-		must(t, err)
+		ptx := module.PTX(hidden)
 		contains(t, ptx, ".target "+testArch(), ".entry "+hidden.Symbol, "st.shared")
 		equal(t, strings.Count(ptx, ".entry"), 1)
 	})

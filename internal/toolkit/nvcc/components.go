@@ -8,6 +8,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/kballard/go-shellquote"
 )
 
 // component is a part of NVIDIA's software that is installed by itself.
@@ -60,7 +62,7 @@ func (b *builder) installCommand(ctx context.Context, c component) string {
 	if c.library == "cupti" && major+"."+minor == "13.0" {
 		packages = cuptiFor13
 	}
-	return fmt.Sprintf("`micromamba install -p %s -c conda-forge %s` (or the same with conda)", quoted(root), packages)
+	return fmt.Sprintf("`micromamba install -p %s -c conda-forge %s` (or the same with conda)", shellquote.Join(root), packages)
 }
 
 func toolkitRoot(nvcc string) string { return filepath.Dir(filepath.Dir(nvcc)) }

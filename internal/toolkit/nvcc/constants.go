@@ -13,8 +13,8 @@ import (
 
 // This file gives a source's constants other values, in a copy that passes for the source.
 
-// definition is where a constant gets its value. One with no name ends a branch of an #if, in which the
-// preprocessor may have skipped our #line.
+// definition is where a constant gets its value. One with no name marks an #else, #elif or #endif: the line
+// number must be set again there, as the branch before it may have been skipped with our #line in it.
 type definition struct {
 	name       string
 	start, end int    // of the text to replace
@@ -182,10 +182,11 @@ func asSource(text, source string) string {
 		}
 		return parts[1] + strings.TrimSpace(strings.TrimPrefix(directive, "#include"))
 	})
-	return `#line 1 "` + escapePath(source) + "\"\n" + text
+	return `#line 1 "` + escapeQuoted(source) + "\"\n" + text
 }
 
-func escapePath(path string) string { return strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace(path) }
+// escapeQuoted prepares text to stand between double quotes.
+var escapeQuoted = strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace
 
 // included is the file that the compiler reads.
 func (u *unit) included() string { return cmp.Or(u.edited, u.source) }

@@ -52,10 +52,7 @@ func databasesIn(folder string) []string {
 			paths = append(paths, filepath.Join(folder, entry.Name(), name))
 		}
 	}
-	return slices.DeleteFunc(paths, func(path string) bool {
-		info, err := os.Stat(path)
-		return err != nil || !info.Mode().IsRegular()
-	})
+	return slices.DeleteFunc(paths, func(path string) bool { return !isRegular(path) })
 }
 
 func resolvedFrom(folder, path string) string {

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"cudakit/internal/base/failure"
+	"cudakit/internal/result/record"
 )
 
 var (
@@ -177,12 +178,5 @@ func warningsIn(log string) []string {
 			inIncludeChain = strings.HasPrefix(line, "In file included from ")
 		}
 	}
-	// The host's and the device's compile both see the whole file.
-	var distinct []string
-	for _, warning := range warnings {
-		if !slices.Contains(distinct, warning) {
-			distinct = append(distinct, warning)
-		}
-	}
-	return distinct
+	return record.AppendNew(nil, warnings...) // the host's and the device's compile both see the whole file
 }

@@ -14,9 +14,8 @@ func TestAGlibcThatDeclaresCUDAsMathFunctions(t *testing.T) {
 	write(t, dir+"/glibc/bits/mathcalls.h", "#include_next <bits/mathcalls.h>\n__MATHCALL (rsqrt,, (_Mdouble_ __x));\n")
 	t.Setenv("CPLUS_INCLUDE_PATH", dir+"/glibc")
 	request := Request{Path: write(t, dir+"/k.cu", "__global__ void k(float* x) { *x = rsqrtf(*x) + sinpif(*x); }\n"), Arch: testArch()}
-	ptx, err := compiler.PTX(t.Context(), request, compile(t, compiler, request).Kernels[0])
-	must(t, err)
-	contains(t, ptx, "rsqrt.approx")
+	module := compile(t, compiler, request)
+	contains(t, module.PTX(module.Kernels[0]), "rsqrt.approx")
 }
 
 func TestAnOlderGCCIsUsedWhenNVCCRefusesTheMachines(t *testing.T) {

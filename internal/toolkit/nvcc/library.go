@@ -36,7 +36,7 @@ func (f Function) Signature() string {
 	if f.TemplateParams != "" {
 		return f.Name + f.TemplateParams
 	}
-	return Kernel{Name: f.Name, Params: f.Params}.Signature()
+	return abi.Signature(f.Name, f.Params)
 }
 
 // CompileLibrary builds a user's file and those of r.With as a shared library, or finds it in the

@@ -41,10 +41,13 @@ type Module struct {
 	// Warnings are the compiler's, each with the lines that belong to it. A cached module has none.
 	Warnings []string
 
-	// For Delayed.
+	// For Delayed and PTX.
 	job   *job
 	built *result
 }
+
+// PTX returns that of one of the module's kernels, and of the functions that it calls.
+func (m *Module) PTX(k Kernel) string { return parsePTX(m.built.ptx).excerpt(k.Symbol) }
 
 // Kernel is one entry point of a Module.
 type Kernel struct {

@@ -111,10 +111,9 @@ func systemIncludes(folders []string) (args []string) {
 }
 
 func quoteArguments(args []string) string {
-	escape := strings.NewReplacer(`\`, `\\`, `"`, `\"`)
 	var text strings.Builder
 	for _, arg := range args {
-		text.WriteString(`"` + escape.Replace(arg) + "\"\n")
+		text.WriteString(`"` + escapeQuoted(arg) + "\"\n")
 	}
 	return text.String()
 }

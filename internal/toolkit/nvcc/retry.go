@@ -62,7 +62,6 @@ var (
 	relocatableError  = regexp.MustCompile(`requires separate compilation mode|Unresolved extern function`)
 	flagInError       = regexp.MustCompile(`error.*(--extended-lambda|--expt-relaxed-constexpr)`)
 	halfType          = regexp.MustCompile(`(?m)^(.*error.*|\s+\w+ types? (is|are): .*)\b(__)?(half|nv_bfloat16)2?\b`)
-	quotedInclude     = regexp.MustCompile(`(?m)^#include\s*"([^"\n]+)"`)
 	cudaSyntax        = regexp.MustCompile(`\b__(global|device|host|constant)__\b|<<<`)
 )
 
@@ -121,8 +120,8 @@ func looksArchSpecific(source string) (found bool) {
 	reachable(source, func(path string) (headers []string) {
 		text, _ := readRegular(path) // it may be in another folder
 		found = found || archSpecificSource.Match(text)
-		for _, match := range quotedInclude.FindAllSubmatch(text, -1) {
-			headers = append(headers, filepath.Join(filepath.Dir(path), string(match[1])))
+		for _, match := range quotedHeader.FindAllSubmatch(text, -1) {
+			headers = append(headers, filepath.Join(filepath.Dir(path), string(match[2])))
 		}
 		return headers
 	})

@@ -8,6 +8,8 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+
+	"github.com/kballard/go-shellquote"
 )
 
 // This file says which toolkit suits a GPU, and how to install one.
@@ -99,18 +101,10 @@ func toolchainCommand(version string) string {
 		conda = filepath.Base(path)
 	}
 	folder := filepath.Join(cmp.Or(dataFolder(), systemFolder), "cuda-"+version)
-	options := "-y -p " + quoted(folder) + " --override-channels -c conda-forge"
+	options := "-y -p " + shellquote.Join(folder) + " --override-channels -c conda-forge"
 	create := fmt.Sprintf("%s create %s cuda-version=%s %s", conda, options, version, toolchainPackages)
 	if version == "13.0" {
 		return fmt.Sprintf("%s && %s install %s %s", create, conda, options, cuptiFor13)
 	}
 	return create + " cuda-cupti-dev"
-}
-
-// quoted makes a path one word for a shell.
-func quoted(path string) string {
-	if !strings.ContainsAny(path, shellCharacters+" ") {
-		return path
-	}
-	return "'" + strings.ReplaceAll(path, "'", `'\''`) + "'"
 }

@@ -96,7 +96,7 @@ func (b *builder) preprocessedTexts(u *unit) (texts []string) {
 	for _, extension := range []string{".cpp4.ii", ".cpp1.ii", ".ii", ".i"} {
 		text := b.kept(u.folder, extension)
 		if u.edited != "" {
-			text = strings.ReplaceAll(text, u.edited, escapePath(u.source))
+			text = strings.ReplaceAll(text, u.edited, escapeQuoted(u.source))
 		}
 		if text != "" {
 			texts = append(texts, text)

@@ -79,8 +79,8 @@ type Search struct {
 	Swept []string
 	// TunedArgs are the names of the --arg that the search chooses.
 	TunedArgs []string
-	// ReferenceDefines are the same for all settings, so that a reference is compiled once.
-	ReferenceDefines []string
+	// ReferenceDefines and ReferenceFlags are the same for all settings, so that all meet the same reference.
+	ReferenceDefines, ReferenceFlags []string
 }
 
 // Group is cases that get the same inputs, and are compared with the first.

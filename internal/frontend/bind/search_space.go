@@ -156,6 +156,7 @@ func (s *SearchSpace) Setting(parameters, size []string) frontend.Setting {
 	chosen := map[string]string{}
 	setting := frontend.Setting{Source: s.base}
 	setting.ReferenceDefines = slices.Clone(s.base.Defines)
+	setting.ReferenceFlags = s.base.NVCCFlags
 	setting.Defines = slices.Clone(s.base.Defines)
 	for i, axis := range slices.Concat(s.Parameters, s.Sizes) {
 		chosen[axis.Flag] = slices.Concat(parameters, size)[i]

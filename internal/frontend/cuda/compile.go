@@ -75,7 +75,8 @@ func (b builder) compile(s *bind.Sweep, r frontend.Request) ([]Unit, error) {
 		return nil, units[0].Err
 	}
 	if last := &units[len(units)-1]; last.isOnlyReference() && last.Err != nil {
-		last.defines = units[good].defines // the first macros may be what does not compile
+		// The first macros, or the lack of a --try-flag, may be what does not compile.
+		last.defines, last.Request.Flags = units[good].defines, units[good].Request.Flags
 		if err := b.build(last); err != nil {
 			return nil, err
 		}
@@ -105,9 +106,10 @@ func cppReference(s frontend.Source) (file, name string) {
 
 // units returns what is to be built.
 func (b builder) units(s *bind.Sweep, r frontend.Request) (units []Unit, err error) {
-	macros, referenceDefines := s.Macros, s.Macros[0].Defines
+	macros, referenceDefines, referenceFlags := s.Macros, s.Macros[0].Defines, s.NVCCFlags
 	if r.Search != nil {
-		macros, referenceDefines = []bind.Macros{{Defines: s.Macros[0].Defines, Flags: s.NVCCFlags, Swept: r.Search.Swept}}, r.Search.ReferenceDefines
+		macros = []bind.Macros{{Defines: s.Macros[0].Defines, Flags: s.NVCCFlags, Swept: r.Search.Swept}}
+		referenceDefines, referenceFlags = r.Search.ReferenceDefines, r.Search.ReferenceFlags
 	}
 	request := nvcc.Request{
 		Arch: cmp.Or(ArchName(s.Arch), b.arch), Std: s.Std, Includes: s.Includes, Flags: s.NVCCFlags, With: s.With, Link: s.Links,
@@ -128,7 +130,7 @@ func (b builder) units(s *bind.Sweep, r frontend.Request) (units []Unit, err err
 			return nil, err
 		}
 		// In the same library, the reference sees what --setup has left in the file's variables.
-		if u.needsLibrary() && filepath.Clean(referenceFile) == u.Label {
+		if u.needsLibrary() && filepath.Clean(referenceFile) == u.Label && (u.setup != "" || slices.Equal(referenceFlags, s.NVCCFlags)) {
 			u.reference, reference = reference, ""
 		}
 		for _, m := range macros {
@@ -140,7 +142,7 @@ func (b builder) units(s *bind.Sweep, r frontend.Request) (units []Unit, err err
 		}
 	}
 	if reference != "" {
-		request.Path = referenceFile
+		request.Path, request.Flags = referenceFile, referenceFlags
 		units = append(units, Unit{Request: request, reference: reference, defines: referenceDefines, constants: constants, beside: slices.Concat(units[0].kernels, units[0].calls)})
 	}
 	return units, nil

@@ -136,10 +136,10 @@ func (s *server) planBatch(ctx context.Context, wanted frontend.Request, p *plan
 	if batch.Case != "" {
 		s.buildSettings(ctx, wanted)
 	}
-	g := &group{device: d}
+	g, place := &group{device: d}, -1
 	for i, setting := range batch.Settings {
 		id := strconv.Itoa(i)
-		own, err := s.planSetting(ctx, wanted, setting)
+		own, err := s.planSetting(ctx, wanted, setting, &place)
 		if failure.KindOf(err) == failure.Input {
 			p.Cases = append(p.Cases, unplannedSetting(id, err))
 			continue
@@ -173,8 +173,9 @@ func (s *server) buildSettings(ctx context.Context, wanted frontend.Request) {
 	building.Wait()
 }
 
-// planSetting returns a group that starts with the setting's case.
-func (s *server) planSetting(ctx context.Context, wanted frontend.Request, setting frontend.Setting) (frontend.Group, error) {
+// planSetting returns a group that starts with the setting's case. place keeps where Batch.Case was among the
+// cases of an earlier setting, as another block changes the key if --grid or --shared depends on it.
+func (s *server) planSetting(ctx context.Context, wanted frontend.Request, setting frontend.Setting, place *int) (frontend.Group, error) {
 	key, d := s.Request.Batch.Case, s.devices[0]
 	wanted = withSetting(wanted, setting)
 	if key != "" {
@@ -184,16 +185,19 @@ func (s *server) planSetting(ctx context.Context, wanted frontend.Request, setti
 	if err != nil {
 		return frontend.Group{}, err
 	}
+	at := 0
 	for _, g := range groups {
 		for i, c := range g.Cases {
 			r := s.Describe(d.Device.Index, c)
 			withoutBlock := r
 			withoutBlock.Params = maps.Clone(r.Params)
 			delete(withoutBlock.Params, "block")
-			if key == "" || key == KeyOf(r) || key == KeyOf(withoutBlock) {
-				g.Cases = g.Cases[i:]
+			isInPlace := at == *place && len(setting.Where) == 0 // with another block, --where may keep other cases
+			if key == "" || key == KeyOf(r) || key == KeyOf(withoutBlock) || isInPlace {
+				*place, g.Cases = at, g.Cases[i:]
 				return g, nil
 			}
+			at++
 		}
 	}
 	return frontend.Group{}, frontend.ErrNoSetting

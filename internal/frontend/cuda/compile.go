@@ -129,8 +129,9 @@ func (b builder) units(s *bind.Sweep, r frontend.Request) (units []Unit, err err
 		if u.setup, err = s.SetupIn(file); err != nil {
 			return nil, err
 		}
-		// In the same library, the reference sees what --setup has left in the file's variables.
-		if u.needsLibrary() && filepath.Clean(referenceFile) == u.Label && (u.setup != "" || slices.Equal(referenceFlags, s.NVCCFlags)) {
+		// In the same library, the reference sees what --setup has left in the file's variables. Without that need,
+		// a search keeps it apart from the settings, one of which could spoil it too.
+		if u.needsLibrary() && filepath.Clean(referenceFile) == u.Label && (u.setup != "" || r.Search == nil) {
 			u.reference, reference = reference, ""
 		}
 		for _, m := range macros {

@@ -18,7 +18,7 @@ import (
 // behaviour is what one call has shown of a reference.
 type behaviour struct {
 	expectation
-	// These are by the buffers' Peer. One that it does not take is in none.
+	// These are by the buffers' Peer. A buffer that the reference does not take is in none.
 	leftAlone, changed, returned map[string]bool
 	// kernels is empty unless they were asked for.
 	kernels []string
@@ -45,7 +45,7 @@ func (r *reference) study(ctx context.Context, w *workload.Workspace, c *workloa
 	if c.User.Trial != "" {
 		activity.Substitute = "the reference before " + c.User.Trial
 		if err := w.Watcher.Avoids(c, activity.Substitute); err != nil {
-			return nil, r.failed(errors.New(err.Error())) // a refusal now, whatever it was then
+			return nil, r.failed(errors.New(err.Error())) // drops the cause's kind: this worker has not faulted
 		}
 	}
 	v, err := r.invokeOn(c, c.Buffers)
@@ -103,8 +103,8 @@ func behaviourOf(v *invocation, reply pyhost.Reply, name string) *behaviour {
 		b.returned[buffer.Peer] = slices.ContainsFunc(reply.Results, isIt)
 		// One that works in place may happen to change nothing, as a ReLU does on positive inputs.
 		mayWorkInPlace := len(reply.Results)+len(reply.Changed) == 0 || b.returned[buffer.Peer]
-		isRoom := v.made.about(buffer).Origin == "empty"
-		b.leftAlone[buffer.Peer] = !b.changed[buffer.Peer] && !mayWorkInPlace && !isRoom
+		isForOutput := v.made.arrayOf(buffer).Origin == "empty"
+		b.leftAlone[buffer.Peer] = !b.changed[buffer.Peer] && !mayWorkInPlace && !isForOutput && !slices.Contains(reply.Reshaped, i)
 	}
 	return b
 }

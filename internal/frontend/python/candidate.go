@@ -33,6 +33,9 @@ func (f *callee) attach(ctx context.Context, w *workload.Workspace, c *workload.
 	if l.v, err = invoke(f.host, f.Function, c, c.Buffers, f.paramNames()); err != nil {
 		return fmt.Errorf("%s: %w", f.ID.Name, err)
 	}
+	if err := l.checkTensorsOfReference(); err != nil {
+		return err
+	}
 	if err := l.learn(); err != nil {
 		return err
 	}
@@ -42,6 +45,22 @@ func (f *callee) attach(ctx context.Context, w *workload.Workspace, c *workload.
 		c.User.Profile = func() error {
 			l.profiles = true
 			return nil
+		}
+	}
+	return nil
+}
+
+// checkTensorsOfReference refuses an --arg that describes a tensor for the reference alone. Only the function's
+// own parameters get buffers, so the reference would get the flag's text.
+func (l *loaded) checkTensorsOfReference() error {
+	if l.reference == nil {
+		return nil
+	}
+	for _, param := range l.reference.Params {
+		_, isText := l.c.User.Scalars[param.Name].(string)
+		_, isTaken := l.ParamFor(param.Name)
+		if t, _ := l.sweep.TypeFor(l.entry, param.Name); t == bind.Tensor && isText && !isTaken && param.Kind != "str" {
+			return failure.Input.Errorf("--arg %s: %s takes that tensor, and %s does not; give it a parameter of that name", param.Name, l.reference.Name(), l.ID.Name)
 		}
 	}
 	return nil
@@ -165,6 +184,11 @@ func (l *loaded) checkedCall(call pyhost.Call, at workload.Addresses) error {
 	}
 	if len(reply.Overruns) > 0 {
 		return failure.WithRemedy(&workload.WrongResult{Reason: "wrote " + reply.Overruns[0] + ", which it made"}, "check the kernel's bounds and masks")
+	}
+	for _, i := range reply.Reshaped {
+		if b := l.argument(i); b.LeftAloneBy != "" {
+			return &workload.WrongResult{Reason: fmt.Sprintf("changed the shape or strides of its input %s, which %s leaves alone; make a view of it", b.Name, b.LeftAloneBy)}
+		}
 	}
 	store := func(b workload.Buffer, o pyhost.Output) error {
 		b.Content = workload.Converted{Content: o.Contents, From: o.Type}

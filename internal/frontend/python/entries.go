@@ -53,7 +53,7 @@ func (p *planner) findHelpers(in *interpreter) (err error) {
 	return err
 }
 
-// findCandidates imports a sweep's Python files. v is nil but for an old version.
+// findCandidates imports a sweep's Python files. v is the old version, or nil for the present one.
 func (p *planner) findCandidates(in *interpreter, s *bind.Sweep, v *frontend.Version) (all []*callee, err error) {
 	times := map[string]int{}
 	for _, file := range slices.DeleteFunc(slices.Clone(s.Files), func(file string) bool { return !frontend.IsPython(file) }) {
@@ -118,7 +118,7 @@ func (p *planner) addEntries(program *bind.Program, s *bind.Sweep, functions []*
 			e.Built.Compiles, e.Built.KeepsData = true, c.HasWeights
 			e.Built.Code.InChild = true
 		}
-		if !takesTensors(c.entry) { // and so is there already
+		if !takesTensors(c.entry) { // an extension's entry is in the program already
 			program.Entries = append(program.Entries, c.entry)
 		}
 	}
@@ -132,11 +132,13 @@ func (p *planner) addEntries(program *bind.Program, s *bind.Sweep, functions []*
 			_, taken := f.ParamFor(name)
 			return taken
 		}
-		// A reference that was not imported has unknown parameters, so it may use any name.
-		return p.problem == nil && p.referenceName.file != "" || p.problem != nil && takes(p.problem) ||
+		return p.hasUnknownReference() || p.problem != nil && takes(p.problem) ||
 			slices.ContainsFunc(functions, func(c *callee) bool { return c.Function != nil && takes(c.Function) })
 	}
 }
+
+// hasUnknownReference is true of a reference that was not imported, and so may take any name.
+func (p *planner) hasUnknownReference() bool { return p.problem == nil && p.referenceName.file != "" }
 
 // params returns those that package bind is to give values: the arrays of --inputs that the function gets,
 // and of its other parameters those that have an --arg or no default. Words and None go by name alone.
@@ -161,8 +163,8 @@ func (c *callee) params(s *bind.Sweep) (params []abi.Param) {
 	return params
 }
 
-// unnamedParams are for a function that shows none, as one of an extension does: those of --arg in order, or
-// else the reference's.
+// unnamedParams names the parameters of a function that has only *args, as an extension's does: after the
+// flags of --arg in order, or else after the reference's.
 func (c *callee) unnamedParams(s *bind.Sweep) (params []pyhost.Param) {
 	names := s.ArgNames(c.entry)
 	if c.problem != nil && slices.ContainsFunc(c.problem.Params, func(p pyhost.Param) bool { return !p.Optional && !slices.Contains(names, p.Name) }) {

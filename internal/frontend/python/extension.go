@@ -18,7 +18,7 @@ func takesTensors(e *bind.Entry) bool {
 	return is
 }
 
-// importTorch takes as long as confirming that an extension's build is current, and so need not wait for that.
+// importTorch is called early, so that the import overlaps the extension's build.
 func (in *interpreter) importTorch() error {
 	defer in.host.Importing("importing PyTorch")()
 	return blame(in.host, in.ImportTorch(), failure.Machine, "importing PyTorch failed")

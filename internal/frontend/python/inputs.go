@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"reflect"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -25,7 +26,7 @@ type supplier struct {
 	first *made
 }
 
-// made is what one call of it gave.
+// made is what one call of an inputs function returned.
 type made struct {
 	bind.Supplied
 	*supplier
@@ -33,7 +34,7 @@ type made struct {
 	names  []string // of the items
 	values map[string]any
 	seed   uint64
-	// isWhole is that of its layout.
+	// isWhole means that it is passed as one argument, as in GPU MODE.
 	isWhole bool
 }
 
@@ -63,6 +64,64 @@ func (p *planner) startSupplier(functions []*callee, compiled []*bind.Entry) err
 	}
 	return err
 }
+
+// checkItemsAreUsed refuses an input that nothing takes while some parameter is left to a default or a guess,
+// which is most likely a typo. With no such parameter it does no harm, and may be meant for another command.
+func (p *planner) checkItemsAreUsed(functions []*callee, program *bind.Program) error {
+	// What was not found or did not compile may have taken any.
+	if p.supplier == nil || p.hasUnknownReference() || slices.ContainsFunc(functions, func(c *callee) bool { return c.Function == nil }) ||
+		slices.ContainsFunc(program.Entries, func(e *bind.Entry) bool { return e.Err != nil }) {
+		return nil
+	}
+	m, s := p.supplier.first, p.Source
+	used := []string{"n"}
+	for _, text := range slices.Concat(s.Args, s.Sizes, s.Where, s.Blocks, s.Grids, s.Shareds, []string{s.Bytes, s.Flops}) {
+		used = append(used, identifier.FindAllString(text, -1)...)
+	}
+	var params []string
+	addFunction := func(f *pyhost.Function) {
+		items, left := m.itemsFor(f)
+		for _, item := range items {
+			used = append(used, m.names[item.Index])
+		}
+		for _, param := range left {
+			params = append(params, param.Name)
+		}
+	}
+	for _, c := range functions {
+		addFunction(c.Function)
+	}
+	if p.problem != nil {
+		addFunction(p.problem)
+	}
+	for _, e := range append(slices.Clone(program.Entries), program.Reference) {
+		for ; e != nil; e = e.Setup {
+			for _, param := range e.Params {
+				params = append(params, param.Name)
+			}
+			for _, variable := range e.Variables {
+				used = append(used, variable.Name)
+			}
+		}
+	}
+
+	var unset []string
+	for _, name := range params {
+		if !slices.Contains(slices.Concat(m.names, used, unset), name) {
+			unset = append(unset, name)
+		}
+	}
+	for _, name := range m.names {
+		// A key such as "p.rows" is for a member of a struct.
+		if len(unset) > 0 && !slices.Contains(slices.Concat(params, used), identifier.FindString(name)) {
+			return failure.InFlag("--inputs", fmt.Errorf("%s returns %s, which no function takes, and nothing for %s; use a parameter's name, or leave it out",
+				m.ID.Name, name, strings.Join(unset, ", ")))
+		}
+	}
+	return nil
+}
+
+var identifier = regexp.MustCompile(`[A-Za-z_]\w*`)
 
 // itemNames names a tuple's items after the parameters of the first function that gets them.
 func (p *planner) itemNames(in *pyhost.Inputs, functions []*callee, compiled []*bind.Entry) []string {
@@ -212,7 +271,7 @@ func (m *made) describe() {
 	}
 }
 
-// contents are those of a supplied array.
+// contents are the elements of a supplied array, as a workload.Content.
 type contents struct {
 	pyhost.Held
 	of *made
@@ -225,7 +284,7 @@ func (c contents) Reseeded() workload.Content {
 		values["seed"] = seed + 1
 	}
 	other, err := m.make(values, m.seed+1)
-	// The structure around the arrays stays as it was, so it must hold nothing that might go with them.
+	// Only the arrays get new values, so nothing else in the inputs may depend on the seed.
 	if err != nil || !m.inputs.IsPlain || !reflect.DeepEqual(other.inputs.Items, m.inputs.Items) || !reflect.DeepEqual(other.inputs.Arrays, m.inputs.Arrays) {
 		return c
 	}
@@ -265,8 +324,8 @@ func (m *made) arraysIn(items []pyhost.Argument) (indexes []int) {
 	return indexes
 }
 
-// about returns what Python said of a buffer's array. It is zero if m is nil, or did not supply it.
-func (m *made) about(b workload.Buffer) pyhost.InputArray {
+// arrayOf returns what Python said of a buffer's array. It is zero if m is nil, or did not supply it.
+func (m *made) arrayOf(b workload.Buffer) pyhost.InputArray {
 	for i := 0; m != nil && i < len(m.Arrays); i++ {
 		if m.Arrays[i].Name == b.Supplied {
 			return m.inputs.Arrays[i]

@@ -16,9 +16,8 @@ import (
 	"cudakit/internal/toolkit/pyhost"
 )
 
-// interpreter is a Python process, with what has been learned in it. A search plans each of its settings
-// apart, so this lasts for as long as the requests name the same files. No longer, since a file can change
-// what all later ones compute.
+// interpreter is a Python process, with what has been learned in it. It is reused while the requests name the
+// same files, as those of a search do. Other files get a new one, since an import can change global state.
 type interpreter struct {
 	*pyhost.Process
 	host  *frontend.Host
@@ -29,7 +28,7 @@ type interpreter struct {
 	references map[pyhost.Name]*reference
 }
 
-// startFor returns the interpreter, which may be nil, or a new one in its place. v is nil but for an old version.
+// startFor reuses or replaces the interpreter, which may be nil. v is the old version, or nil for the present one.
 func (in *interpreter) startFor(ctx context.Context, host *frontend.Host, s *frontend.Source, v *frontend.Version) (*interpreter, error) {
 	o := pyhost.Options{Ordinal: host.Ordinal(), Memory: host.Memory, Log: host.Log}
 	o.TimeLeft = func() time.Duration {

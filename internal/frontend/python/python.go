@@ -121,7 +121,7 @@ type planner struct {
 	// These are nil if the request has none.
 	reference *reference
 	supplier  *supplier
-	// problem is the reference, even if nothing is to be checked.
+	// problem is the reference's function. It is set even if nothing is checked, as it names the arguments.
 	problem *pyhost.Function
 	timer   launch.Timer
 	// outputs are the pointers to which the other cases write what a Python function would return.
@@ -177,7 +177,7 @@ func (f *Frontend) prepare(ctx context.Context, r *request) (p *planner, err err
 	return p, err
 }
 
-// timesReference is false of one that runs on the CPU beside a GPU, and in a search.
+// timesReference is false in a search, and for a reference that runs on the CPU beside a GPU.
 func (p *planner) timesReference() bool {
 	return p.reference != nil && p.Timed && p.Search == nil && (p.reference.OnGPU || !p.host.Device.GPU)
 }
@@ -219,6 +219,9 @@ func (f *Frontend) Plan(ctx context.Context, given frontend.Request) ([]frontend
 	if err := p.startSupplier(functions, present.Entries); err != nil {
 		return nil, err
 	}
+	if err := p.checkItemsAreUsed(functions, present); err != nil {
+		return nil, err
+	}
 	p.addEntries(present, r.sweep, functions)
 	if !slices.ContainsFunc(present.Entries, func(e *bind.Entry) bool { return e.Err == nil }) {
 		return nil, present.Entries[0].Err
@@ -231,7 +234,7 @@ func (f *Frontend) Plan(ctx context.Context, given frontend.Request) ([]frontend
 		return nil, err
 	}
 	frontend.UseTimer(groups, p.timer)
-	p.outputs = outputsOf(groups[0].Cases)
+	p.outputs = p.outputsOf(groups[0].Cases)
 	for i := range groups {
 		p.addReference(&groups[i])
 	}

@@ -22,9 +22,9 @@ type reference struct {
 	*pyhost.Function
 	host *frontend.Host
 	file string // as typed
-	// studied is by invocation.key.
+	// studied has what it did for each set of arguments, by invocation.key.
 	studied map[string]*behaviour
-	// hasShown means that a call has been let print.
+	// hasShown is set after its first call, the only one whose printing is shown.
 	hasShown bool
 }
 
@@ -90,8 +90,8 @@ func (r *reference) invokeOn(c *workload.Case, buffers []workload.Buffer) (*invo
 	return v, r.failed(err)
 }
 
-// refer returns the call that leaves the buffers as they are. Each one's Content is where it lies on the
-// device, and those that lie nowhere go in scratch.
+// refer returns a call of the reference, which gets copies of the buffers that it may change. A buffer whose
+// Content is not on the device yet is uploaded to scratch.
 func (v *invocation) refer(ctx context.Context, scratch *workload.Workspace) (call pyhost.Call, err error) {
 	at := workload.Addresses{}
 	for _, b := range v.buffers {
@@ -105,7 +105,7 @@ func (v *invocation) refer(ctx context.Context, scratch *workload.Workspace) (ca
 	}
 	call = v.call(ctx, pyhost.Refer, scratch.Device, at)
 	for i, b := range v.buffers {
-		call.Arrays[i].Private, call.Arrays[i].Strided = b.LeftAloneBy == "", false
+		call.Arrays[i].Private, call.Arrays[i].Strided = b.LeftAloneBy == "" || !v.OnGPU, false
 	}
 	return call, nil
 }
@@ -129,6 +129,10 @@ func (r referenceCall) Call(ctx context.Context, buffers []workload.Buffer, keep
 		return failure.Input.Errorf("%v", err) // even if memory ran out, as the check can do without
 	} else if err != nil {
 		return err
+	}
+	// On some values alone it may write to an input, as clipping does. They too need a case with other buffers.
+	if !r.widens && slices.ContainsFunc(reply.Changed, func(o pyhost.Output) bool { return v.buffers[o.Argument].LeftAloneBy != "" }) {
+		return r.failed(verify.ErrOtherShape)
 	}
 	outputs, err := r.place(v, reply, buffers)
 	for _, b := range outputs {
@@ -185,8 +189,10 @@ func (r *reference) place(v *invocation, reply pyhost.Reply, buffers []workload.
 			return nil, err
 		}
 	}
-	// Beside its results, what it did to its arguments counts only for a Python function, which could do the same.
-	for _, o := range reply.Changed {
+	// If it has results, what it did to its arguments counts only for a Python function, which could do the same.
+	// An argument that it returns counts even if unchanged, as it may work in place on other values.
+	returned := slices.DeleteFunc(slices.Clone(reply.Results), func(o pyhost.Output) bool { return o.Argument < 0 })
+	for _, o := range slices.Concat(reply.Changed, returned) {
 		b := v.buffers[o.Argument]
 		if b.Peer != "" && !isPlaced(b) && !b.Scratch && (forPython || len(reply.Results) == 0) {
 			if err := add(b, o); err != nil {
@@ -212,12 +218,12 @@ func freeBuffers(v *invocation, buffers []workload.Buffer, results int) []worklo
 	}
 	return slices.DeleteFunc(slices.Clone(buffers), func(b workload.Buffer) bool {
 		taken := slices.ContainsFunc(v.buffers, func(other workload.Buffer) bool { return other.Name == b.Name })
-		return b.Const || b.Scratch || taken && !b.IsWritten() && v.made.about(b).Origin != "empty"
+		return b.Const || b.Scratch || taken && !b.IsWritten() && v.made.arrayOf(b).Origin != "empty"
 	})
 }
 
-// bufferFor finds a result's buffer: the one that the function returns in its place, the one of its name, the
-// argument that it is, or else the next free one of its length.
+// bufferFor finds a result's buffer: the one that the function returns in its place, the one of its name, or
+// else the next free one of its length.
 func (r *reference) bufferFor(v *invocation, o pyhost.Output, buffers, free []workload.Buffer) (b workload.Buffer, err error) {
 	name, isNamed := strings.CutPrefix(o.Key, ".")
 	at := slices.IndexFunc(buffers, func(b workload.Buffer) bool { return b.Returned == o.Key })
@@ -234,7 +240,7 @@ func (r *reference) bufferFor(v *invocation, o pyhost.Output, buffers, free []wo
 	default:
 		b = free[max(0, slices.IndexFunc(free, func(b workload.Buffer) bool { return b.Count() == count }))]
 	}
-	if v.made.about(b).Scattered {
+	if v.made.arrayOf(b).Scattered {
 		return b, fmt.Errorf("the reference %s returns %s, which --inputs does not make contiguous; let the reference write to it", r.Name(), b.Name)
 	}
 	return b, nil

@@ -19,17 +19,17 @@ import (
 // wanted is a function as the user named it. With no name, it is the file's usual one.
 type wanted struct{ file, name string }
 
-// request is a frontend's, parted by language.
+// request is a frontend.Request, split into its Python and its CUDA.
 type request struct {
 	frontend.Request
 	sweep *bind.Sweep
 	// files are those of the candidates in Python.
 	files []string
-	// Each has no file if there is none in Python.
+	// Each has an empty file unless it is in Python.
 	referenceName, inputs wanted
 	// forCUDA has the other files.
 	forCUDA frontend.Request
-	// compiled is what they hold, once that has been asked.
+	// compiled says what kinds of function those files have. prepare fills it in.
 	compiled cuda.Contents
 }
 
@@ -137,7 +137,7 @@ func withoutPython(s frontend.Source) *frontend.Source {
 	return &s
 }
 
-// checkFlags refuses those that would do nothing.
+// checkFlags refuses the flags that would do nothing.
 func (r *request) checkFlags() error {
 	s := r.Source
 	switch {

@@ -24,15 +24,16 @@ type expectation struct {
 // output is a buffer that another case takes as an argument.
 type output struct{ name, peer string }
 
-// outputsOf returns the buffers that some case may write and another Python function does not take.
-func outputsOf(cases []*workload.Case) (outputs []output) {
+// outputsOf returns the buffers that some case may write and another Python function does not take. Tensors
+// count only if there is no reference, since one may be mere work space.
+func (p *planner) outputsOf(cases []*workload.Case) (outputs []output) {
 	for _, c := range cases {
 		for _, b := range c.Buffers {
 			lacks := func(other *workload.Case) bool {
 				return other.Err == nil && other.User.Compiles && !slices.ContainsFunc(other.Buffers, func(o workload.Buffer) bool { return o.Peer == b.Peer })
 			}
 			isKnown := slices.ContainsFunc(outputs, func(o output) bool { return o.peer == b.Peer })
-			if !b.Const && !b.Scratch && !isKnown && slices.ContainsFunc(cases, lacks) {
+			if !b.Const && !b.Scratch && !isKnown && (!b.IsTensor || p.reference == nil) && slices.ContainsFunc(cases, lacks) {
 				outputs = append(outputs, output{b.Name, b.Peer})
 			}
 		}
@@ -89,6 +90,10 @@ func (l *loaded) checkResults(results []pyhost.Output, theirs *behaviour) error 
 		isNumber := ours.IsNumber || expected.IsNumber
 		mayDiffer := (want.anyFloat || isNumber) && ours.Type.IsFloat() && expected.Type.IsFloat() && ours.Type.Size() >= l.narrowestFloat()
 		switch {
+		case ours.IsComplex && !expected.IsComplex:
+			return wrong("%s is complex, and %s returns real numbers; return the same", name, want.who)
+		case !ours.IsComplex && expected.IsComplex:
+			return wrong("%s is real, and %s returns complex numbers; return the same", name, want.who)
 		case !slices.Equal(ours.Shape, expected.Shape), ours.Type != expected.Type && !mayDiffer:
 			return wrong("%s is %s, and %s returns %s; return the same", name, describe(ours.Shaped), want.who, describe(expected.Shaped))
 		case onGPU && !ours.OnGPU && !isNumber:
@@ -101,8 +106,8 @@ func (l *loaded) checkResults(results []pyhost.Output, theirs *behaviour) error 
 	return nil
 }
 
-// narrowestFloat is the size of the narrowest that the function gets, or of an f32. A result of its own choosing
-// must be no narrower, or it would choose its own tolerance.
+// narrowestFloat is the size of the narrowest float argument, and at most that of an f32. A result must be
+// no narrower, or the function could choose its own tolerance.
 func (l *loaded) narrowestFloat() int {
 	size := dtype.F32.Size()
 	for _, b := range l.v.buffers {
@@ -118,10 +123,10 @@ func (l *loaded) argument(index int) *workload.Buffer {
 	return &l.c.Buffers[slices.IndexFunc(l.c.Buffers, func(b workload.Buffer) bool { return b.Name == l.v.buffers[index].Name })]
 }
 
-// isRoom reports whether an argument is only a place to put the results in, which a function may use or not.
-func (l *loaded) isRoom(index int, results []pyhost.Output, theirs *behaviour) bool {
+// onlyHoldsResults reports whether an argument is only a place to put the results in, which a function may use or not.
+func (l *loaded) onlyHoldsResults(index int, results []pyhost.Output, theirs *behaviour) bool {
 	b := l.v.buffers[index]
-	isEmpty := l.v.made.about(b).Origin == "empty"
+	isEmpty := l.v.made.arrayOf(b).Origin == "empty"
 	switch {
 	case len(results) == 0:
 		return false
@@ -137,7 +142,7 @@ func (l *loaded) isRoom(index int, results []pyhost.Output, theirs *behaviour) b
 func (l *loaded) addResults(results []pyhost.Output, theirs *behaviour) error {
 	arguments := len(l.c.Buffers)
 	for i := range l.v.buffers {
-		if b := l.argument(i); l.isRoom(i, results, theirs) && b.Expected == nil && !b.Const {
+		if b := l.argument(i); l.onlyHoldsResults(i, results, theirs) && b.Expected == nil && !b.Const {
 			b.Scratch, b.Uncounted = true, true
 		}
 	}
@@ -160,7 +165,7 @@ func (l *loaded) addResults(results []pyhost.Output, theirs *behaviour) error {
 		b := workload.Buffer{Name: name, Type: r.Type, Shape: r.Shape, Content: workload.Poison}
 		b.Peer, b.Returned = peer, r.Key
 		if r.Argument >= 0 && !l.argument(r.Argument).Const {
-			// The argument is then compared too, unless it was only room for the result.
+			// The argument is then compared too, unless it only holds the result.
 			b.Uncounted = !l.argument(r.Argument).Uncounted
 			b.Scratch = theirs != nil && len(theirs.results) == 0
 		}

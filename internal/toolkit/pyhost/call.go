@@ -34,6 +34,7 @@ type Call struct {
 	Hold    *Hold
 	// Widen gives it f64 in place of narrower floats.
 	Widen bool
+	// Shown lets through what it prints.
 	Shown bool
 }
 
@@ -100,21 +101,24 @@ type Copy struct {
 // Reply is what came of a call.
 type Reply struct {
 	Results, Changed []Output
+	// Reshaped has the indexes of the Arrays whose shape or strides it changed in place.
+	Reshaped []int
 	// Overruns describe its stores outside what it allocated.
 	Overruns     []string
 	Microseconds float64
 	Trace        trace
 }
 
-// Output is an array that a function returned, or a private argument that it changed.
+// Output is an array that a function returned, or an argument that it changed.
 type Output struct {
 	Shaped
 	// Key is its place in what was returned: "[0]", or ".name" in a dict.
 	Key string
 	// Argument is its index among the Arrays, or -1.
-	Argument int
-	OnGPU    bool `json:"on_gpu"`
-	IsNumber bool `json:"is_number"`
+	Argument  int
+	IsComplex bool `json:"is_complex"`
+	OnGPU     bool `json:"on_gpu"`
+	IsNumber  bool `json:"is_number"`
 	// Contents last until the next call.
 	Contents Held `json:"-"`
 }

@@ -102,7 +102,7 @@ func (s Shaped) IsEmpty() bool { return slices.Contains(s.Shape, 0) }
 type Inputs struct {
 	// Named means that the items are those of a dict, and not of a tuple.
 	Named bool
-	// IsPlain means that all but its arrays are the items that are numbers, or None.
+	// IsPlain means that it holds only arrays and None, apart from the Items that are numbers.
 	IsPlain bool `json:"is_plain"`
 	Items   []Item
 	Arrays  []InputArray
@@ -145,7 +145,7 @@ func (f *Function) MakeInputs(arguments []Argument, seed uint64, layout Layout) 
 	return in, f.Process.exchange(request{Op: "inputs", Shown: true, Fields: fields{"inputs": in.recipe, "pickled": false}}, in)
 }
 
-// Contents returns those of one of the Arrays.
+// Contents returns the elements of one of the Arrays.
 func (in *Inputs) Contents(index int) Held { return Held{in.process, in, index} }
 
 // pickle returns the structure around the arrays, for another process.

@@ -28,7 +28,7 @@ TYPES = {
 SHORT_NAMES = {name: short for short, name in TYPES.items()}
 NARROW_FLOATS = ("f32", "f16", "bf16")
 DLPACK_CUDA = 2
-DEEPEST = 6
+MAX_NESTING = 6
 
 
 def size_of(short: str) -> int:
@@ -44,6 +44,11 @@ def is_array(value: object) -> bool:
     return hasattr(value, "__dlpack__") and not isinstance(value, type)
 
 
+def version_of(array: Any) -> int:
+    """Returns PyTorch's count of the writes to a tensor, or 0 where there is none."""
+    return array._version if is_from("torch", array) and not array.is_inference() else 0
+
+
 def contiguous_strides(shape: Sequence[int]) -> list[int]:
     return [math.prod(shape[axis + 1 :]) for axis in range(len(shape))]
 
@@ -57,13 +62,17 @@ class Bytes:
     address: int
     on_gpu: bool
     owner: Any
+    is_complex: bool
 
     @property
     def size(self) -> int:
         return math.prod(self.shape) * size_of(self.type)
 
     def describe(self) -> Json:
-        return {"type": self.type, "shape": self.shape, "on_gpu": self.on_gpu}
+        return {
+            "type": self.type, "shape": self.shape,
+            "on_gpu": self.on_gpu, "is_complex": self.is_complex,
+        }  # fmt: skip
 
 
 def adopt(value: Any) -> Any:
@@ -87,16 +96,15 @@ def to_bytes(value: Any, what: str) -> Bytes:
         array = array.detach().resolve_conj().resolve_neg()
         if array.layout != torch.strided or array.is_meta:
             raise Refused(f"{what} has no plain memory; return a dense tensor")
-        array = (torch.view_as_real(array) if array.is_complex() else array).contiguous()
-        name, address, on_gpu = (
-            str(array.dtype).removeprefix("torch."),
-            array.data_ptr(),
-            array.is_cuda,
-        )
+        is_complex = array.is_complex()
+        array = (torch.view_as_real(array) if is_complex else array).contiguous()
+        name = str(array.dtype).removeprefix("torch.")
+        address, on_gpu = array.data_ptr(), array.is_cuda
     else:
         on_gpu = is_from("cupy", array)
         library = sys.modules["cupy" if on_gpu else "numpy"]
-        if array.dtype.kind == "c":
+        is_complex = array.dtype.kind == "c"
+        if is_complex:
             array = library.stack([array.real, array.imag], axis=-1)
         name = array.dtype.name.replace("float128", "float64")
         if name in SHORT_NAMES:
@@ -104,9 +112,9 @@ def to_bytes(value: Any, what: str) -> Bytes:
             array = array.astype(native, order="C", copy=False)
         address = array.data.ptr if on_gpu else array.ctypes.data
     if name not in SHORT_NAMES:
-        found = f"{type(value).__name__} of {name}".removesuffix(" of object")
+        found = type(value).__name__ + (f" of {name}" if is_array(value) else "")
         raise Refused(f"{what} is a {found}; return arrays of floats, integers or bools")
-    return Bytes(SHORT_NAMES[name], list(array.shape), address, on_gpu, array)
+    return Bytes(SHORT_NAMES[name], list(array.shape), address, on_gpu, array, is_complex)
 
 
 def host_view(address: int, size: int) -> memoryview:
@@ -130,7 +138,7 @@ def map_arrays(value: Any, path: str, change: Callable[[str, Any], Any], kind: A
         old = dict(enumerate(value))
     else:
         old = value if isinstance(value, dict) else attributes(value)  # type: ignore[assignment]
-    if path.count(".") + path.count("[") > DEEPEST:  # as in objects that refer to each other
+    if path.count(".") + path.count("[") > MAX_NESTING:  # as in objects that refer to each other
         return value
     form = "{}[{}]" if is_sequence else "{}.{}"
     new = {key: map_arrays(v, form.format(path, key), change, kind) for key, v in old.items()}

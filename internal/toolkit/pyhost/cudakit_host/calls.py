@@ -11,7 +11,17 @@ from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any
 
 from .arguments import Argument
-from .arrays import LIBRARIES, Bytes, Json, adopt, attributes, is_array, map_arrays, to_bytes
+from .arrays import (
+    LIBRARIES,
+    Bytes,
+    Json,
+    adopt,
+    attributes,
+    is_array,
+    is_from,
+    map_arrays,
+    to_bytes,
+)
 from .errors import Refused
 from .inputs import POISON
 
@@ -80,12 +90,19 @@ def settled(array: Any) -> Any:
 
 class Call:
     def __init__(
-        self, run: Callable[[], Any], arguments: list[Argument], gpu: Gpu | None, request: Json
+        self,
+        run: Callable[[], Any],
+        arguments: list[Argument],
+        items: dict[str, Any],
+        gpu: Gpu | None,
+        request: Json,
     ) -> None:
-        self.run, self.arguments, self.gpu, self.request = run, arguments, gpu, request
-        # What it returned, and then the private arguments that it changed.
+        """items are the containers from --inputs, each by the start of its arrays' paths."""
+        self.run, self.arguments, self.items = run, arguments, items
+        self.gpu, self.request = gpu, request
+        # What it returned, and then the arguments that it changed.
         self.outputs: list[Bytes] = []
-        self.reply: Json = {"results": [], "changed": []}
+        self.reply: Json = {"results": [], "changed": [], "reshaped": []}
         self.returned: Any = None
 
     def finish(self) -> None:
@@ -158,16 +175,30 @@ class Call:
         results = list(flatten(self.returned))
         if len(results) > MOST_RESULTS:
             raise Refused(f"it returned over {MOST_RESULTS} values; make one array of them")
-        for argument in self.arguments:
-            argument.write_back()
+        self.write_back([value for _, value in results])
         for key, value in results:
             self.collect_result(key, value, targets)
         for i, argument in enumerate(self.arguments):
-            if argument.was_changed():
+            if argument.was_reshaped():
+                self.reply["reshaped"].append(i)
+            if argument.was_changed(self.request["mode"] == "refer"):
                 output = to_bytes(argument.storage, "an argument")
                 output.shape = argument.request["shape"]
                 self.outputs.append(output)
                 self.reply["changed"].append({**output.describe(), "argument": i})
+
+    def write_back(self, results: list[Any]) -> None:
+        """Puts in each buffer what a caller would now see there, even after `state["m"] = new`."""
+        seen: Json = {}
+        for path, item in self.items.items():
+            map_arrays(item, path, seen.setdefault)
+        for argument in self.arguments:
+            if is_from(argument.library.name, seen.get(argument.path)):
+                argument.value = seen[argument.path]
+        moved = {argument: argument.contents_elsewhere(results) for argument in self.arguments}
+        for argument, contents in moved.items():
+            if contents is not None:
+                argument.in_buffer[...] = contents
 
     def collect_result(self, key: str, value: Any, targets: list[Json]) -> None:
         output = to_bytes(
@@ -187,11 +218,8 @@ class Call:
                 "is_number": not is_array(value),
             }
         )
+        wanted = key, output.type, output.shape
         for target in targets:
-            fits = (target["key"], target["type"], target["shape"]) == (
-                key,
-                output.type,
-                output.shape,
-            )
+            fits = (target["key"], target["type"], target["shape"]) == wanted
             if self.gpu and fits and target["address"] != output.address:
                 self.gpu.copy(target["address"], output.address, output.size)

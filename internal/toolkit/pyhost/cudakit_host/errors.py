@@ -12,7 +12,7 @@ from typing import Any
 OTHER_PYTHON = "or set CUDAKIT_PYTHON to a Python that has it"
 
 # Files under these are not the user's own.
-LIBRARIES = (
+LIBRARY_FOLDERS = (
     "<",
     os.path.join(os.path.dirname(os.path.dirname(__file__)), ""),
     os.path.join(sysconfig.get_path("stdlib"), ""),
@@ -26,7 +26,7 @@ class Refused(Exception):
 
 
 def is_users(path: str) -> bool:
-    return os.path.isabs(path) and not path.startswith(LIBRARIES) and "-packages/" not in path
+    return os.path.isabs(path) and not path.startswith(LIBRARY_FOLDERS) and "-packages/" not in path
 
 
 def explain(error: BaseException) -> str:
@@ -46,6 +46,8 @@ def explain(error: BaseException) -> str:
         )
     elif isinstance(error, ModuleNotFoundError):
         summary += f"; install it for {sys.executable}, {OTHER_PYTHON}"
+    elif "does not require grad" in summary:
+        summary += "; cudakit turns autograd off, so give the function @torch.enable_grad()"
     if not report.stack and not isinstance(error, SyntaxError):
         return summary
     return summary + "\n" + "".join(report.format()).rstrip()

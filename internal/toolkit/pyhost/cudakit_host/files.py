@@ -52,26 +52,51 @@ def ignore_own_bytecode() -> None:
 
 
 class Redirect:
-    """Finds the working tree's modules in a commit, even through PYTHONPATH or an editable install."""
+    """Finds the working tree's files in a commit, even through PYTHONPATH or an editable install."""
 
     def __init__(self, root: str, snapshot: str) -> None:
         self.root, self.snapshot = os.path.join(root, ""), os.path.join(snapshot, "")
+
+    def install(self) -> None:
+        sys.meta_path.insert(0, self)
+        folder = self.in_commit(os.getcwd())
+        if os.path.isdir(folder):  # for relative paths, as in load(sources=["kernel.cu"])
+            os.chdir(folder)
+
+    def in_commit(self, path: str) -> str:
+        """Returns the commit's counterpart of a path in the working tree, and any other as it is."""
+        real = os.path.realpath(path) + os.sep
+        if real.startswith(self.root) and not real.startswith(self.snapshot) and is_users(real):
+            return os.path.normpath(self.snapshot + real.removeprefix(self.root))
+        return path
 
     def find_spec(
         self, name: str, path: Sequence[str] | None, target: types.ModuleType | None = None
     ) -> importlib.machinery.ModuleSpec | None:
         others = (f for f in sys.meta_path[sys.meta_path.index(self) + 1 :])
         spec = next(filter(None, (f.find_spec(name, path, target) for f in others)), None)
-        origin = os.path.realpath(spec.origin) if spec and spec.origin and spec.has_location else ""
-        if origin.startswith(self.root) and not origin.startswith(self.snapshot):
-            committed = self.snapshot + origin.removeprefix(self.root)
-            if is_users(origin) and os.path.exists(committed):
+        if spec:
+            origin = spec.origin if spec.origin and spec.has_location else ""
+            committed = origin and self.in_commit(origin)
+            if committed == origin:
+                return spec
+            if os.path.exists(committed):
                 return importlib.util.spec_from_file_location(name, committed)
-        return spec
+        # The module may have been renamed since, or have become a package.
+        folders = [self.in_commit(folder) for folder in (sys.path if path is None else path)]
+        return importlib.machinery.PathFinder.find_spec(name, folders) or spec
 
 
 def custom_ops() -> dict[str, object]:
     return dict(getattr(sys.modules.get("torch._library.custom_ops"), "OPDEFS", {}))
+
+
+def library_functions() -> dict[tuple[str, str], object]:
+    """Returns those that a file might replace, by module and name."""
+    modules = {"numpy", "torch", "torch.nn", "torch.nn.functional"} & sys.modules.keys()
+    return {
+        (m, name): f for m in modules for name, f in vars(sys.modules[m]).items() if callable(f)
+    }
 
 
 def skip_triton_reports() -> None:
@@ -81,7 +106,7 @@ def skip_triton_reports() -> None:
 
 
 class File:
-    """One of the user's files. While it is entered, it sees its own neighbours and TF32 settings."""
+    """One of the user's files. While it is entered, its own neighbours, patches and TF32 apply."""
 
     entered: ClassVar[File | None] = None
     # PyTorch refuses a mix of its two ways to set TF32, so a file that uses the newer one has its way.
@@ -103,6 +128,8 @@ class File:
         if {"task", "utils"} & self.imports:  # GPU MODE keeps utils.py in the folder above
             self.search_path.append(os.path.dirname(self.folder))
         self.modules: dict[str, types.ModuleType] = {}
+        # For each library function that it replaced, the version that is not in use now.
+        self.patches: dict[tuple[str, str], object] = {}
         self.tf32 = ("highest", False)  # for matrix products, and for cuDNN
         self.module: Any = None
 
@@ -110,8 +137,11 @@ class File:
         before, File.entered = File.entered, self
         if before is self:
             return
-        if before and before.folder != self.folder:
-            self.leave_neighbours_of(before)
+        if before:
+            before.swap_patches()
+            if before.folder != self.folder:
+                self.leave_neighbours_of(before)
+        self.swap_patches()
         sys.path[:] = dict.fromkeys(self.search_path + sys.path)
         sys.argv = [self.path]
         torch = sys.modules.get("torch")
@@ -119,6 +149,25 @@ class File:
             if before and before.module:
                 before.tf32 = torch.get_float32_matmul_precision(), torch.backends.cudnn.allow_tf32
             self.set_tf32()
+
+    @contextlib.contextmanager
+    def noting_patches(self) -> Iterator[None]:
+        """Finds what importing it replaces, as in `F.gelu = mine`. The reference must not see that."""
+        originals = library_functions()
+        try:
+            yield
+        finally:
+            for place, now in library_functions().items():
+                code = getattr(now, "__code__", None)
+                if originals.get(place, now) is not now and (
+                    not code or is_users(code.co_filename)
+                ):
+                    self.patches[place] = originals[place]
+
+    def swap_patches(self) -> None:
+        for (module, name), function in self.patches.items():
+            self.patches[module, name] = getattr(sys.modules[module], name)
+            setattr(sys.modules[module], name, function)
 
     def set_tf32(self) -> None:
         torch = sys.modules.get("torch")

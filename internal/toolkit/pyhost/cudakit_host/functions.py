@@ -5,6 +5,7 @@ from __future__ import annotations
 import copy
 import functools
 import inspect
+import re
 import sys
 from typing import Any
 
@@ -42,7 +43,8 @@ def kind_of(param: inspect.Parameter) -> str:
     if param.annotation is not param.empty:
         text = getattr(param.annotation, "__name__", "")
         if "Tensor" in str(param.annotation) or "ndarray" in str(param.annotation):
-            return "array"
+            takes_number = re.search(r"(^|Union\[|[,|] )(float|int)\b", str(param.annotation))
+            return "" if takes_number else "array"
         for kind in ("int", "float", "bool", "str"):
             if kind in (text, param.annotation):
                 return kind

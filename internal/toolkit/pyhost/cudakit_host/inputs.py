@@ -1,16 +1,27 @@
-"""Calls an --inputs function, and parts what it returns into arrays and the structure around them."""
+"""Calls an --inputs function, and splits its result into arrays and the structure around them."""
 
 from __future__ import annotations
 
 import contextlib
+import copy
 import inspect
 import math
 import sys
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, is_dataclass
 from typing import Any
 
-from .arrays import LIBRARIES, Bytes, Json, adopt, contiguous_strides, is_from, map_arrays, to_bytes
+from .arrays import (
+    LIBRARIES,
+    Bytes,
+    Json,
+    adopt,
+    contiguous_strides,
+    is_from,
+    map_arrays,
+    to_bytes,
+    version_of,
+)
 from .errors import Refused
 
 POISON = 0xFF
@@ -40,7 +51,7 @@ def origins_of_tensors() -> Iterator[Callable[[Any], str]]:
 
     made: Any = WeakIdKeyDictionary()  # type: ignore[no-untyped-call, unused-ignore]
 
-    def poison_of(tensor: Any) -> Any:
+    def bytes_of(tensor: Any) -> Any:
         return tensor.detach().new_empty(0, dtype=torch.uint8).set_(tensor.untyped_storage())
 
     class Watch(torch.overrides.TorchFunctionMode):  # type: ignore[misc]
@@ -48,19 +59,21 @@ def origins_of_tensors() -> Iterator[Callable[[Any], str]]:
             result = func(*args, **(kwargs or {}))
             name = getattr(func, "__name__", "").removeprefix("new_").removesuffix("_like")
             if name in ("rand", "randn", "empty") and result.layout == torch.strided:
-                made[result] = name, result._version
+                made[result] = name, version_of(result)
                 if name == "empty":
-                    poison_of(result).fill_(POISON)
+                    bytes_of(result).fill_(POISON)
             elif name in ("to", "cuda", "half", "bfloat16", "float") and origin(args[0]):
                 if result.is_floating_point() and origin(args[0]) != "empty":
-                    made[result] = origin(args[0]), result._version
+                    made[result] = origin(args[0]), version_of(result)
             return result
 
     def origin(tensor: Any) -> str:
         name, version = made.get(tensor, ("", 0)) if is_from("torch", tensor) else ("", 0)
         if name == "empty":
-            return name if bool((poison_of(tensor) == POISON).all()) else ""
-        return str(name) if name and tensor._version == version else ""
+            return name if bool((bytes_of(tensor) == POISON).all()) else ""
+        # An inference tensor does not count its writes, so its values may be the user's.
+        is_untouched = name and not tensor.is_inference() and version_of(tensor) == version
+        return str(name) if is_untouched else ""
 
     with Watch():
         yield origin
@@ -111,7 +124,7 @@ class Inputs:
             stored = library().view(array, [span], [1])
         raw = to_bytes(stored, f"input {len(self.items) + 1}{path}")
         origin = self.origin(value)
-        if origin != "empty" and not self.guesses or len(raw.shape) != len(stored.shape):
+        if origin != "empty" and not self.guesses or raw.is_complex:
             origin = ""
         self.arrays.append(None if origin else raw)
         self.described.append(
@@ -121,10 +134,9 @@ class Inputs:
                 "scattered": stored is not array,
             }
         )  # fmt: skip
-        is_complex = len(raw.shape) > len(stored.shape)
         requires_grad = is_tensor and array.requires_grad
         return Placeholder(
-            len(self.arrays) - 1, shape, strides, is_complex, requires_grad, raw.shape
+            len(self.arrays) - 1, shape, strides, raw.is_complex, requires_grad, raw.shape
         )
 
     @property
@@ -135,9 +147,18 @@ class Inputs:
 def is_scattered(array: Any) -> bool:
     """Says whether it has strides worth keeping. PyTorch has none that go backwards."""
     if is_from("torch", array):
-        return not array.is_contiguous()
+        return array.layout == sys.modules["torch"].strided and not array.is_contiguous()
     forwards = all(stride >= 0 and stride % array.itemsize == 0 for stride in array.strides)
     return forwards and not array.flags.c_contiguous
+
+
+def copy_containers(value: Any) -> Any:
+    """Keeps what one call does to a list or a dict, such as a pop, from reaching the next."""
+    if type(value) in (tuple, list):
+        return type(value)(map(copy_containers, value))
+    if type(value) is dict:
+        return {key: copy_containers(item) for key, item in value.items()}
+    return copy.copy(value) if is_dataclass(value) else value
 
 
 def is_plain(value: object) -> bool:

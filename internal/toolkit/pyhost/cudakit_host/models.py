@@ -5,16 +5,25 @@ from __future__ import annotations
 import sys
 from typing import Any
 
+from .errors import Refused
+
 SEED = 42
 
 
 def construct(kind: type, problem: Any) -> tuple[Any, Any]:
     """Returns a model, and the state of the random generator once it was made."""
-    torch = sys.modules["torch"]
-    torch.manual_seed(SEED)
+    torch = sys.modules.get("torch")
+    if torch:
+        torch.manual_seed(SEED)
     arguments = problem.get_init_inputs() if hasattr(problem, "get_init_inputs") else []
-    torch.manual_seed(SEED)
-    return kind(*arguments), torch.get_rng_state()
+    if torch:
+        torch.manual_seed(SEED)
+    try:
+        return kind(*arguments), torch and torch.get_rng_state()
+    except TypeError as error:
+        if arguments or "__init__() missing" not in str(error):
+            raise
+        raise Refused(f"{error}; define get_init_inputs, or name an instance") from None
 
 
 def build(kind: type, problem: Any) -> Any:

@@ -27,10 +27,10 @@ from typing import TYPE_CHECKING, Any
 from .arguments import Argument
 from .arrays import Bytes, DeviceMemory, Json, host_view, map_arrays, size_of
 from .calls import Call, compile_each_shape, libc, seed_generators
-from .errors import LIBRARIES, OTHER_PYTHON, Refused, explain
+from .errors import LIBRARY_FOLDERS, OTHER_PYTHON, Refused, explain
 from .files import File, Redirect, ignore_own_bytecode, own_modules, path_of
 from .functions import Function, usual_name
-from .inputs import POISON, Inputs, Placeholder
+from .inputs import POISON, Inputs, Placeholder, copy_containers
 
 if TYPE_CHECKING:
     from .gpu import Gpu
@@ -67,7 +67,7 @@ class Server:
         self.structures: dict[str, list[Any]] = {}
         self.opened: dict[int, int] = {}  # our address of each allocation, by the worker's
         self.views: dict[tuple[str, int, int], Any] = {}
-        # A timed call's outputs outlive the next, which so cannot write to lines that it left in L2.
+        # Kept through the next timed call, so that this cannot reuse memory that is still in L2.
         self.latest: Call | None = None
         self.payload: memoryview | None = None
         self.output = {fd: os.dup(fd) for fd in (1, 2)}
@@ -99,10 +99,11 @@ class Server:
             file.enter()
             file.set_tf32()
             had_torch = "torch" in sys.modules
-            if self.gpu:  # so that what it allocates now has guards too
-                self.gpu.checked(file.run, POISON)
-            else:
-                file.run()
+            with file.noting_patches():
+                if self.gpu:  # so that what it allocates now has guards too
+                    self.gpu.checked(file.run, POISON)
+                else:
+                    file.run()
             if not had_torch:
                 file.set_tf32()
             self.files[path] = file
@@ -130,8 +131,8 @@ class Server:
 
     def on_hello(self, request: Json) -> Json:
         if request["snapshot"]:
-            sys.meta_path.insert(0, Redirect(request["root"], request["snapshot"]))
-        return {"libraries": LIBRARIES}
+            Redirect(request["root"], request["snapshot"]).install()
+        return {"libraries": LIBRARY_FOLDERS}
 
     def on_describe(self, request: Json) -> Json:
         wanted = request["function"]
@@ -215,18 +216,19 @@ class Server:
             arguments[i] = Argument(function.library, self.raw(function, array), array, like, widen)
             return arguments[i].value
 
-        def supplied(_: str, like: Placeholder) -> Any:
-            indexes = [array["supplied"] for array in request["arrays"]]
-            return argument(indexes.index(like.index), like)
+        def supplied(path: str, like: Placeholder) -> Any:
+            i = [array["supplied"] for array in request["arrays"]].index(like.index)
+            value = argument(i, like)
+            arguments[i].path = path
+            return value
 
-        named, rest = {}, []
+        named, rest, items = {}, [], {}
         for given in request["arguments"]:
             if given["type"] == "array":
                 value = argument(given["index"])
             elif given["type"] == "item":
-                value = map_arrays(
-                    self.structure(request)[given["index"]], "", supplied, Placeholder
-                )
+                item, path = self.structure(request)[given["index"]], str(given["index"])
+                value = items[path] = map_arrays(copy_containers(item), path, supplied, Placeholder)
             else:
                 value = function.scalar(given)
             if given["param"]:
@@ -235,7 +237,7 @@ class Server:
                 rest.append(value)
         gpu = self.gpu if function.library.name != "numpy" else None
         in_order = [arguments[i] for i in range(len(arguments))]
-        return Call(function.prepare(named, rest, widen), in_order, gpu, request)
+        return Call(function.prepare(named, rest, widen), in_order, items, gpu, request)
 
     def structure(self, request: Json) -> list[Any]:
         key = key_of(request["inputs"])
@@ -282,10 +284,10 @@ class Server:
             self.gpu.copy(self.locate(request["to"]), address, size)
             self.gpu.synchronize()
         elif self.gpu and array.on_gpu:
-            copy = (ctypes.c_ubyte * size)()
-            self.gpu.copy(ctypes.addressof(copy), address, size)
+            on_host = (ctypes.c_ubyte * size)()
+            self.gpu.copy(ctypes.addressof(on_host), address, size)
             self.gpu.synchronize()
-            self.payload = memoryview(copy)
+            self.payload = memoryview(on_host)
         elif array.on_gpu:
             raise Refused("it gave an array on the GPU, and cudakit is running on the CPU")
         else:
@@ -333,7 +335,7 @@ def main() -> None:
     # An environment that is not active has its ninja there.
     os.environ["PATH"] = os.environ.get("PATH", "") + os.pathsep + os.path.dirname(sys.executable)
     ignore_own_bytecode()
-    server, replies = Server(int(sys.argv[1]), Path(sys.argv[2])), os.fdopen(4, "wb")
+    server, replies = Server(int(sys.argv[1]), Path(sys.argv[2]).absolute()), os.fdopen(4, "wb")
     for line in server.requests:
         reply = server.answer(json.loads(line))
         replies.write(json.dumps(reply).encode() + b"\n")

@@ -285,7 +285,7 @@ func (c contents) Reseeded() workload.Content {
 	}
 	other, err := m.make(values, m.seed+1)
 	// Only the arrays get new values, so nothing else in the inputs may depend on the seed.
-	if err != nil || !m.inputs.IsPlain || !reflect.DeepEqual(other.inputs.Items, m.inputs.Items) || !reflect.DeepEqual(other.inputs.Arrays, m.inputs.Arrays) {
+	if err != nil || other.inputs.Structure != m.inputs.Structure || !slices.Equal(other.names, m.names) || !reflect.DeepEqual(other.inputs.Arrays, m.inputs.Arrays) {
 		return c
 	}
 	return other.Arrays[c.Index].Content

@@ -102,10 +102,10 @@ func (s Shaped) IsEmpty() bool { return slices.Contains(s.Shape, 0) }
 type Inputs struct {
 	// Named means that the items are those of a dict, and not of a tuple.
 	Named bool
-	// IsPlain means that it holds only arrays and None, apart from the Items that are numbers.
-	IsPlain bool `json:"is_plain"`
-	Items   []Item
-	Arrays  []InputArray
+	// Structure is a hash of all but the arrays' elements. It compares only within one process.
+	Structure int64
+	Items     []Item
+	Arrays    []InputArray
 
 	recipe  fields
 	process *Process

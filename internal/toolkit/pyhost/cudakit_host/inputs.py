@@ -100,9 +100,8 @@ class Inputs:
         for name, value in data.items() if is_named else (("", value) for value in data):
             self.items.append(map_arrays(value, "", self.take))
             items.append({"name": str(name), "number": number_text(value)})
-        others = (v for i, v in enumerate(self.items) if not items[i]["number"])
         self.description = {
-            "named": is_named, "is_plain": all(map(is_plain, others)),
+            "named": is_named, "structure": hash(repr(self.items)),
             "items": items, "arrays": self.described,
         }  # fmt: skip
 
@@ -159,12 +158,6 @@ def copy_containers(value: Any) -> Any:
     if type(value) is dict:
         return {key: copy_containers(item) for key, item in value.items()}
     return copy.copy(value) if is_dataclass(value) else value
-
-
-def is_plain(value: object) -> bool:
-    if isinstance(value, (tuple, list, dict)):
-        return all(map(is_plain, value.values() if isinstance(value, dict) else value))
-    return value is None or isinstance(value, Placeholder)
 
 
 def number_text(value: object) -> str:

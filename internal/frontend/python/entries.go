@@ -124,8 +124,18 @@ func (p *planner) addEntries(program *bind.Program, s *bind.Sweep, functions []*
 	}
 	slices.SortStableFunc(program.Entries, func(a, b *bind.Entry) int { return slices.Index(s.Files, a.File) - slices.Index(s.Files, b.File) })
 	program.Sweep = s
+	offer := func(f *pyhost.Function) {
+		for i := 0; f != nil && i < len(f.Params); i++ {
+			program.OtherNames = append(program.OtherNames, f.Params[i].Name)
+		}
+	}
+	for _, c := range functions {
+		offer(c.Function)
+	}
+	offer(p.problem)
 	if p.supplier != nil {
 		program.Inputs = p.supplier
+		offer(p.supplier.Function)
 	}
 	program.UsesName = func(name string) bool {
 		takes := func(f *pyhost.Function) bool {

@@ -4,10 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"maps"
 	"os"
 	"path/filepath"
-	"slices"
 
 	"go.yaml.in/yaml/v3"
 )
@@ -35,11 +33,6 @@ func (p *planner) addTaskSizes() error {
 	}
 	if len(points) == 0 {
 		return nil
-	}
-	for _, point := range points {
-		if !slices.Equal(slices.Sorted(maps.Keys(point)), slices.Sorted(maps.Keys(points[0]))) {
-			return fmt.Errorf("the sizes in %s do not all have the same names; give each the ones that it lacks", path)
-		}
 	}
 	return p.sweep.Over(points)
 }

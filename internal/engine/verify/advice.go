@@ -20,6 +20,8 @@ type disagreement struct {
 	expected *expected
 	rule     rule
 	found    tally
+	// inF64, if not nil, describes it with the values of the reference run in f64.
+	inF64 *workload.WrongResult
 }
 
 // advise returns a remedy or a likely cause, or nothing. alone means that every other output agreed.

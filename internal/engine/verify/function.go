@@ -122,9 +122,9 @@ func (k *candidate) keepIn(ctx context.Context, all arrays) func(workload.Buffer
 	}
 }
 
-// agreesInF64 asks the reference function again in f64, since its own rounding may be the greater.
-// If the output then passes, it returns that comparison.
-func (k *candidate) agreesInF64(ctx context.Context, b workload.Buffer, narrow *disagreement) (*disagreement, error) {
+// compareInF64 asks the reference function again in f64, since its own rounding may be the greater.
+// It returns that comparison, or nil if there can be none.
+func (k *candidate) compareInF64(ctx context.Context, b workload.Buffer, narrow *disagreement) (*disagreement, error) {
 	isNarrow := func(b workload.Buffer) bool { return b.IsRead() && b.Type.IsFloat() && b.Type != dtype.F64 }
 	_, canWiden := k.Function.(Widener)
 	if !canWiden || narrow.expected.from != k.function || narrow.found.Unwritten > 0 || !slices.ContainsFunc(k.c.Buffers, isNarrow) {
@@ -141,9 +141,40 @@ func (k *candidate) agreesInF64(ctx context.Context, b workload.Buffer, narrow *
 		return nil, err
 	}
 	d := &disagreement{set: set, actual: narrow.actual, expected: e}
-	if err := k.compareOutput(ctx, b, d); err != nil || d.found.Wrong > 0 {
+	if err := k.compareOutput(ctx, b, d); err != nil {
 		return nil, err
+	}
+	if d.found.Wrong > 0 { // its values are quoted now, as forget may free them
+		wide := *e
+		wide.label += " run in f64"
+		var err error
+		d.inF64, err = k.mismatch(d.actual, &wide, d.found)
+		return d, err
 	}
 	k.note(record.CodeComparedInF64, "%s agrees with %s only when that runs in f64, so the reference's own rounding is the greater", b.Name, e.label)
 	return d, nil
+}
+
+// checkReferenceRepeats keeps a kernel from being blamed for a reference function that has a state, or is random.
+func (k *candidate) checkReferenceRepeats(ctx context.Context, d disagreement) error {
+	r := k.function
+	if r == nil || d.expected.from != r || r.repeats || r.isSlow() || !d.set.is(given) || !k.probed {
+		return nil
+	}
+	set := given
+	set.name += " again"
+	defer k.forget(set)
+	outputs, err := r.outputsOn(ctx, set)
+	again := outputs[d.actual.Peer]
+	if again == nil || again.Count() != d.expected.Count() {
+		return err
+	}
+	d.rule.equalNaN = true
+	found, err := k.measure(ctx, given, again, d.expected, d.rule)
+	if err != nil || found.Wrong == 0 {
+		r.repeats = true
+		return err
+	}
+	return ReferenceError{failure.Input.Errorf("the reference %s gives another %s when it is called again on the same inputs; "+
+		"make its state or its random numbers an argument", r.label, d.actual.Name)}
 }

@@ -82,6 +82,12 @@ func (k *candidate) judge(ctx context.Context, set inputSet, outputs arrays) err
 	if err != nil {
 		return err
 	}
+	if err := k.checkReferenceRepeats(ctx, wrong[0]); err != nil {
+		return err
+	}
+	if wrong[0].inF64 != nil {
+		result = wrong[0].inF64
+	}
 	advice, err := k.advise(ctx, wrong[0], result.Mismatch, len(wrong) == 1)
 	if err != nil {
 		return err
@@ -103,9 +109,13 @@ func (k *candidate) judgeOutput(ctx context.Context, set inputSet, b workload.Bu
 		return d, err
 	}
 	if d.found.Wrong > 0 {
-		wide, err := k.agreesInF64(ctx, b, d)
-		if wide == nil {
+		wide, err := k.compareInF64(ctx, b, d)
+		if wide == nil || err != nil {
 			return d, err
+		}
+		if wide.inF64 != nil {
+			d.inF64 = wide.inF64
+			return d, nil
 		}
 		d.found, d.rule = wide.found, wide.rule
 	}

@@ -40,6 +40,8 @@ type reference struct {
 	refused, inside map[string]bool
 	// reshaped has those on which a function returns ErrOtherShape.
 	reshaped map[string]bool
+	// repeats means that a function was seen to give the same outputs twice.
+	repeats bool
 
 	sensitivities map[sensitivityKey]arrays
 	draws         map[sensitivityKey]uint64
@@ -199,7 +201,7 @@ func (k *candidate) saveFromLaterKernels() (err error) {
 func (k *candidate) layout() (layout string) {
 	for _, b := range k.c.Buffers {
 		if b.IsTensor || b.Returned != "" {
-			layout += fmt.Sprint(b.Peer, b.Returned, b.Scratch, " ")
+			layout += fmt.Sprintln(b.Name, b.Peer, b.Returned, b.Scratch) // the reference gets its arguments by name
 		}
 	}
 	return layout

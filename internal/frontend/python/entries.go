@@ -100,6 +100,10 @@ func (c *callee) find(in *interpreter, path string, v *frontend.Version) (err er
 	if c.Function, err = in.find(e.File, name, pyhost.AsCandidate, taken...); err != nil {
 		return err
 	}
+	if c.reference != nil && c.ID.File == c.problem.ID.File && c.ID.Name == c.problem.ID.Name {
+		c.Function = nil
+		return failure.Input.Errorf("%s is the reference, so it could only agree with itself; name the other functions, and bench will time this one too", c.problem.ID.Name)
+	}
 	e.Name = c.ID.Name
 	if v != nil {
 		isProblem := func(file string) bool { return file == name.Problem }

@@ -113,7 +113,7 @@ func (k *candidate) judgeOutput(ctx context.Context, set inputSet, b workload.Bu
 		if wide == nil || err != nil {
 			return d, err
 		}
-		if wide.inF64 != nil {
+		if wide.found.Wrong > 0 {
 			d.inF64 = wide.inF64
 			return d, nil
 		}

@@ -399,6 +399,19 @@ func TestAChangedSignatureIsMatchedByNameOrRefused(t *testing.T) {
 	wantError(t, err, "--arg extra=VALUE")
 }
 
+func TestVectorsOfAnotherPrecisionAreRefused(t *testing.T) {
+	l := launched{kernel: "shift", args: []any{yAt}, regions: []region{allocation(yAt, y, x)}}
+	play := func(l *fakegpu.Launch) {
+		for i := range n {
+			l.Write(0, dtype.F32, i, float64(i+1))
+		}
+	}
+	results, err := l.check(t, edited("POINT=float4"), play)
+	wantVerdicts(t, results, err, full, full)
+	_, err = l.check(t, edited("POINT=double2"), play)
+	wantError(t, err, "the -D flags that the program was built with")
+}
+
 func TestACaptureFromAnotherGPURunsFromSource(t *testing.T) {
 	l := axpy()
 	l.change = func(m *capturefile.Manifest) { m.Device.Arch = "sm_80" }

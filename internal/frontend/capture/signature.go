@@ -75,19 +75,20 @@ func (r *replay) match(e *bind.Entry) ([]int, error) {
 	refuse := func(why string) error {
 		return fmt.Errorf("%s has %s, and the captured kernel was %s: %s", e.File, e.Signature, abi.Signature(r.name, r.signature), why)
 	}
+	const sameMacros = "give the -D flags that the program was built with"
 	places := make([]int, len(e.Params))
 	for i, p := range e.Params {
 		places[i] = slices.IndexFunc(r.signature, func(was abi.Param) bool { return r.named && was.Name == p.Name })
 	}
 	if !r.named && !r.fitsInOrder(e.Params) {
-		return nil, refuse("the capture lacks the names by which to match them; put the file as it was captured before this one, or capture again")
+		return nil, refuse("the capture lacks the names by which to match them; " + sameMacros + ", put the file as it was captured before this one, or capture again")
 	}
 	for i, p := range e.Params {
 		if places[i] < 0 && len(e.Params) == len(r.signature) && !slices.Contains(places, i) && fits(r.signature[i].Type, p.Type) {
 			places[i] = i
 		}
 		if places[i] >= 0 && !fits(r.signature[places[i]].Type, p.Type) {
-			return nil, refuse(p.Name + " has changed its type; change it back, or capture again")
+			return nil, refuse(p.Name + " has changed its type; " + sameMacros + ", change it back, or capture again")
 		}
 	}
 	return places, nil

@@ -55,13 +55,19 @@ func namedType(name string) *abi.Type {
 	}
 	if match := packedFP8.FindStringSubmatch(name); match != nil {
 		lanes, _ := strconv.ParseInt(match[1], 10, 64)
-		vector := &abi.Type{Kind: abi.Struct, Name: name, Size: lanes}
-		for i := range lanes {
-			vector.Fields = append(vector.Fields, abi.Field{Name: "xyzw"[i : i+1], Offset: i, Type: namedType("__nv_fp8_" + match[2])})
-		}
-		return vector
+		return vectorOf(name, "__nv_fp8_"+match[2], lanes)
 	}
 	return &abi.Type{Kind: abi.Opaque, Name: name}
+}
+
+func vectorOf(name, scalar string, lanes int64) *abi.Type {
+	vector := &abi.Type{Kind: abi.Struct, Name: name}
+	for i := range lanes {
+		lane := namedType(scalar)
+		vector.Fields = append(vector.Fields, abi.Field{Name: "xyzw"[i : i+1], Offset: vector.Size, Type: lane})
+		vector.Size += lane.Size
+	}
+	return vector
 }
 
 func pointerTo(elem *abi.Type) *abi.Type {
@@ -96,6 +102,9 @@ func mangledTypes(symbol string) []*abi.Type {
 	return types
 }
 
+// floatVector matches CUDA's other vectors of floats, whose members a symbol does not give.
+var floatVector = regexp.MustCompile(`^(float|double|__half|__nv_bfloat16)([1-4])(_16a|_32a)?$`)
+
 // spelledType reads a type as the demangler writes it: "float const*".
 func spelledType(text string) *abi.Type {
 	if elem, ok := strings.CutSuffix(text, "*"); ok {
@@ -105,6 +114,10 @@ func spelledType(text string) *abi.Type {
 		if rest, ok := strings.CutSuffix(text, " "+qualifier); ok {
 			return qualified(spelledType(rest), qualifier)
 		}
+	}
+	if match := floatVector.FindStringSubmatch(text); match != nil {
+		lanes, _ := strconv.ParseInt(match[2], 10, 64)
+		return vectorOf(text, match[1], lanes)
 	}
 	return namedType(text)
 }

@@ -27,6 +27,11 @@ struct Vectors {
 
 __global__ void follow(const Vectors* v, int n) { v->out[n] = v->in[n] + edited; }
 
+#ifndef POINT
+#define POINT float2
+#endif
+__global__ void shift(POINT* points) {}
+
 extern "C" __global__ void packed(Vectors v) {}
 
 __global__ void tally(const float* x, int n) {

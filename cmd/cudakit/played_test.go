@@ -31,11 +31,14 @@ func playedKernels() fakegpu.Kernels {
 			l.Write(1, dtype.F32, 0, y...)
 		},
 		// A copy that takes fake_us with a block of 128, and longer the further its block is from that. If the
-		// file has a variable fake_error, that is added to every element.
+		// file has a variable fake_error, that is added to every element, and fake_reversed reverses them.
 		"paced": func(l *fakegpu.Launch) {
 			y := l.Read(0, dtype.F32, int(l.Number(2, dtype.I32)))
 			for i := range y {
 				y[i] += l.Variable("fake_error", dtype.F32)
+			}
+			if l.Variable("fake_reversed", dtype.I32) != 0 {
+				slices.Reverse(y)
 			}
 			l.Write(1, dtype.F32, 0, y...)
 			l.Microseconds *= 1 + math.Abs(math.Log2(float64(l.Geometry.Block.Count())/128))/4

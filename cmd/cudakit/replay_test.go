@@ -9,6 +9,7 @@ import (
 	"io"
 	"os"
 	"regexp"
+	"slices"
 
 	"github.com/rogpeppe/go-internal/testscript"
 
@@ -59,7 +60,7 @@ func captureAs(ts *testscript.TestScript, _ bool, args []string) {
 	ts.Check(os.WriteFile(ts.MkAbs(args[2]), file.Bytes(), 0o600))
 }
 
-// capture-paced FILE.cu OUT writes what capture would save of the file's paced(x, y, 1000), in 8 blocks of 128.
+// capture-paced FILE.cu OUT [constant] writes what capture would save of the file's paced(x, y, 1000), in 8 blocks of 128.
 func capturePaced(ts *testscript.TestScript, _ bool, args []string) {
 	const count, xAt, yAt = 1000, capturedAddress, capturedAddress + 1<<16
 	compiler, err := nvcc.Find()
@@ -72,6 +73,9 @@ func capturePaced(ts *testscript.TestScript, _ bool, args []string) {
 	var x []byte
 	for i := range count {
 		x = append(x, dtype.F32.Bytes(float64(i))...)
+	}
+	if slices.Contains(args[2:], "constant") {
+		x = bytes.Repeat(dtype.F32.Bytes(1), count)
 	}
 	var file bytes.Buffer
 	w := capturefile.NewWriter(&file)

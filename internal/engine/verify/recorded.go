@@ -42,6 +42,10 @@ func (k *candidate) skipsWrites() (names []string) {
 	return names
 }
 
+func (k *candidate) hasConstantRecording() bool {
+	return k.c.User.Recorded && len(k.compared) > 0 && !k.varies
+}
+
 // unequal has random values in the recorded arrays of floats.
 var unequal = inputSet{name: "unequal", kind: "random", text: "random floats", replace: func(b workload.Buffer) workload.Content {
 	if b.Expected == nil || !b.Type.IsFloat() || b.Count() == 1 {
@@ -51,13 +55,14 @@ var unequal = inputSet{name: "unequal", kind: "random", text: "random floats", r
 }}
 
 // unequalFloats is for a program that fills its arrays with constants, as benchmarks do, where no wrong index
-// could show. The recorded kernel is the reference.
+// could show. The first kernel is the reference: the recorded one, an old version or another setting.
 func (k *candidate) unequalFloats(context.Context) ([]trial, error) {
-	if k.varies || len(k.compared) == 0 || !k.followsRecorder() {
+	if !k.hasConstantRecording() || k.firstKernel == nil {
 		return nil, nil
 	}
 	run := func(ctx context.Context, a workload.Activity) error {
 		defer k.forget(unequal)
+		defer func() { k.varies = k.varies && k.followsRecorder() }() // another edit may have the same mistake
 		if outputs, err := k.firstKernel.outputsOn(ctx, unequal); outputs == nil {
 			return err
 		}
@@ -85,7 +90,12 @@ func (k *candidate) chooseRecordedVerdict() {
 		return
 	}
 	if !k.varies {
-		k.warn(record.CodeRecordedInputs, "the captured output is the same in every element, so a wrong index may not show; check it without --replay too")
+		remedy := "`cudakit check` compares it with the captured code on random floats"
+		if k.followsRecorder() {
+			remedy = "check it without --replay too"
+		}
+		k.found.Verdict = record.VerifiedPartial
+		k.warn(record.CodeRecordedInputs, "the captured output is the same in every element, so a wrong index may not show; %s", remedy)
 	}
 	if skipped := k.skipsWrites(); len(skipped) > 0 {
 		k.found.Unchecked = skipped

@@ -22,8 +22,8 @@ type probedRole struct {
 }
 
 // Screen is a quick check, usually of one launch, for choosing among many settings of a kernel. It fails
-// what is plainly wrong, but gives no verdict. Outputs that have no reference get fingerprints, by
-// which the settings can be compared with one another.
+// what is plainly wrong, but gives no verdict. Outputs that have no reference, or a constant one, get
+// fingerprints, by which the settings can be compared with one another.
 func (g *Group) Screen(ctx context.Context, c *workload.Case) (Outcome, error) {
 	if c.User == nil {
 		return g.Check(ctx, c) // which is one launch for a built-in
@@ -38,7 +38,7 @@ func (g *Group) Screen(ctx context.Context, c *workload.Case) (Outcome, error) {
 		err = k.judge(ctx, given, k.first())
 	}
 	for _, b := range k.results() {
-		if err == nil && g.Depth != Off && k.probed && k.compared[b.Name] == nil {
+		if err == nil && g.Depth != Off && k.probed && (k.compared[b.Name] == nil || k.hasConstantRecording()) {
 			var f record.Fingerprint
 			f, err = k.fingerprintOf(ctx, b)
 			k.found.Fingerprints = append(k.found.Fingerprints, f)

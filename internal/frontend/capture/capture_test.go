@@ -143,6 +143,9 @@ func TestAWrongIndexShowsThoughTheCapturedArraysAreConstant(t *testing.T) {
 	}))
 	wantVerdicts(t, results, err, full, failed)
 	wantError(t, err, "on random floats")
+
+	results, err = constant.replay(t, frontend.Request{Source: new(edited()), One: true}, playAxpy(nil))
+	wantVerdicts(t, results, err, record.VerifiedPartial)
 }
 
 func TestAPoolIsCutAtItsPointers(t *testing.T) {

@@ -37,16 +37,21 @@ func (g *groupRun) energy(ctx context.Context, m *member) error {
 		watts, unknown = meanPower(ctx, g.target.Sensors)
 		read.Store(true)
 	}()
-	start, launches := time.Now(), 0
+	start, launches, busySeconds := time.Now(), 0, 0.0
 	for ; !read.Load() || launches == 0; launches += m.layout.launches {
-		if _, err := m.sampler.Sample(); err != nil {
+		timing, err := m.sampler.Sample()
+		if err != nil {
 			return err
 		}
+		busySeconds += timing.Microseconds / 1e6
 	}
-	if unknown != nil {
+	switch seconds := time.Since(start).Seconds(); {
+	case unknown != nil:
 		m.warn(record.CodeNoReading, noReading, unknown)
-	} else {
-		m.result.EnergyJ = new(watts * time.Since(start).Seconds() / float64(launches))
+	case m.isFunction() && busySeconds < seconds/2:
+		m.warn(record.CodeNoReading, "no energy reading: the GPU spends most of it waiting between the function's calls; use a larger size")
+	default:
+		m.result.EnergyJ = new(watts * seconds / float64(launches))
 	}
 	return ctx.Err()
 }

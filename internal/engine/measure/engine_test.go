@@ -241,6 +241,30 @@ func TestABlockTooLargeForTheKernelIsRefused(t *testing.T) {
 	r.expect(t.Context(), failure.Input, "failed", r.plan(kernels.Add(), kernels.Values{"n": "1", "block": "512"}))
 }
 
+// pacedSampler takes 10 ms for a round, of which it reports a share as work.
+type pacedSampler float64
+
+func (share pacedSampler) Sample() (launch.Timing, error) {
+	start := time.Now()
+	time.Sleep(10 * time.Millisecond)
+	return launch.Timing{Microseconds: float64(share) * float64(time.Since(start).Microseconds())}, nil
+}
+func (pacedSampler) Close() {}
+
+func TestAFunctionThatMostlyWaitsGetsNoEnergy(t *testing.T) {
+	function := &workload.Case{Steps: func(workload.Addresses) []launch.Step {
+		return []launch.Step{{Kind: launch.CallFunction, Kernel: &launch.Kernel{}}}
+	}}
+	for share, wanted := range map[pacedSampler]bool{0.1: false, 1: true} {
+		g := &groupRun{target: &Target{Sensors: scriptedSensors{time.Now()}}}
+		m := &member{Case: function, sampler: share, layout: layout{launches: 1}}
+		err := g.energy(t.Context(), m)
+		if got := m.result.EnergyJ != nil; err != nil || got != wanted || got == m.result.Warnings.Has(record.CodeNoReading) {
+			t.Errorf("busy for %v of the time: got %+v and %v", share, m.result, err)
+		}
+	}
+}
+
 func TestMeanPowerReadsASteppingCounter(t *testing.T) {
 	watts, err := meanPower(t.Context(), scriptedSensors{time.Now()})
 	if err != nil || math.Abs(watts-300) > 60 {

@@ -99,15 +99,15 @@ def f(bad):
 
 func TestEachFileHasItsOwnPrecision(t *testing.T) {
 	need(t, "torch")
-	const report = "def f(): return torch.get_float32_matmul_precision() != 'highest', torch.backends.cudnn.allow_tf32"
+	const report = "def f(): return torch.get_float32_matmul_precision() != 'highest', torch.backends.cudnn.allow_tf32, torch.ones(1).dtype == torch.half"
 	p := started(t, Options{})
 	plain, err := p.Find(Name{File: save(t, "import torch\n"+report), Name: "f"}, AsReference)
 	must(t, err)
-	fast, err := p.Find(Name{File: save(t, "import torch\ntorch.backends.cuda.matmul.allow_tf32 = torch.backends.cudnn.allow_tf32 = True\n"+report), Name: "f"}, AsCandidate)
+	fast, err := p.Find(Name{File: save(t, "import torch\ntorch.backends.cuda.matmul.allow_tf32 = torch.backends.cudnn.allow_tf32 = True\ntorch.set_default_dtype(torch.half)\n"+report), Name: "f"}, AsCandidate)
 	must(t, err)
 	for range 2 {
-		wantText(t, called(t, plain, withArrays()), "[0] bool[] [0], [1] bool[] [0]")
-		wantText(t, called(t, fast, withArrays()), "[0] bool[] [1], [1] bool[] [1]")
+		wantText(t, called(t, plain, withArrays()), "[0] bool[] [0], [1] bool[] [0], [2] bool[] [0]")
+		wantText(t, called(t, fast, withArrays()), "[0] bool[] [1], [1] bool[] [1], [2] bool[] [1]")
 	}
 }
 

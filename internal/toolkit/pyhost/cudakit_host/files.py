@@ -106,7 +106,7 @@ def skip_triton_reports() -> None:
 
 
 class File:
-    """One of the user's files. While it is entered, its own neighbours, patches and TF32 apply."""
+    """One of the user's files. While it is entered, its own neighbours, patches and precision apply."""
 
     entered: ClassVar[File | None] = None
     # PyTorch refuses a mix of its two ways to set TF32, so a file that uses the newer one has its way.
@@ -131,6 +131,7 @@ class File:
         # For each library function that it replaced, the version that is not in use now.
         self.patches: dict[tuple[str, str], object] = {}
         self.tf32 = ("highest", False)  # for matrix products, and for cuDNN
+        self.default_dtype: Any = None  # PyTorch's, once it has been entered and left
         self.module: Any = None
 
     def enter(self) -> None:
@@ -145,10 +146,19 @@ class File:
         sys.path[:] = dict.fromkeys(self.search_path + sys.path)
         sys.argv = [self.path]
         torch = sys.modules.get("torch")
+        if torch and before:
+            before.default_dtype = torch.get_default_dtype()
+            torch.set_default_dtype(self.default_dtype or torch.float32)
         if torch and File.manages_tf32:
             if before and before.module:
                 before.tf32 = torch.get_float32_matmul_precision(), torch.backends.cudnn.allow_tf32
             self.set_tf32()
+
+    def follow(self, problem: File) -> None:
+        """Gives a solution, which has been entered, its problem's default type unless it has one."""
+        torch = sys.modules.get("torch")
+        if torch and problem is not self and torch.get_default_dtype() is torch.float32:
+            torch.set_default_dtype(problem.default_dtype or torch.float32)
 
     @contextlib.contextmanager
     def noting_patches(self) -> Iterator[None]:

@@ -116,6 +116,8 @@ class Server:
         if key not in self.functions:
             problem = self.file(request["problem"]) if request.get("problem") else None
             file = self.file(request["file"])
+            if problem:
+                file.follow(problem)
             self.functions[key] = Function(file, request["name"], problem, self.device())
         self.functions[key].file.enter()
         return self.functions[key]

@@ -91,8 +91,8 @@ func (k *candidate) tryStream(ctx context.Context, trial streamTrial) (*workload
 	return wrong, nil
 }
 
-// callUntilWrong gives a hold of the function's own stream a second chance. Streams can share one of the GPU's
-// queues, and work that should start too early is then held too.
+// callUntilWrong gives a hold of the function's own stream a second chance. On an idle GPU a process's first
+// hold does not expose early work, which the second does.
 func (k *candidate) callUntilWrong(ctx context.Context, trial streamTrial, work steps) (*workload.WrongResult, error) {
 	wrong, err := k.callAfterOtherInputs(ctx, trial, work)
 	if wrong != nil || err != nil || !trial.holdsOwn {

@@ -42,8 +42,9 @@ func (c cause) failure(wrong *workload.WrongResult) error {
 
 const (
 	causeLaunches = 12 // for each question, as a race may not show every time
-	causeTime     = 2 * time.Second
 	causeTrial    = "the search for a race's line"
+	// A wrong result is seldom a race. One that is gets the time that a shared GPU needs.
+	wrongResultTime, raceTime = 2 * time.Second, 15 * time.Second
 )
 
 // causeSearch finds a place by halving the selection.
@@ -55,12 +56,12 @@ type causeSearch struct {
 }
 
 // findCause does what it can in its time. Trouble on the way costs only the answer.
-func (s *scheduler) findCause(ctx context.Context) (found cause, err error) {
+func (s *scheduler) findCause(ctx context.Context, limit time.Duration) (found cause, err error) {
 	if s.avoids(causeTrial) {
 		return found, nil
 	}
 	s.trial = causeTrial
-	search := causeSearch{scheduler: s, deadline: time.Now().Add(causeTime)}
+	search := causeSearch{scheduler: s, deadline: time.Now().Add(limit)}
 	if search.noise, err = search.count(ctx, workload.Disturbance{}, -1); err != nil {
 		return found, unlessRefused(err)
 	}

@@ -73,7 +73,7 @@ func (k *candidate) trySchedules(ctx context.Context) error {
 			}
 			return nil
 		}
-		cause, err := s.findCause(ctx)
+		cause, err := s.findCause(ctx, raceTime)
 		if err != nil {
 			return err
 		}
@@ -91,7 +91,7 @@ func (k *candidate) judgeOrExplain(ctx context.Context) error {
 	var found cause
 	warnings := k.found.Warnings
 	err := k.withScheduler(ctx, func(s *scheduler) (err error) {
-		found, err = s.findCause(ctx)
+		found, err = s.findCause(ctx, wrongResultTime)
 		if s.unordered {
 			found.line = "" // its delay may only have changed the order of atomics
 		}

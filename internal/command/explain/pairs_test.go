@@ -132,7 +132,11 @@ func checkFunction(t *testing.T, results []record.Result) {
 		t.Fatalf("its kernels are %+v", kernels)
 	}
 	dram := slices.IndexFunc(kernels[0].Limits, func(l record.Limit) bool { return l.Name == record.LimitDRAM })
-	checkAmount(t, "bytes of by_rows", kernels[0].Limits[dram].Bytes, 8<<24, 0.03)
+	// These are of one launch. What it finds in L2, or leaves there for the next, is not DRAM traffic.
+	const buffers, largestL2 = 8 << 24, 60 << 20
+	if bytes := *kernels[0].Limits[dram].Bytes; bytes < buffers-largestL2 || bytes > 1.03*buffers {
+		t.Errorf("by_rows moves %.0f bytes through DRAM", bytes)
+	}
 }
 
 func checkFastMath(t *testing.T, results []record.Result) {

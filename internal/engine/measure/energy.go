@@ -49,7 +49,7 @@ func (g *groupRun) energy(ctx context.Context, m *member) error {
 	case unknown != nil:
 		m.warn(record.CodeNoReading, noReading, unknown)
 	case m.isFunction() && busySeconds < seconds/2:
-		m.warn(record.CodeNoReading, "no energy reading: the GPU spends most of it waiting between the function's calls; use a larger size")
+		m.warn(record.CodeNoReading, "no energy reading: the GPU spends most of its time waiting between the function's calls; use a larger size")
 	default:
 		m.result.EnergyJ = new(watts * seconds / float64(launches))
 	}

@@ -40,14 +40,15 @@ func stopWhen(t *testing.T, ready func(pid int) bool, signal syscall.Signal, fau
 	return stderr.String()
 }
 
-// hasOutputOpen is true once a process has begun a file in the working folder.
-func hasOutputOpen(pid int) bool {
+// hasWritten is true once a process has begun a file in the working folder, and put that many bytes in it.
+func hasWritten(pid int, least int64) bool {
 	here, _ := filepath.Abs(".")
 	here, _ = filepath.EvalSymlinks(here)
 	descriptors, _ := filepath.Glob(fmt.Sprintf("/proc/%d/fd/*", pid))
 	return slices.ContainsFunc(descriptors, func(descriptor string) bool {
 		target, _ := os.Readlink(descriptor)
-		return filepath.Dir(target) == here
+		info, err := os.Stat(descriptor)
+		return filepath.Dir(target) == here && err == nil && info.Size() >= least
 	})
 }
 
@@ -84,7 +85,7 @@ func mustRun(t *testing.T, args string) {
 func TestStoppingLeavesNoPartialArray(t *testing.T) {
 	t.Chdir(t.TempDir())
 	for _, signal := range []syscall.Signal{syscall.SIGINT, syscall.SIGKILL} {
-		stopWhen(t, hasOutputOpen, signal, "", "run mat-gen --n 2^27 --out big.csv --save r.json")
+		stopWhen(t, func(pid int) bool { return hasWritten(pid, 1) }, signal, "", "run mat-gen --n 2^24 --out big.csv")
 		wantFolder(t)
 	}
 }
@@ -144,7 +145,7 @@ func TestInterruptBeforeAnyResultKeepsTheOldRecord(t *testing.T) {
 	}
 	afterAWhile := func(pid int) bool {
 		defer time.Sleep(time.Second) // for the case to begin
-		return hasOutputOpen(pid)
+		return hasWritten(pid, 0)
 	}
 	stopWhen(t, afterAWhile, syscall.SIGINT, "kernel=add hang", "run add --n 8 --out sum.npy --save r.json")
 	if text, err := os.ReadFile("r.json"); string(text) != earlier {

@@ -43,7 +43,7 @@ func (c cause) failure(wrong *workload.WrongResult) error {
 const (
 	causeLaunches = 12 // for each question, as a race may not show every time
 	causeTrial    = "the search for a race's line"
-	// A wrong result is seldom a race. One that is gets the time that a shared GPU needs.
+	// The search is short after a wrong result, which is seldom a race. A known race gets enough for a shared GPU.
 	wrongResultTime, raceTime = 2 * time.Second, 15 * time.Second
 )
 

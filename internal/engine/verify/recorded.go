@@ -62,7 +62,8 @@ func (k *candidate) unequalFloats(context.Context) ([]trial, error) {
 	}
 	run := func(ctx context.Context, a workload.Activity) error {
 		defer k.forget(unequal)
-		defer func() { k.varies = k.varies && k.followsRecorder() }() // another edit may have the same mistake
+		// Only the recorded kernel can prove it right: another version or setting may have the same mistake.
+		defer func() { k.varies = k.varies && k.followsRecorder() }()
 		if outputs, err := k.firstKernel.outputsOn(ctx, unequal); outputs == nil {
 			return err
 		}

@@ -194,11 +194,12 @@ func (h *history) lackOfWinner() error {
 		return nil
 	}
 	kind := cmp.Or(failure.KindOf(h.firstErr), failure.Input)
-	if t.PassedOver[record.CauseWrong]+t.PassedOver[record.CauseFault]+t.PassedOver[record.CauseOutvoted] > 0 {
+	anyWrong := slices.ContainsFunc(h.entries, (*entry).isWrong)
+	if anyWrong {
 		kind = failure.Wrong
 	}
 	for _, e := range h.entries {
-		if r := e.failure(); r != nil && r.Status == record.Failed && (kind != failure.Wrong || e.isWrong()) {
+		if r := e.failure(); r != nil && r.Trial.Cause != record.CauseExcluded && e.isWrong() == anyWrong {
 			return kind.Errorf("no setting worked; with %s: %s", h.label(e), r.Reason)
 		}
 	}

@@ -23,6 +23,8 @@ type binding struct {
 	helper  bool     // it is the --setup or the --reference
 	setup   *binding // nil if there is none
 	err     error    // why its case cannot run
+	// referenceSetup is that of the reference, or nil.
+	referenceSetup *binding
 
 	// args has those of supplied too.
 	args     []argument

@@ -13,7 +13,7 @@ func (b *binding) load(ctx context.Context, w *workload.Workspace, c *workload.C
 	if b.Attach != nil {
 		return b.Attach(ctx, w, c)
 	}
-	code, err := b.Load(w)
+	code, err := b.loadOwnCopy(w)
 	if err != nil {
 		return err
 	}
@@ -21,12 +21,15 @@ func (b *binding) load(ctx context.Context, w *workload.Workspace, c *workload.C
 	if b.LoadDelayed != nil {
 		c.User.LoadDelayed = b.loadDelayed
 	}
-	return b.attach(ctx, w, code, c, workload.Activity{Kind: workload.SettingUp, Shown: true})
+	if err := b.attach(ctx, w, code, c, workload.Activity{Kind: workload.SettingUp, Shown: true}); err != nil {
+		return err
+	}
+	return b.setUpReference(ctx, w)
 }
 
 // attach makes a case run one copy of the entry's code.
 func (b *binding) attach(ctx context.Context, w *workload.Workspace, code *Loaded, c *workload.Case, settingUp workload.Activity) (err error) {
-	if err := b.setUp(ctx, w, code, settingUp); err != nil {
+	if err := b.setup.setUp(ctx, w, code, settingUp); err != nil {
 		return fmt.Errorf("--setup: %w", err)
 	}
 	step := b.step()
@@ -43,37 +46,6 @@ func (b *binding) attach(ctx context.Context, w *workload.Workspace, code *Loade
 		return err
 	}
 	return b.findUnsetVariables(code, c.User)
-}
-
-// setUp calls the --setup function: once, or once for each group if it takes arguments.
-func (b *binding) setUp(ctx context.Context, w *workload.Workspace, code *Loaded, activity workload.Activity) error {
-	if b.setup == nil || code.setUpFor == w || code.setUpFor != nil && len(b.setup.slots) == 0 {
-		return nil
-	}
-	step := b.setup.step()
-	step.Function = code.Function(b.setup.Entry, false)
-	setup := &workload.Case{Buffers: b.setup.buffers(), Steps: b.setup.steps(step)}
-	for i, a := range b.setup.arrays {
-		if peer := b.setup.peerOf(a); peer != nil && peer.Name == a.Name {
-			setup.Buffers[i] = peer.Buffer
-		} else {
-			setup.Buffers[i].Memory = launch.Pinned // which serves as a host pointer and as a device pointer
-			if activity.Substitute != "" {          // a second copy of the code must not touch what the first has kept
-				setup.Buffers[i].View = workload.View{Allocation: activity.Substitute + " " + a.Name, Bytes: a.Bytes()}
-			}
-		}
-	}
-	if err := w.Add(setup.Buffers); err != nil {
-		return err
-	}
-	if err := w.Reset(ctx, setup.Buffers); err != nil {
-		return err
-	}
-	if err := w.Launch(setup, activity); err != nil {
-		return err
-	}
-	code.setUpFor = w
-	return nil
 }
 
 // variableCopy gives a part of a variable the contents of a buffer.

@@ -35,6 +35,9 @@ type group struct {
 func newPlan(host *frontend.Host, program *Program, role record.Role) *plan {
 	p := &plan{host: host, sweep: program.Sweep, role: role, reference: newCandidate(program.Reference), inputs: program.Inputs}
 	p.candidates, p.setups = candidatesOf(program.Entries)
+	if p.reference != nil && p.reference.Setup != nil {
+		p.setups[p.reference.Setup] = newCandidate(p.reference.Setup)
+	}
 	p.runnable = slices.DeleteFunc(slices.Clone(p.candidates), func(c *candidate) bool { return c.Err != nil })
 	return p
 }
@@ -111,6 +114,11 @@ func (g *group) add(b *binding) error {
 		}
 		if b.setup, err = b.bindHelper(b.setups[b.Setup], b.problem, b); err != nil {
 			return err
+		}
+		if b.reference != nil {
+			if b.referenceSetup, err = b.bindHelper(b.setups[b.reference.Setup], b.problem, b); err != nil {
+				return err
+			}
 		}
 	case b.Err != nil || launch.IsImpossible(err):
 		b.err = cmp.Or(b.Err, err)

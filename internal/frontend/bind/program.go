@@ -23,7 +23,8 @@ type Program struct {
 	Sweep *Sweep
 	// Entries are to be compared, in this order. At least one has no Err.
 	Entries []*Entry
-	// Reference is a function for the CPU that gives the right outputs, or nil.
+	// Reference is a function for the CPU that gives the right outputs, or nil. It has a Setup only if it is
+	// built apart from the entries.
 	Reference *Entry
 	// UsesName, if not nil, tells of an --arg that something else needs, although no entry has it.
 	UsesName func(name string) bool
@@ -98,7 +99,10 @@ type Loaded struct {
 	// Fork, if not nil, calls a reference in a copy of the process. The reader has what some ranges of memory
 	// then hold, and ends early if the call fails. Closing it ends the copy.
 	Fork func(e *Entry, args [][]byte, results []launch.Range) (io.ReadCloser, error)
+	// Next returns a further copy of host code, with variables of its own. It is the same one each time.
+	Next func(*workload.Workspace) (*Loaded, error)
 
-	// setUpFor is the workspace in which its --setup function last ran, or nil.
-	setUpFor *workload.Workspace
+	// setUpFor is the workspace in which its --setup function last ran, or nil. setUpWith has that call's arguments.
+	setUpFor  *workload.Workspace
+	setUpWith string
 }

@@ -117,6 +117,7 @@ func (b builder) units(s *bind.Sweep, r frontend.Request) (units []Unit, err err
 	referenceFile, reference := cppReference(s.Source)
 	constants := bind.ConstantNames(s.Build)
 	times := map[string]int{}
+	var referenceSetup string
 	for _, file := range s.Files {
 		u := Unit{Request: request, Label: filepath.Clean(file), constants: constants}
 		u.Request.Path = file
@@ -129,10 +130,13 @@ func (b builder) units(s *bind.Sweep, r frontend.Request) (units []Unit, err err
 		if u.setup, err = s.SetupIn(file); err != nil {
 			return nil, err
 		}
-		// In the same library, the reference sees what --setup has left in the file's variables. Without that need,
-		// a search keeps it apart from the settings, one of which could spoil it too.
-		if u.needsLibrary() && filepath.Clean(referenceFile) == u.Label && (u.setup != "" || r.Search == nil) {
-			u.reference, reference = reference, ""
+		// The reference may read what --setup leaves in the file's variables. A search builds the two apart from
+		// the settings, one of which could spoil them too.
+		if filepath.Clean(referenceFile) == u.Label {
+			referenceSetup = u.setup
+			if u.needsLibrary() && r.Search == nil {
+				u.reference, reference = reference, ""
+			}
 		}
 		for _, m := range macros {
 			one := u
@@ -144,7 +148,10 @@ func (b builder) units(s *bind.Sweep, r frontend.Request) (units []Unit, err err
 	}
 	if reference != "" {
 		request.Path, request.Flags = referenceFile, referenceFlags
-		units = append(units, Unit{Request: request, reference: reference, defines: referenceDefines, constants: constants, beside: slices.Concat(units[0].kernels, units[0].calls)})
+		units = append(units, Unit{
+			Request: request, setup: referenceSetup, reference: reference, defines: referenceDefines, constants: constants,
+			beside: slices.Concat(units[0].kernels, units[0].calls),
+		})
 	}
 	return units, nil
 }

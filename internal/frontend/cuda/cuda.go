@@ -31,13 +31,13 @@ type Frontend struct {
 
 	signatures *nvcc.Signatures
 	said       sync.Map                // the compiler's warnings so far
-	libraries  map[string]*bind.Loaded // by path
+	libraries  map[libraryCopy]*bind.Loaded
 }
 
 // New returns the frontend.
 func New(host *frontend.Host) *Frontend {
 	find := sync.OnceValues(func() (Compiler, error) { return nvcc.FindFor(GPUOf(host.Target)) })
-	return &Frontend{host: host, Find: find, signatures: nvcc.NewSignatures(), libraries: map[string]*bind.Loaded{}}
+	return &Frontend{host: host, Find: find, signatures: nvcc.NewSignatures(), libraries: map[libraryCopy]*bind.Loaded{}}
 }
 
 // GPUOf is what nvcc.FindFor takes.

@@ -20,6 +20,9 @@ func (f *Frontend) program(s *bind.Sweep, units []Unit) (*bind.Program, error) {
 	for _, u := range units {
 		if u.Library != nil && u.reference != "" && p.Reference == nil {
 			p.Reference = f.functionEntry(u, len(u.Library.Functions)-1)
+			if u.isOnlyReference() && u.setup != "" {
+				p.Reference.Setup = f.functionEntry(u, 0)
+			}
 		}
 		if u.isOnlyReference() {
 			continue

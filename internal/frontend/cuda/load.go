@@ -17,19 +17,36 @@ func (f *Frontend) load(w *workload.Workspace, path string, isLibrary bool, acti
 		loaded, err := w.Module(path)
 		return &bind.Loaded{Module: loaded}, err
 	}
-	if f.libraries[path] != nil {
-		return f.libraries[path], nil
+	return f.loadLibrary(w, libraryCopy{path: path}, activity)
+}
+
+// libraryCopy is one of the copies of a library in this process. The first has the number 0.
+type libraryCopy struct {
+	path   string
+	number int
+}
+
+func (f *Frontend) loadLibrary(w *workload.Workspace, c libraryCopy, activity workload.Activity) (*bind.Loaded, error) {
+	if f.libraries[c] != nil {
+		return f.libraries[c], nil
+	}
+	open := hostcall.Open
+	if c.number > 0 {
+		open = hostcall.OpenCopy
+	}
+	next := func(w *workload.Workspace) (*bind.Loaded, error) {
+		return f.loadLibrary(w, libraryCopy{c.path, c.number + 1}, activity)
 	}
 	// Loading runs the constructors of the file's global variables.
 	err := w.Do(nil, activity, func() error {
-		opened, err := hostcall.Open(path)
+		opened, err := open(c.path)
 		if err == nil {
 			l := &library{opened, f.host.Ordinal()}
-			f.libraries[path] = &bind.Loaded{Module: l, Function: l.function, Queue: l.queue, Held: l.held, Fork: l.fork}
+			f.libraries[c] = &bind.Loaded{Module: l, Function: l.function, Queue: l.queue, Held: l.held, Fork: l.fork, Next: next}
 		}
 		return err
 	})
-	return f.libraries[path], err
+	return f.libraries[c], err
 }
 
 // library is a loaded shared library, as a launch.Module. It stays until the process ends.

@@ -18,7 +18,13 @@ static void find(void* entry, const char* symbol, int device, outcome* result) {
 */
 import "C"
 
-import "unsafe"
+import (
+	"crypto/rand"
+	"os"
+	"unsafe"
+
+	"cudakit/internal/base/failure"
+)
 
 // argumentAlignment suits any parameter. A CUtensorMap needs the most.
 const argumentAlignment = 128
@@ -44,6 +50,21 @@ func Open(path string) (*Library, error) {
 		return nil, err
 	}
 	return &Library{loaded, entries[0], entries[1], entries[2]}, nil
+}
+
+// OpenCopy is Open for a library that may be loaded already. The copy has global variables of its own.
+func OpenCopy(path string) (*Library, error) {
+	// The loader knows a library by its file, so only another file gives another copy.
+	own := path + "." + rand.Text()
+	defer os.Remove(own)
+	code, err := os.ReadFile(path)
+	if err == nil {
+		err = os.WriteFile(own, code, 0o600)
+	}
+	if err != nil {
+		return nil, failure.Machine.Errorf("cannot copy the compiled library: %w; free some space, or set CUDAKIT_CACHE_DIR", err)
+	}
+	return Open(own)
 }
 
 // Call calls the function with an nvcc.Function's Symbol, and waits for the device. args are the bytes

@@ -22,7 +22,9 @@ type Group struct {
 	// Reference is verify.Group's Function, and Leader and SavedAs are its fields of those names.
 	Reference       verify.Function
 	Leader, SavedAs string
-	Export          Export // may be nil
+	// References, by Case.ID, replace Reference for the settings of a search.
+	References map[string]verify.Function
+	Export     Export // may be nil
 	// Baseline, if not nil, is the Reference as a case. It is timed in turns with the others, and not checked.
 	Baseline *workload.Case
 }
@@ -57,6 +59,7 @@ func (e *Engine) Run(ctx context.Context, group Group) ([]record.Result, error) 
 	g.isSingleCase = len(group.Cases) == 1
 	g.verifiers[0].Prepare(group.Cases)
 	for _, c := range group.Cases {
+		g.verifiers[0].Function = cmp.Or(group.References[c.ID], group.Reference)
 		g.add(ctx, c)
 	}
 	if len(g.pending()) > 0 {

@@ -31,9 +31,10 @@ func (e *Engine) NewScreening(group Group) *Screening {
 func (s *Screening) Close() error { return s.run.release() }
 
 // Run returns one setting's result, which has no verdict. The engine's OnFailure hears of an error.
-// bestUS is the time to beat, or 0.
-func (s *Screening) Run(ctx context.Context, c *workload.Case, bestUS float64) record.Result {
+// reference may be nil. bestUS is the time to beat, or 0.
+func (s *Screening) Run(ctx context.Context, c *workload.Case, reference verify.Function, bestUS float64) record.Result {
 	g := s.run
+	g.verifiers[0].Function = reference
 	g.members = nil
 	g.hopelessUS = farBehind * bestUS
 	m := g.add(ctx, c)

@@ -22,7 +22,9 @@ type candidate struct {
 	found Outcome
 	// self is the candidate as a reference: for later kernels, and for its own later launches.
 	self *reference
-	// function is the group's Function for these buffers. It is nil until references has been called.
+	// Function stays when the group's is changed for a later case.
+	Function Function
+	// function is Function for these buffers. It is nil until references has been called.
 	function *reference
 
 	// probed means that trial launches ran: memory allowed it, and Once was off.
@@ -54,7 +56,7 @@ func newCandidate(g *Group, c *workload.Case) *candidate {
 	own := *c
 	own.Buffers = slices.Clone(c.Buffers)
 	k := &candidate{
-		Group: g, w: g.Workspace, c: &own, found: Outcome{Bytes: c.Bytes, Verdict: record.VerifiedNone},
+		Group: g, w: g.Workspace, c: &own, Function: g.Function, found: Outcome{Bytes: c.Bytes, Verdict: record.VerifiedNone},
 		hashes: map[string]uint64{}, written: map[string]int64{}, compared: map[string]*expected{}, tooSmall: map[string]bool{},
 		inputScales: map[string]float64{}, domains: map[string]domain{}, dropped: map[string]string{},
 	}

@@ -207,14 +207,24 @@ func (k *candidate) layout() (layout string) {
 	return layout
 }
 
+// functionKey is equal for candidates that can share a function's outputs: its arguments decide what
+// those are, and the layout where they go.
+func (k *candidate) functionKey() string {
+	if k.Function == nil {
+		return ""
+	}
+	return k.layout() + k.Function.Arguments()
+}
+
 // references returns those that can be run, in the order in which they are asked for a buffer.
 func (k *candidate) references() (all []*reference) {
 	if k.Function != nil && k.function == nil {
 		if k.functions == nil {
 			k.functions = map[string]*reference{}
 		}
-		k.function = cmp.Or(k.functions[k.layout()], newReference(k.w, k.Function.Name(), k.callFunction))
-		k.functions[k.layout()] = k.function
+		key := k.functionKey()
+		k.function = cmp.Or(k.functions[key], newReference(k.w, k.Function.Name(), k.callFunction))
+		k.functions[key] = k.function
 	}
 	for _, r := range []*reference{k.function, k.firstKernel} {
 		if r != nil && r != k.self {

@@ -30,7 +30,7 @@ type savedCall struct {
 }
 
 func (k *candidate) savedList(set inputSet) string {
-	return fmt.Sprintf("%s-%x", k.SavedAs, sha256.Sum224(fmt.Append(nil, k.layout(), k.within, set.name, set.draw, set.delta, set.otherGuards)))
+	return fmt.Sprintf("%s-%x", k.SavedAs, sha256.Sum224(fmt.Append(nil, k.functionKey(), k.within, set.name, set.draw, set.delta, set.otherGuards)))
 }
 
 func (k *candidate) isSaved(set inputSet) bool {

@@ -75,7 +75,7 @@ type Outcome struct {
 type Group struct {
 	Options
 	Workspace *workload.Workspace
-	// Function is the user's --reference, or nil.
+	// Function is the user's --reference for the next case, or nil.
 	Function Function
 	// Leader is the label of the kernel that the user put first, which may have failed earlier.
 	Leader string
@@ -87,7 +87,7 @@ type Group struct {
 
 	screened    *screenMemory // nil until Screen is used
 	firstKernel *reference
-	// functions has Function once for each layout of the buffers, since that decides where its outputs go.
+	// functions are by candidate.functionKey.
 	functions map[string]*reference
 	files     map[fileKey]*array
 	// nearby has a group for each other choice of arguments. In those, within names that choice, and

@@ -4,6 +4,7 @@ package workload
 
 import (
 	"context"
+	"fmt"
 	"slices"
 
 	"cudakit/internal/base/dtype"
@@ -239,6 +240,17 @@ func (b Buffer) content() Content {
 		return Poison
 	}
 	return b.Content
+}
+
+// ContentKey is equal, even between processes, for buffers that start with the same values. An array that
+// cudakit does not generate is known by its Spec.
+func (b Buffer) ContentKey() string {
+	key := fmt.Sprintf("%v %v %s", b.Type, b.Shape, b.Spec)
+	switch b.Content.(type) {
+	case Filled, Repeated, Random, Ramp:
+		key += fmt.Sprintf(" %#v", b.Content)
+	}
+	return key
 }
 
 // BytesMoved is the least traffic that the roles imply: every buffer read once and written once.

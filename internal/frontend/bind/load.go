@@ -13,7 +13,7 @@ func (b *binding) load(ctx context.Context, w *workload.Workspace, c *workload.C
 	if b.Attach != nil {
 		return b.Attach(ctx, w, c)
 	}
-	code, err := b.loadOwnCopy(w)
+	code, err := b.loadOwnCopy(w, b.setup)
 	if err != nil {
 		return err
 	}

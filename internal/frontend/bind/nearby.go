@@ -59,7 +59,7 @@ func (r *hostReference) With(flags workload.Flags, _ *workload.Case) verify.Func
 	if other == nil {
 		return nil
 	}
-	return &hostReference{binding: other}
+	return &hostReference{binding: other, setUpWith: r.setUpWith}
 }
 
 // canChange is false if the --setup function has seen the arguments, as what it made of them stays.

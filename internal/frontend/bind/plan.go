@@ -93,7 +93,7 @@ func (p *plan) group(inputs problem, first *binding) (group, error) {
 	if err != nil {
 		return g, fmt.Errorf("--reference: %w", err)
 	}
-	g.Reference = &hostReference{binding: reference}
+	g.Reference = &hostReference{binding: reference, setUpWith: g.first.referenceSetup.argumentsKey()}
 	if renamed := p.reference.renamed; len(renamed) > 0 {
 		g.Cases[0].Notes.Add(record.CodeMatchedByPosition.Notef("the reference's parameters are matched by position: %s", strings.Join(renamed, ", ")))
 	}

@@ -16,11 +16,16 @@ import (
 // hostReference is a function that runs on the CPU, as a verify.Spreader.
 type hostReference struct {
 	*binding
+	// setUpWith is the argumentsKey of its own --setup, if it has one.
+	setUpWith string
 	// worthSpreading means that its latest call kept one core busy for longer than a fork and the copies take.
 	worthSpreading bool
 }
 
 func (r *hostReference) Name() string { return r.Entry.Name }
+
+// Arguments implements verify.Function.
+func (r *hostReference) Arguments() string { return r.argumentsKey() + r.setUpWith }
 
 // hostCall is one call, with the inputs copied to the host between guard bands of their own.
 type hostCall struct {
@@ -39,6 +44,9 @@ func (r *hostReference) prepare(ctx context.Context, inputs []workload.Buffer) (
 	}
 	call := &hostCall{w: workload.NewWorkspace(cpu, workload.DefaultGuardBytes, nil)}
 	call.code, err = r.Load(call.w)
+	for err == nil && r.setUpWith != "" && call.code.setUpFor != nil && call.code.setUpWith != r.setUpWith {
+		call.code, err = call.code.Next(call.w)
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -12,30 +12,33 @@ import (
 
 // loadOwnCopy returns a copy of the code that no other case of the group has set up with other arguments.
 // The cases take turns, so each must keep what its own --setup has left.
-func (b *binding) loadOwnCopy(w *workload.Workspace) (*Loaded, error) {
+func (b *binding) loadOwnCopy(w *workload.Workspace, setup *binding) (*Loaded, error) {
 	code, err := b.Load(w)
-	for err == nil && b.setup != nil && code.setUpFor == w && code.setUpWith != b.setup.argumentsKey() {
+	for err == nil && setup != nil && code.setUpFor == w && code.setUpWith != setup.argumentsKey() {
 		code, err = code.Next(w)
 	}
 	return code, err
 }
 
-// argumentsKey is equal for bindings that pass the same numbers, and arrays with the same contents.
+// argumentsKey is equal for bindings that pass the same numbers, and arrays with the same contents. b may be nil.
 func (b *binding) argumentsKey() string {
-	parts := []any{b.values}
-	for _, a := range b.arrays {
-		parts = append(parts, a.Shape, a.Content)
+	if b == nil {
+		return ""
 	}
-	return fmt.Sprintf("%#v", parts)
+	key := fmt.Sprint(b.values)
+	for _, buffer := range b.buffers() {
+		key += " " + buffer.ContentKey()
+	}
+	return key
 }
 
-// setUpReference is for a reference that a search has built apart. One call serves all the group's settings.
+// setUpReference is for a reference that a search has built apart.
 func (b *binding) setUpReference(ctx context.Context, w *workload.Workspace) error {
 	if b.referenceSetup == nil {
 		return nil
 	}
-	code, err := b.referenceSetup.Load(w)
-	if err == nil && code.setUpFor != w {
+	code, err := b.referenceSetup.loadOwnCopy(w, b.referenceSetup)
+	if err == nil {
 		err = b.referenceSetup.setUp(ctx, w, code, workload.Activity{Kind: workload.Referring})
 	}
 	if err == nil {

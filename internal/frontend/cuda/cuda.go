@@ -30,7 +30,7 @@ type Frontend struct {
 	Find func() (Compiler, error)
 
 	signatures *nvcc.Signatures
-	said       sync.Map                // the compiler's warnings so far
+	said       sync.Map // the compiler's warnings so far
 	libraries  map[libraryCopy]*bind.Loaded
 }
 

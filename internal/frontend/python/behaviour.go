@@ -25,16 +25,15 @@ type behaviour struct {
 }
 
 // key is the same for calls that get the same arguments.
-func (v *invocation) key() string {
-	key := fmt.Sprintf("%p", v.made)
+func (v *invocation) key() string { return fmt.Sprintf("%p", v.made) + v.argumentsKey() }
+
+// argumentsKey leaves out what --inputs has made, and so is the same in every process.
+func (v *invocation) argumentsKey() (key string) {
 	for _, a := range v.arguments {
 		key += " " + a.Text
 	}
 	for _, b := range v.buffers {
-		key += fmt.Sprintf(" %s %v %v %s", b.Peer, b.Type, b.Shape, b.Spec)
-		if random, isRandom := b.Content.(workload.Random); isRandom {
-			key += fmt.Sprint(random)
-		}
+		key += " " + b.Peer + " " + b.ContentKey()
 	}
 	return key
 }

@@ -53,6 +53,11 @@ func (p *planner) addReference(g *frontend.Group) {
 	}
 	leader := g.Cases[max(0, slices.IndexFunc(g.Cases, func(c *workload.Case) bool { return c.Err == nil }))]
 	bound := referenceCall{reference: p.reference, leader: leader}
+	if leader.Err == nil {
+		if v, err := bound.invokeOn(leader, leader.Buffers); err == nil { // an error comes again when it is called
+			bound.arguments = v.argumentsKey()
+		}
+	}
 	g.Reference = bound
 	if p.timesReference() && leader.Err == nil {
 		g.Baseline = bound.baseline()
@@ -62,9 +67,13 @@ func (p *planner) addReference(g *frontend.Group) {
 // referenceCall is the reference with a case's arguments, as a verify.Function.
 type referenceCall struct {
 	*reference
-	leader *workload.Case
-	widens bool
+	leader    *workload.Case
+	arguments string
+	widens    bool
 }
+
+// Arguments implements verify.Function.
+func (r referenceCall) Arguments() string { return r.arguments }
 
 // With implements verify.Adaptable.
 func (r referenceCall) With(_ workload.Flags, c *workload.Case) verify.Function {

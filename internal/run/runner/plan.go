@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,6 +12,7 @@ import (
 
 	"cudakit/internal/base/failure"
 	"cudakit/internal/engine/measure"
+	"cudakit/internal/engine/verify"
 	"cudakit/internal/engine/workload"
 	"cudakit/internal/frontend"
 	"cudakit/internal/frontend/sweep"
@@ -23,12 +25,14 @@ type group struct {
 	frontend.Group
 	number int
 	device *device
+	// references are those of a batch's settings, by Case.ID.
+	references map[string]verify.Function
 }
 
 // forEngine returns the group without its cases.
 func (s *server) forEngine(g *group) measure.Group {
 	target, _ := g.device.target() // no error, since plan has opened every device
-	work := measure.Group{Target: target, Reference: g.Reference}
+	work := measure.Group{Target: target, Reference: g.Reference, References: g.references}
 	if s.SavedAs != "" {
 		work.SavedAs = fmt.Sprint(s.SavedAs, "-", g.number)
 	}
@@ -136,7 +140,8 @@ func (s *server) planBatch(ctx context.Context, wanted frontend.Request, p *plan
 	if batch.Case != "" {
 		s.buildSettings(ctx, wanted)
 	}
-	g, place := &group{device: d}, -1
+	g, place := &group{device: d, references: map[string]verify.Function{}}, -1
+	byArguments := map[string]verify.Function{} // the first of each, as a later one may be built with a flag on trial
 	for i, setting := range batch.Settings {
 		id := strconv.Itoa(i)
 		own, err := s.planSetting(ctx, wanted, setting, &place)
@@ -150,8 +155,10 @@ func (s *server) planBatch(ctx context.Context, wanted frontend.Request, p *plan
 		c := own.Cases[0]
 		c.ID, c.Untimed = id, i == 0 && batch.FirstUntimed
 		g.Cases = append(g.Cases, c)
-		if g.Reference == nil {
-			g.Reference = own.Reference
+		if own.Reference != nil {
+			arguments := own.Reference.Arguments()
+			byArguments[arguments] = cmp.Or(byArguments[arguments], own.Reference)
+			g.references[id] = byArguments[arguments]
 		}
 		p.Cases = append(p.Cases, entry{ID: id, Result: s.Describe(d.Device.Index, c)})
 	}

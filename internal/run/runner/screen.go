@@ -41,7 +41,7 @@ func (s *server) screen(ctx context.Context, groups []*group) error {
 			return err
 		}
 		s.limitTimeout(slowest)
-		r := current.Run(ctx, c, best)
+		r := current.Run(ctx, c, g.references[c.ID], best)
 		if r.Status == record.NotRun {
 			return engine.Halted()
 		}

@@ -23,7 +23,7 @@ type binding struct {
 	helper  bool     // it is the --setup or the --reference
 	setup   *binding // nil if there is none
 	err     error    // why its case cannot run
-	// referenceSetup is that of the reference, or nil.
+	// referenceSetup is the --setup call in the reference's own build, or nil.
 	referenceSetup *binding
 
 	// args has those of supplied too.

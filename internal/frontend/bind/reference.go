@@ -43,6 +43,7 @@ func (r *hostReference) prepare(ctx context.Context, inputs []workload.Buffer) (
 		return nil, err
 	}
 	call := &hostCall{w: workload.NewWorkspace(cpu, workload.DefaultGuardBytes, nil)}
+	// Find the copy of the code that was set up with this setting's arguments.
 	call.code, err = r.Load(call.w)
 	for err == nil && r.setUpWith != "" && call.code.setUpFor != nil && call.code.setUpWith != r.setUpWith {
 		call.code, err = call.code.Next(call.w)

@@ -3,8 +3,10 @@
 package frontend
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"slices"
 	"strings"
@@ -79,8 +81,11 @@ type Search struct {
 	Swept []string
 	// TunedArgs are the names of the --arg that the search chooses.
 	TunedArgs []string
-	// ReferenceDefines and ReferenceFlags are the same for all settings, so that all meet the same reference.
+	// ReferenceDefines and ReferenceFlags are the same for all settings that are screened, so that one which
+	// spoils the reference too cannot pass.
 	ReferenceDefines, ReferenceFlags []string
+	// OwnReference puts the setting's own macros in place of ReferenceDefines.
+	OwnReference bool
 }
 
 // Group is cases that get the same inputs, and are compared with the first.
@@ -92,6 +97,21 @@ type Group struct {
 	Baseline *workload.Case
 	// MaxTime, if not 0, shortens the default budget of each case.
 	MaxTime time.Duration
+
+	byMacros map[string]verify.Function
+}
+
+// AddReference gives the cases with those macros a reference of their own. The first becomes the Reference.
+func (g *Group) AddReference(macros []string, f verify.Function) {
+	if g.byMacros == nil {
+		g.Reference, g.byMacros = f, map[string]verify.Function{}
+	}
+	g.byMacros[fmt.Sprintf("%q", macros)] = f
+}
+
+// ReferenceOf returns a case's reference, or nil.
+func (g *Group) ReferenceOf(c *workload.Case) verify.Function {
+	return cmp.Or(g.byMacros[fmt.Sprintf("%q", c.Macros)], g.Reference)
 }
 
 // UseTimer gives all the cases one timer.

@@ -22,7 +22,7 @@ type Group struct {
 	// Reference is verify.Group's Function, and Leader and SavedAs are its fields of those names.
 	Reference       verify.Function
 	Leader, SavedAs string
-	// References, by Case.ID, replace Reference for the settings of a search.
+	// References, by Case.ID, replace Reference for cases whose macros or tuned arguments give them their own.
 	References map[string]verify.Function
 	Export     Export // may be nil
 	// Baseline, if not nil, is the Reference as a case. It is timed in turns with the others, and not checked.

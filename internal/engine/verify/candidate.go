@@ -22,7 +22,7 @@ type candidate struct {
 	found Outcome
 	// self is the candidate as a reference: for later kernels, and for its own later launches.
 	self *reference
-	// Function is the user's --reference for this case. In a search, the next case may get another.
+	// Function is the user's --reference for this case. The next case may get another.
 	Function Function
 	// function is Function for these buffers. It is nil until references has been called.
 	function *reference

@@ -18,7 +18,7 @@ import (
 // Function is a user's --reference.
 type Function interface {
 	Name() string
-	// Arguments is a key for the numbers and arrays that it gets, which may differ between a search's settings.
+	// Arguments is a key for its build and for the numbers and arrays that it gets, which may differ between cases.
 	Arguments() string
 	// Call computes the outputs for a case's buffers, whose Contents are the inputs. It gives keep each
 	// one as a buffer with its Peer, Type, Shape and a Content that lasts until keep returns.

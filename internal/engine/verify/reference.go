@@ -216,6 +216,31 @@ func (k *candidate) functionKey() string {
 	return k.layout() + k.Function.Arguments()
 }
 
+// forgetOtherFunctions frees the outputs of the function for other cases. They are computed again if needed.
+func (k *candidate) forgetOtherFunctions() {
+	own := k.functionKey()
+	for key, function := range k.functions {
+		if key != own {
+			function.release()
+		}
+	}
+	for _, near := range k.nearby {
+		if len(k.functions) > 1 {
+			for _, function := range near.functions {
+				function.release()
+			}
+		}
+	}
+}
+
+// makeRoom keeps a sweep in which each case has its own reference from filling the memory.
+func (k *candidate) makeRoom() {
+	const checks = 4 // what a check keeps on all input sets, in units of what probing takes
+	if !hasRoom(k.w, checks*probingBytes(k.c.Buffers)) {
+		k.forgetOtherFunctions()
+	}
+}
+
 // references returns those that can be run, in the order in which they are asked for a buffer.
 func (k *candidate) references() (all []*reference) {
 	if k.Function != nil && k.function == nil {

@@ -33,12 +33,7 @@ func (g *Group) Screen(ctx context.Context, c *workload.Case) (Outcome, error) {
 	}
 	k := newCandidate(g, c)
 	defer k.self.release()
-	for key, function := range g.functions { // the outputs for every setting's arguments might not fit
-		if key != k.functionKey() {
-			function.release()
-			delete(g.functions, key)
-		}
-	}
+	k.forgetOtherFunctions() // the outputs for every setting's arguments might not fit
 	err := k.inferRoles(ctx)
 	if err == nil && g.Depth != Off {
 		err = k.judge(ctx, given, k.first())

@@ -38,6 +38,9 @@ func (k *candidate) lacking() (names []string) {
 // conclude gives the verdict of a candidate that has passed every comparison.
 func (k *candidate) conclude(ctx context.Context) error {
 	k.warnOfOtherReference()
+	if err := k.warnOfOtherResult(ctx); err != nil {
+		return err
+	}
 	if err := k.findUnsetVariables(ctx); err != nil {
 		return err
 	}
@@ -154,4 +157,33 @@ func (k *candidate) warnOfOtherReference() {
 			k.warn(record.CodeLeaderFailed, "%s failed, so this kernel was compared with %s; fix the first, or use --expect or --reference", k.Leader, e.label)
 		}
 	}
+}
+
+// warnOfOtherResult says when a macro changes the result of the kernel and of the reference alike. Only the
+// user knows whether that is meant.
+func (k *candidate) warnOfOtherResult(ctx context.Context) error {
+	first := k.firstKernel
+	if first == nil || first.kernel.function == k.function || slices.Equal(first.kernel.c.Macros, k.c.Macros) {
+		return nil
+	}
+	for _, b := range k.results() {
+		e, theirs := k.compared[b.Name], first.outputs[given.name][b.Peer]
+		if e == nil || e.from != k.function || theirs == nil || theirs.Count() != b.Count() || theirs.Type != b.Type {
+			continue
+		}
+		tol, err := k.toleranceFor(b.Type, e)
+		if err != nil {
+			return err
+		}
+		tol.Relative, tol.Absolute, tol.PerSensitivity = 2*tol.Relative, 2*tol.Absolute, 2*tol.PerSensitivity // each may be off by it
+		found, err := k.measure(ctx, given, k.first()[b.Peer], &expected{array: theirs, from: first}, rule{tolerance: tol, equalNaN: true})
+		if found.Wrong > 0 {
+			k.warn(record.CodeOtherResult, "its %s is not that of %s, and %s agrees with each; if the macros should not change the result, "+
+				"they spoil the reference too", b.Name, first.label, e.label)
+		}
+		if found.Wrong > 0 || err != nil {
+			return err
+		}
+	}
+	return nil
 }

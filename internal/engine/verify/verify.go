@@ -121,6 +121,7 @@ func (g *Group) Check(ctx context.Context, c *workload.Case) (Outcome, error) {
 		return Builtin(ctx, g.Workspace, c, depth)
 	}
 	k := newCandidate(g, c)
+	k.makeRoom()
 	err := k.check(ctx)
 	if err == nil && g.firstKernel == nil && g.Depth != Off {
 		g.firstKernel = k.self
@@ -173,6 +174,7 @@ func (g *Group) Recheck(ctx context.Context, o Outcome) (Outcome, error) {
 	if k == nil || g.Depth == Off {
 		return o, nil
 	}
+	k.makeRoom()
 	err := k.judgeAfterTiming(ctx)
 	switch {
 	case k.self != g.firstKernel:

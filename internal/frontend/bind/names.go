@@ -21,10 +21,7 @@ func (p *plan) checkNames(program *Program) error {
 	for _, arg := range slices.Concat(args, s.expected) {
 		scopes = append(scopes, arg.who)
 	}
-	all := slices.Concat(p.candidates, slices.Collect(maps.Values(p.setups)))
-	if p.reference != nil {
-		all = append(all, p.reference)
-	}
+	all := slices.Concat(p.candidates, slices.Collect(maps.Values(p.setups)), p.references)
 	for _, who := range scopes {
 		if who != "" && !slices.ContainsFunc(all, func(c *candidate) bool { return c.isNamed(who) }) {
 			return fmt.Errorf("a flag is for %s alone, which is none of the files or kernels; name one, such as %s", who, all[0].file)

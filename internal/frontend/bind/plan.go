@@ -20,7 +20,7 @@ type plan struct {
 	candidates []*candidate
 	runnable   []*candidate // those of them that compiled
 	setups     map[*Entry]*candidate
-	reference  *candidate
+	references []*candidate
 	inputs     Inputs // or nil
 }
 
@@ -28,16 +28,18 @@ type plan struct {
 type group struct {
 	frontend.Group
 	first *binding // whose guesses the others share
+	// firstOfMacros has the first binding of each choice of macros.
+	firstOfMacros []*binding
 	// hasSetting means that --where has left more than a baseline.
 	hasSetting bool
 }
 
 func newPlan(host *frontend.Host, program *Program, role record.Role) *plan {
-	p := &plan{host: host, sweep: program.Sweep, role: role, reference: newCandidate(program.Reference), inputs: program.Inputs}
+	p := &plan{host: host, sweep: program.Sweep, role: role, inputs: program.Inputs}
 	p.candidates, p.setups = candidatesOf(program.Entries)
-	if p.reference != nil && p.reference.Setup != nil {
-		p.setups[p.reference.Setup] = newCandidate(p.reference.Setup)
-	}
+	references, setups := candidatesOf(program.References)
+	p.references = references
+	maps.Copy(p.setups, setups)
 	p.runnable = slices.DeleteFunc(slices.Clone(p.candidates), func(c *candidate) bool { return c.Err != nil })
 	return p
 }
@@ -45,7 +47,7 @@ func newPlan(host *frontend.Host, program *Program, role record.Role) *plan {
 // Plan returns a group for each choice of inputs. old may be nil. It launches nothing.
 func Plan(host *frontend.Host, program *Program, old *Old) (groups []frontend.Group, err error) {
 	p := newPlan(host, program, record.RoleCandidate)
-	matchSlots(p.runnable, p.reference, slices.Collect(maps.Values(p.setups)))
+	matchSlots(p.runnable, p.references, slices.Collect(maps.Values(p.setups)))
 	if err := p.checkNames(program); err != nil {
 		return nil, err
 	}
@@ -85,19 +87,27 @@ func (p *plan) group(inputs problem, first *binding) (group, error) {
 	if !g.hasSetting {
 		return group{first: first}, nil
 	}
-	if g.first == nil || p.reference == nil {
+	if len(p.references) == 0 {
 		return g, nil
 	}
 
-	reference, err := p.bindHelper(p.reference, inputs, g.first)
-	if err != nil {
-		return g, fmt.Errorf("--reference: %w", err)
+	for _, b := range g.firstOfMacros {
+		reference, err := p.bindHelper(b.reference(), inputs, b)
+		if err != nil {
+			return g, fmt.Errorf("--reference: %w", err)
+		}
+		g.AddReference(b.Macros, &hostReference{binding: reference, setUpWith: b.referenceSetup.argumentsKey()})
 	}
-	g.Reference = &hostReference{binding: reference, setUpWith: g.first.referenceSetup.argumentsKey()}
-	if renamed := p.reference.renamed; len(renamed) > 0 {
+	if renamed := p.references[0].renamed; len(renamed) > 0 {
 		g.Cases[0].Notes.Add(record.CodeMatchedByPosition.Notef("the reference's parameters are matched by position: %s", strings.Join(renamed, ", ")))
 	}
 	return g, nil
+}
+
+// reference returns the build of the reference for a case. There must be some.
+func (b *binding) reference() *candidate {
+	own := slices.IndexFunc(b.references, func(r *candidate) bool { return slices.Equal(r.Macros, b.Macros) })
+	return b.references[max(0, own)]
 }
 
 // add binds b and adds its case, unless --where leaves it out. An entry that did not compile, or whose
@@ -109,14 +119,17 @@ func (g *group) add(b *binding) error {
 		return nil
 	case err == nil:
 		g.first = cmp.Or(g.first, b)
+		if !slices.ContainsFunc(g.firstOfMacros, func(other *binding) bool { return slices.Equal(other.Macros, b.Macros) }) {
+			g.firstOfMacros = append(g.firstOfMacros, b)
+		}
 		if err := b.checkConditionNames(); err != nil {
 			return err
 		}
 		if b.setup, err = b.bindHelper(b.setups[b.Setup], b.problem, b); err != nil {
 			return err
 		}
-		if b.reference != nil {
-			if b.referenceSetup, err = b.bindHelper(b.setups[b.reference.Setup], b.problem, b); err != nil {
+		if len(b.references) > 0 {
+			if b.referenceSetup, err = b.bindHelper(b.setups[b.reference().Setup], b.problem, b); err != nil {
 				return err
 			}
 		}

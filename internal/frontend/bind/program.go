@@ -23,9 +23,9 @@ type Program struct {
 	Sweep *Sweep
 	// Entries are to be compared, in this order. At least one has no Err.
 	Entries []*Entry
-	// Reference is a function for the CPU that gives the right outputs, or nil. It has a Setup only if it is
-	// built apart from the entries.
-	Reference *Entry
+	// References are the builds of a function for the CPU that gives the right outputs. A case gets the first with
+	// its own Macros, or else the first of all. One has a Setup only if a search has built it apart, and alone.
+	References []*Entry
 	// UsesName, if not nil, tells of an --arg that something else needs, although no entry has it.
 	UsesName func(name string) bool
 	// OtherNames are those that it is known to accept, such as parameters that keep their defaults.
@@ -49,6 +49,8 @@ type Entry struct {
 	// Symbol is what Loaded knows it by, and Signature is for messages.
 	Symbol, Signature string
 	Params            []abi.Param
+	// Digest is equal for builds of a function that surely do the same.
+	Digest string
 	// Required counts the Params that have no default.
 	Required int
 	// Kernel is nil for a function.

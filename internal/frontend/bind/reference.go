@@ -25,7 +25,7 @@ type hostReference struct {
 func (r *hostReference) Name() string { return r.Entry.Name }
 
 // Arguments implements verify.Function.
-func (r *hostReference) Arguments() string { return r.argumentsKey() + r.setUpWith }
+func (r *hostReference) Arguments() string { return r.Digest + r.argumentsKey() + r.setUpWith }
 
 // hostCall is one call, with the inputs copied to the host between guard bands of their own.
 type hostCall struct {

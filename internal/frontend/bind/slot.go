@@ -99,13 +99,10 @@ func (s slot) isAmong(names []string) bool {
 // namedPeer is the peer of a slot that is matched by its name alone. It is also the stream of its random values.
 func namedPeer(name string) int { return 1<<20 + int(crc32.ChecksumIEEE([]byte(name))>>4) }
 
-// matchSlots finds the peers of every candidate's slots among the first's. The reference may be nil.
-func matchSlots(all []*candidate, reference *candidate, setups []*candidate) {
+// matchSlots finds the peers of every candidate's slots among the first's.
+func matchSlots(all, references, setups []*candidate) {
 	first, helpers := all[0].slots, len(all)
-	if reference != nil {
-		all = append(slices.Clone(all), reference)
-	}
-	all = slices.Concat(all, setups)
+	all = slices.Concat(all, references, setups)
 	for n, c := range all {
 		for i := range c.slots {
 			if n >= helpers {

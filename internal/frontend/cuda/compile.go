@@ -55,7 +55,7 @@ func (f *Frontend) Compile(r frontend.Request, arch string) ([]Unit, error) {
 }
 
 // compile builds every file with every choice of macros, several at a time. A unit that does not
-// compile gets an Err, unless none does. The last unit may be there for the reference alone.
+// compile gets an Err, unless none does. The last units may be there for the reference alone.
 func (b builder) compile(s *bind.Sweep, r frontend.Request) ([]Unit, error) {
 	wanted, err := b.units(s, r)
 	if err != nil {
@@ -70,18 +70,27 @@ func (b builder) compile(s *bind.Sweep, r frontend.Request) ([]Unit, error) {
 		return nil, err
 	}
 	units := slices.Concat(built...)
-	good := slices.IndexFunc(units, Unit.canRun)
-	if good < 0 {
+	if !slices.ContainsFunc(units, Unit.canRun) {
 		return nil, units[0].Err
 	}
-	if last := &units[len(units)-1]; last.isOnlyReference() && last.Err != nil {
-		// The first macros, or the lack of a --try-flag, may be what does not compile.
-		last.defines, last.Request.Flags = units[good].defines, units[good].Request.Flags
-		if err := b.build(last); err != nil {
+	for i := range units {
+		u := &units[i]
+		if !u.isOnlyReference() || u.Err == nil {
+			continue
+		}
+		served := slices.IndexFunc(units, func(other Unit) bool {
+			return other.canRun() && (r.Search != nil || slices.Equal(other.defines, u.defines))
+		})
+		if served < 0 {
+			continue
+		}
+		// The lack of a --try-flag, or a search's first macros, may be what does not compile.
+		u.defines, u.Request.Flags = units[served].defines, units[served].Request.Flags
+		if err := b.build(u); err != nil {
 			return nil, err
 		}
-		if last.Err != nil {
-			return nil, verify.ReferenceError{Err: fmt.Errorf("--reference: %w", last.Err)}
+		if u.Err != nil {
+			return nil, verify.ReferenceError{Err: fmt.Errorf("--reference: %w", u.Err)}
 		}
 	}
 	return units, nil
@@ -106,10 +115,13 @@ func cppReference(s frontend.Source) (file, name string) {
 
 // units returns what is to be built.
 func (b builder) units(s *bind.Sweep, r frontend.Request) (units []Unit, err error) {
-	macros, referenceDefines, referenceFlags := s.Macros, s.Macros[0].Defines, s.NVCCFlags
+	macros, ofReference := s.Macros, withoutTriedFlags(s)
 	if r.Search != nil {
 		macros = []bind.Macros{{Defines: s.Macros[0].Defines, Flags: s.NVCCFlags, Swept: r.Search.Swept}}
-		referenceDefines, referenceFlags = r.Search.ReferenceDefines, r.Search.ReferenceFlags
+		ofReference = []bind.Macros{{Defines: r.Search.ReferenceDefines, Flags: r.Search.ReferenceFlags}}
+		if r.Search.OwnReference {
+			ofReference[0].Defines = macros[0].Defines
+		}
 	}
 	request := nvcc.Request{
 		Arch: cmp.Or(ArchName(s.Arch), b.arch), Std: s.Std, Includes: s.Includes, Flags: s.NVCCFlags, With: s.With, Link: s.Links,
@@ -146,14 +158,27 @@ func (b builder) units(s *bind.Sweep, r frontend.Request) (units []Unit, err err
 			units = append(units, one)
 		}
 	}
-	if reference != "" {
-		request.Path, request.Flags = referenceFile, referenceFlags
+	if reference == "" {
+		return units, nil
+	}
+	for _, m := range ofReference {
+		request.Path, request.Flags = referenceFile, m.Flags
 		units = append(units, Unit{
-			Request: request, setup: referenceSetup, reference: reference, defines: referenceDefines, constants: constants,
+			Request: request, setup: referenceSetup, reference: reference, defines: m.Defines, constants: constants,
 			beside: slices.Concat(units[0].kernels, units[0].calls),
 		})
 	}
 	return units, nil
+}
+
+// withoutTriedFlags returns each of a sweep's choices of -D and --const once.
+func withoutTriedFlags(s *bind.Sweep) (all []bind.Macros) {
+	for _, m := range s.Macros {
+		if !slices.ContainsFunc(all, func(known bind.Macros) bool { return slices.Equal(known.Defines, m.Defines) }) {
+			all = append(all, bind.Macros{Defines: m.Defines, Flags: s.NVCCFlags})
+		}
+	}
+	return all
 }
 
 func (u Unit) canRun() bool { return u.Err == nil && !u.isOnlyReference() }

@@ -18,11 +18,12 @@ import (
 func (f *Frontend) program(s *bind.Sweep, units []Unit) (*bind.Program, error) {
 	p := &bind.Program{Sweep: s}
 	for _, u := range units {
-		if u.Library != nil && u.reference != "" && p.Reference == nil {
-			p.Reference = f.functionEntry(u, len(u.Library.Functions)-1)
+		if u.Library != nil && u.reference != "" {
+			reference := f.functionEntry(u, len(u.Library.Functions)-1)
 			if u.isOnlyReference() && u.setup != "" {
-				p.Reference.Setup = f.functionEntry(u, 0)
+				reference.Setup = f.functionEntry(u, 0)
 			}
+			p.References = append(p.References, reference)
 		}
 		if u.isOnlyReference() {
 			continue
@@ -124,6 +125,7 @@ func (f *Frontend) functionEntry(u Unit, index int) *bind.Entry {
 	function := u.Library.Functions[index]
 	e := f.builtEntry(u, function.Name, function.Params)
 	e.Symbol, e.Required = function.Symbol, function.Required
+	e.Digest = e.Signature + cmp.Or(function.Digest, u.Library.Path)
 	f.offerDelayed(e, u, u.functionsAreSealed())
 	isOverload := func(other nvcc.Function) bool { return other.Name == function.Name && other.Signature() != e.Signature }
 	if slices.ContainsFunc(u.Library.Functions, isOverload) {

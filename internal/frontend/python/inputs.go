@@ -94,7 +94,7 @@ func (p *planner) checkItemsAreUsed(functions []*callee, program *bind.Program) 
 	if p.problem != nil {
 		addFunction(p.problem)
 	}
-	for _, e := range append(slices.Clone(program.Entries), program.Reference) {
+	for _, e := range slices.Concat(program.Entries, program.References) {
 		for ; e != nil; e = e.Setup {
 			for _, param := range e.Params {
 				params = append(params, param.Name)

@@ -46,21 +46,26 @@ func (r *reference) failed(err error) error {
 	return blame(r.host, err, failure.Input, what)
 }
 
-// addReference gives a group its Reference and its Baseline.
+// addReference gives a group its Baseline, and a reference for each choice of macros, as those may be arguments.
 func (p *planner) addReference(g *frontend.Group) {
 	if p.reference == nil {
 		return
 	}
-	leader := g.Cases[max(0, slices.IndexFunc(g.Cases, func(c *workload.Case) bool { return c.Err == nil }))]
-	bound := referenceCall{reference: p.reference, leader: leader}
-	if leader.Err == nil {
+	var leaders []*workload.Case
+	for _, c := range g.Cases {
+		if c.Err == nil && !slices.ContainsFunc(leaders, func(other *workload.Case) bool { return slices.Equal(other.Macros, c.Macros) }) {
+			leaders = append(leaders, c)
+		}
+	}
+	for i, leader := range leaders {
+		bound := referenceCall{reference: p.reference, leader: leader}
 		if v, err := bound.invokeOn(leader, leader.Buffers); err == nil { // an error comes again when it is called
 			bound.arguments = v.argumentsKey()
 		}
-	}
-	g.Reference = bound
-	if p.timesReference() && leader.Err == nil {
-		g.Baseline = bound.baseline()
+		g.AddReference(leader.Macros, bound)
+		if i == 0 && p.timesReference() {
+			g.Baseline = bound.baseline()
+		}
 	}
 }
 

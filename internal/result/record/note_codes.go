@@ -40,6 +40,7 @@ const (
 	CodeNotDisturbed       Code = "not-disturbed"
 	CodeReferenceKernels   Code = "reference-kernels"
 	CodeLeaderFailed       Code = "leader-failed"
+	CodeOtherResult        Code = "other-result"
 	CodeNothingChanged     Code = "nothing-changed"
 	CodeUnwritten          Code = "unwritten"
 	CodeReadsOutput        Code = "reads-output"

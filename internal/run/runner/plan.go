@@ -25,7 +25,7 @@ type group struct {
 	frontend.Group
 	number int
 	device *device
-	// references are those of a batch's settings, by Case.ID.
+	// references are those of its cases, by Case.ID.
 	references map[string]verify.Function
 }
 
@@ -75,7 +75,7 @@ func (s *server) planSweep(ctx context.Context, wanted frontend.Request, p *plan
 			return nil, err
 		}
 		for _, whole := range own {
-			g := &group{Group: whole, number: len(groups), device: d}
+			g := &group{Group: whole, number: len(groups), device: d, references: map[string]verify.Function{}}
 			g.Cases = nil
 			for _, c := range whole.Cases {
 				r := s.Describe(d.Device.Index, c)
@@ -86,6 +86,7 @@ func (s *server) planSweep(ctx context.Context, wanted frontend.Request, p *plan
 				}
 				seen[c.ID] = true
 				g.Cases = append(g.Cases, c)
+				g.references[c.ID] = whole.ReferenceOf(c)
 				p.Cases = append(p.Cases, entry{ID: c.ID, Result: r})
 				if (s.Request.WithCode || s.Request.Sanitize) && c.User != nil {
 					p.Code[c.ID] = c.User.Code
@@ -137,7 +138,7 @@ func (s *server) planBatch(ctx context.Context, wanted frontend.Request, p *plan
 	if err := d.of(wanted).Prepare(ctx, wanted); err != nil {
 		return nil, err
 	}
-	if batch.Case != "" {
+	if batch.Stage != Screen || batch.Case != "" {
 		s.buildSettings(ctx, wanted)
 	}
 	g, place := &group{device: d, references: map[string]verify.Function{}}, -1
@@ -155,9 +156,9 @@ func (s *server) planBatch(ctx context.Context, wanted frontend.Request, p *plan
 		c := own.Cases[0]
 		c.ID, c.Untimed = id, i == 0 && batch.FirstUntimed
 		g.Cases = append(g.Cases, c)
-		if own.Reference != nil {
-			arguments := own.Reference.Arguments()
-			byArguments[arguments] = cmp.Or(byArguments[arguments], own.Reference)
+		if reference := own.ReferenceOf(c); reference != nil {
+			arguments := reference.Arguments()
+			byArguments[arguments] = cmp.Or(byArguments[arguments], reference)
 			g.references[id] = byArguments[arguments]
 		}
 		p.Cases = append(p.Cases, entry{ID: id, Result: s.Describe(d.Device.Index, c)})
@@ -169,8 +170,7 @@ func (s *server) planBatch(ctx context.Context, wanted frontend.Request, p *plan
 func (s *server) buildSettings(ctx context.Context, wanted frontend.Request) {
 	var building sync.WaitGroup
 	for _, setting := range s.Request.Batch.Settings {
-		own := wanted
-		own.Source = &setting.Source
+		own := s.Request.Batch.request(wanted, setting)
 		building.Go(func() {
 			var err error
 			defer failure.Recover(&err)
@@ -184,10 +184,7 @@ func (s *server) buildSettings(ctx context.Context, wanted frontend.Request) {
 // cases of an earlier setting, as another block changes the key if --grid or --shared depends on it.
 func (s *server) planSetting(ctx context.Context, wanted frontend.Request, setting frontend.Setting, place *int) (frontend.Group, error) {
 	key, d := s.Request.Batch.Case, s.devices[0]
-	wanted = withSetting(wanted, setting)
-	if key != "" {
-		wanted.Search = nil
-	}
+	wanted = s.Request.Batch.request(wanted, setting)
 	groups, err := d.of(wanted).Plan(ctx, wanted)
 	if err != nil {
 		return frontend.Group{}, err

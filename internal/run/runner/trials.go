@@ -48,6 +48,19 @@ type Batch struct {
 	BestUS, SlowestUS float64
 }
 
+// request is for one of the batch's settings. The full checks build the reference with the setting's own
+// macros, as check would.
+func (b *Batch) request(r frontend.Request, setting frontend.Setting) frontend.Request {
+	r = withSetting(r, setting)
+	switch {
+	case b.Case != "":
+		r.Search = nil
+	case b.Stage != Screen:
+		r.Search.OwnReference = true
+	}
+	return r
+}
+
 // Tried is how one setting of a batch ended.
 type Tried struct {
 	Result record.Result

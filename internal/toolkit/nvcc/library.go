@@ -26,6 +26,9 @@ type Function struct {
 	// a parameter that cannot be passed but has a default.
 	Params   []abi.Param
 	Required int // how many of Params have no default
+	// Digest is the same in two builds if the function has the same machine code and constants, with all that it
+	// calls. It is empty if that does not settle what it does, as when it uses a variable or launches a kernel.
+	Digest string
 	// TemplateParams is set only in a listing, for a template that the file never instantiates. Name is
 	// then "ns::run<class T, int N>", this is "(T* x, int n)", and there are no Params.
 	TemplateParams string
@@ -87,6 +90,7 @@ func (b *builder) finishLibrary(ctx context.Context, built *result) error {
 	if built.Functions, err = b.describeFunctions(b.path(libraryName)); err != nil {
 		return err
 	}
+	b.digestFunctions(built.Functions)
 	built.Sealed = len(b.libraries.names) == 0 && b.hostIsSealed()
 	built.library, err = os.ReadFile(b.path(libraryName))
 	return err

@@ -44,9 +44,10 @@ float elsewhere(float x);
 	one, two := build("M=1"), build("M=2")
 	for i, f := range functions {
 		got := differs
-		if one[i].Digest == "" {
+		switch one[i].Digest {
+		case "":
 			got = unknown
-		} else if one[i].Digest == two[i].Digest {
+		case two[i].Digest:
 			got = same
 		}
 		if got != f.want {

@@ -133,8 +133,8 @@ func checkFunction(t *testing.T, results []record.Result) {
 	}
 	dram := slices.IndexFunc(kernels[0].Limits, func(l record.Limit) bool { return l.Name == record.LimitDRAM })
 	// These are of one launch. What it finds in L2, or leaves there for the next, is not DRAM traffic.
-	const buffers, largestL2 = 8 << 24, 60 << 20
-	if bytes := *kernels[0].Limits[dram].Bytes; bytes < buffers-largestL2 || bytes > 1.03*buffers {
+	const buffers = 8 << 24
+	if bytes := *kernels[0].Limits[dram].Bytes; bytes < 0.85*buffers || bytes > 1.03*buffers {
 		t.Errorf("by_rows moves %.0f bytes through DRAM", bytes)
 	}
 }

@@ -75,14 +75,20 @@ type Setting struct {
 // Label is the file, and the macros that set the setting apart.
 func (s Setting) Label() string { return strings.Join(slices.Concat(s.Subjects()[:1], s.Swept), " ") }
 
+// ChangesReference reports whether it has a reference in C++, and macros that other settings define differently.
+func (s Setting) ChangesReference() bool {
+	_, _, isPython := PythonReference(s.Reference)
+	return s.Reference != "" && !isPython && slices.ContainsFunc(s.Swept, func(swept string) bool { return !strings.HasPrefix(swept, "-") })
+}
+
 // Search is what a setting must know of the others.
 type Search struct {
 	// Swept are its flags from --try-flag, and then its macros that others define differently, as NAME=VALUE.
 	Swept []string
 	// TunedArgs are the names of the --arg that the search chooses.
 	TunedArgs []string
-	// ReferenceDefines and ReferenceFlags are the same for all settings that are screened, so that one which
-	// spoils the reference too cannot pass.
+	// ReferenceDefines and ReferenceFlags are the same for all settings, so that one which spoils the
+	// reference too cannot pass.
 	ReferenceDefines, ReferenceFlags []string
 	// OwnReference puts the setting's own macros in place of ReferenceDefines.
 	OwnReference bool
@@ -109,8 +115,12 @@ func (g *Group) AddReference(macros []string, f verify.Function) {
 	g.byMacros[fmt.Sprintf("%q", macros)] = f
 }
 
-// ReferenceOf returns a case's reference, or nil.
+// ReferenceOf returns a case's reference, or nil. An old version gets that of the present one.
 func (g *Group) ReferenceOf(c *workload.Case) verify.Function {
+	if c.Role == record.RoleOld {
+		present := slices.IndexFunc(g.Cases, func(other *workload.Case) bool { return other.Role != record.RoleOld && other.Variant == c.Variant })
+		c = g.Cases[max(0, present)]
+	}
 	return cmp.Or(g.byMacros[fmt.Sprintf("%q", c.Macros)], g.Reference)
 }
 

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"cudakit/internal/base/failure"
+	"cudakit/internal/frontend"
 	"cudakit/internal/result/record"
 	"cudakit/internal/run/runner"
 )
@@ -120,7 +121,10 @@ func (s *Search) timeLeaders(ctx context.Context, size int, leaders []*entry, re
 	if err != nil {
 		return false, err
 	}
-	if !slices.ContainsFunc(tried, func(t runner.Tried) bool { return t.Result.Status != record.OK }) {
+	if !slices.ContainsFunc(tried, isFailure) {
+		if passed, err := s.meetOwnReferences(ctx, size, group); !passed {
+			return false, err
+		}
 		for i, e := range group {
 			if screened := e.results[size].Fingerprints; slices.Contains(leaders, e) {
 				s.setResult(e, size, tried[i])
@@ -134,14 +138,34 @@ func (s *Search) timeLeaders(ctx context.Context, size int, leaders []*entry, re
 			return false, err
 		}
 	}
+	return false, s.keepFailures(size, group, tried)
+}
+
+func isFailure(t runner.Tried) bool { return t.Result.Status != record.OK }
+
+func (s *Search) keepFailures(size int, group []*entry, tried []runner.Tried) error {
 	for i, e := range group {
 		if tried[i].Result.Status == record.NotRun {
-			return false, failure.Internal.Errorf("internal error: the setting %s was not run; please report it", s.label(e))
-		} else if tried[i].Result.Status != record.OK {
+			return failure.Internal.Errorf("internal error: the setting %s was not run; please report it", s.label(e))
+		} else if isFailure(tried[i]) {
 			s.setResult(e, size, tried[i])
 		}
 	}
-	return false, nil
+	return nil
+}
+
+// meetOwnReferences checks settings as check would, which builds a C++ reference with their own macros.
+func (s *Search) meetOwnReferences(ctx context.Context, size int, group []*entry) (passed bool, err error) {
+	batch := s.batch(runner.Check, size, group)
+	if !slices.ContainsFunc(batch.Settings, frontend.Setting.ChangesReference) {
+		return true, nil
+	}
+	batch.OwnReference = true
+	tried, err := s.trials.Run(ctx, batch)
+	if err != nil {
+		return false, err
+	}
+	return !slices.ContainsFunc(tried, isFailure), s.keepFailures(size, group, tried)
 }
 
 // references returns the settings that the leaders may be compared with, the best choice first, or none if

@@ -59,7 +59,7 @@ func (e *Engine) Run(ctx context.Context, group Group) ([]record.Result, error) 
 	g.isSingleCase = len(group.Cases) == 1
 	g.verifiers[0].Prepare(group.Cases)
 	for _, c := range group.Cases {
-		g.verifiers[0].Function = cmp.Or(group.References[c.ID], group.Reference)
+		g.verifierOf(c).Function = cmp.Or(group.References[c.ID], group.Reference)
 		g.add(ctx, c)
 	}
 	if len(g.pending()) > 0 {

@@ -64,12 +64,11 @@ func (g *groupRun) pending() []*member {
 	return slices.DeleteFunc(slices.Clone(g.members), func(m *member) bool { return m.done })
 }
 
-func (g *groupRun) verifierOf(m *member) *verify.Group {
-	if g.verifiers[m.Family] == nil {
-		main := g.verifiers[0]
-		g.verifiers[m.Family] = &verify.Group{Options: main.Options, Workspace: g.workspace, Function: main.Function}
+func (g *groupRun) verifierOf(c *workload.Case) *verify.Group {
+	if g.verifiers[c.Family] == nil {
+		g.verifiers[c.Family] = &verify.Group{Options: g.verifiers[0].Options, Workspace: g.workspace}
 	}
-	return g.verifiers[m.Family]
+	return g.verifiers[c.Family]
 }
 
 func (m *member) finish(status record.Status, reason string) {
@@ -109,7 +108,7 @@ func (g *groupRun) check(ctx context.Context, m *member) {
 	}
 	if err == nil {
 		err = g.isolated(m, func() error {
-			outcome, err := g.verify(g.verifierOf(m), ctx, m.Case)
+			outcome, err := g.verify(g.verifierOf(m.Case), ctx, m.Case)
 			m.setOutcome(outcome)
 			return err
 		})
@@ -178,7 +177,7 @@ func (g *groupRun) verifyAgain(ctx context.Context) {
 		if g.halted == nil && !m.isBaseline() {
 			g.workspace.Watcher.Begin(m.Case, workload.Activity{Kind: workload.Preparing})
 			g.failOn(m, g.isolated(m, func() error {
-				outcome, err := g.verifierOf(m).Recheck(ctx, m.outcome)
+				outcome, err := g.verifierOf(m.Case).Recheck(ctx, m.outcome)
 				m.setOutcome(outcome)
 				return err
 			}))

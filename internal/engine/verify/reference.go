@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"cudakit/internal/base/dtype"
@@ -207,13 +208,20 @@ func (k *candidate) layout() (layout string) {
 	return layout
 }
 
-// functionKey is equal for candidates that can share a function's outputs: its arguments decide what
-// those are, and the layout where they go.
+// functionKey is equal for candidates that can share a function's outputs: its arguments and the types that
+// the inputs are rounded to decide what those are, and the layout where they go.
 func (k *candidate) functionKey() string {
 	if k.Function == nil {
 		return ""
 	}
-	return k.layout() + k.Function.Arguments()
+	var types []string
+	for _, b := range k.c.Buffers {
+		if !b.Scratch {
+			types = append(types, fmt.Sprint(b.Peer, " ", b.Type))
+		}
+	}
+	slices.Sort(types)
+	return fmt.Sprint(k.layout(), types, k.Function.Arguments())
 }
 
 // forgetOtherFunctions frees the outputs of the function for other cases. They are computed again if needed.

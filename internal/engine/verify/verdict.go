@@ -2,6 +2,7 @@ package verify
 
 import (
 	"context"
+	"maps"
 	"slices"
 	"strings"
 
@@ -162,28 +163,39 @@ func (k *candidate) warnOfOtherReference() {
 // warnOfOtherResult says when a macro changes the result of the kernel and of the reference alike. Only the
 // user knows whether that is meant.
 func (k *candidate) warnOfOtherResult(ctx context.Context) error {
-	first := k.firstKernel
-	if first == nil || first.kernel.function == k.function || slices.Equal(first.kernel.c.Macros, k.c.Macros) {
+	if k.firstKernel == nil || k.function == nil || slices.Equal(k.firstKernel.kernel.c.Macros, k.c.Macros) {
 		return nil
 	}
-	for _, b := range k.results() {
-		e, theirs := k.compared[b.Name], first.outputs[given.name][b.Peer]
-		if e == nil || e.from != k.function || theirs == nil || theirs.Count() != b.Count() || theirs.Type != b.Type {
-			continue
-		}
-		tol, err := k.toleranceFor(b.Type, e)
-		if err != nil {
-			return err
-		}
-		tol.Relative, tol.Absolute, tol.PerSensitivity = 2*tol.Relative, 2*tol.Absolute, 2*tol.PerSensitivity // each may be off by it
-		found, err := k.measure(ctx, given, k.first()[b.Peer], &expected{array: theirs, from: first}, rule{tolerance: tol, equalNaN: true})
-		if found.Wrong > 0 {
-			k.warn(record.CodeOtherResult, "its %s is not that of %s, and %s agrees with each; if the macros should not change the result, "+
-				"they spoil the reference too", b.Name, first.label, e.label)
-		}
-		if found.Wrong > 0 || err != nil {
-			return err
+	first := k.firstKernel.kernel.function
+	if first == nil || first == k.function {
+		return nil
+	}
+	for _, set := range slices.Sorted(maps.Keys(k.function.outputs)) { // it calls neither again
+		for _, b := range k.results() {
+			differs, err := k.referencesDiffer(ctx, k.function.outputs[set][b.Peer], first.outputs[set][b.Peer], set == given.name)
+			if differs {
+				k.warn(record.CodeOtherResult, "its %s is not always that of %s, and %s agrees with each; if the macros should not change the result, "+
+					"they spoil the reference too", b.Name, k.firstKernel.label, first.label)
+			}
+			if differs || err != nil {
+				return err
+			}
 		}
 	}
 	return nil
+}
+
+// referencesDiffer takes the outputs of two builds, which may be nil.
+func (k *candidate) referencesDiffer(ctx context.Context, ours, theirs *array, onGiven bool) (bool, error) {
+	if ours == nil || theirs == nil || ours.Count() != theirs.Count() || ours.Type != theirs.Type {
+		return false, nil
+	}
+	tol, err := k.toleranceFor(ours.Type, &expected{array: theirs, sourceRTol: k.firstKernel.kernel.narrowestRTol()})
+	if err != nil {
+		return false, err
+	}
+	tol.PerSensitivity = 0
+	found, err := compare(ctx, k.w, ours, theirs, rule{tolerance: tol, equalNaN: true})
+	const few = 20 // one in so many, which cancellation may explain on other inputs
+	return found.Wrong > 0 && (onGiven || few*found.Wrong > ours.Count()), err
 }

@@ -24,7 +24,7 @@ type Program struct {
 	// Entries are to be compared, in this order. At least one has no Err.
 	Entries []*Entry
 	// References are the builds of a function for the CPU that gives the right outputs. A case gets the first with
-	// its own Macros, or else the first of all. One has a Setup only if a search has built it apart, and alone.
+	// its own Macros, or else the first of all. One has a Setup if a case may need it before any case has set up its build.
 	References []*Entry
 	// UsesName, if not nil, tells of an --arg that something else needs, although no entry has it.
 	UsesName func(name string) bool

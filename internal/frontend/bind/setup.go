@@ -32,7 +32,7 @@ func (b *binding) argumentsKey() string {
 	return key
 }
 
-// setUpReference is for a reference that a search has built apart.
+// setUpReference is for a reference that has a Setup.
 func (b *binding) setUpReference(ctx context.Context, w *workload.Workspace) error {
 	if b.referenceSetup == nil {
 		return nil
@@ -47,8 +47,10 @@ func (b *binding) setUpReference(ctx context.Context, w *workload.Workspace) err
 	if failure.KindOf(err) == failure.Wrong { // never to be taken for the setting's fault
 		err = failure.Input.Errorf("%v", err)
 	}
-	return verify.ReferenceError{Err: fmt.Errorf(
-		"--setup, for the reference: %w; that is built with the first value of each macro, so put values that work first", err)}
+	if isApart := b.referenceSetup.Variant == ""; isApart {
+		err = fmt.Errorf("%w; that is built with the first value of each macro, so put values that work first", err)
+	}
+	return verify.ReferenceError{Err: fmt.Errorf("--setup, for the reference: %w", err)}
 }
 
 // setUp calls a --setup function, which may be nil: once, or once for each group and choice of its arguments.

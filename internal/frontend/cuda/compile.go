@@ -73,27 +73,42 @@ func (b builder) compile(s *bind.Sweep, r frontend.Request) ([]Unit, error) {
 	if !slices.ContainsFunc(units, Unit.canRun) {
 		return nil, units[0].Err
 	}
+	var referenceErr error
 	for i := range units {
-		u := &units[i]
-		if !u.isOnlyReference() || u.Err == nil {
-			continue
-		}
-		served := slices.IndexFunc(units, func(other Unit) bool {
-			return other.canRun() && (r.Search != nil || slices.Equal(other.defines, u.defines))
-		})
-		if served < 0 {
-			continue
-		}
-		// The lack of a --try-flag, or a search's first macros, may be what does not compile.
-		u.defines, u.Request.Flags = units[served].defines, units[served].Request.Flags
-		if err := b.build(u); err != nil {
-			return nil, err
-		}
-		if u.Err != nil {
-			return nil, verify.ReferenceError{Err: fmt.Errorf("--reference: %w", u.Err)}
+		if units[i].isOnlyReference() && units[i].Err != nil {
+			if err := b.retryReference(&units[i], units, r.Search != nil); err != nil {
+				return nil, err
+			}
+			referenceErr = cmp.Or(referenceErr, units[i].Err)
 		}
 	}
-	return units, nil
+	switch {
+	case slices.ContainsFunc(units, Unit.canRun):
+		return units, nil
+	case r.Search != nil && r.Search.OwnReference: // it costs only this setting
+		return nil, units[0].Err
+	}
+	return nil, verify.ReferenceError{Err: fmt.Errorf("--reference: %w", referenceErr)}
+}
+
+// retryReference builds a reference like a unit that needs it, as the lack of a --try-flag or a search's first
+// macros may be what does not compile. If that fails too, so do the units that need it.
+func (b builder) retryReference(reference *Unit, units []Unit, inSearch bool) error {
+	needsIt := func(u Unit) bool { return u.canRun() && (inSearch || slices.Equal(u.defines, reference.defines)) }
+	first := slices.IndexFunc(units, needsIt)
+	if first < 0 {
+		return nil
+	}
+	reference.defines, reference.Request.Flags = units[first].defines, units[first].Request.Flags
+	if err := b.build(reference); err != nil || reference.Err == nil {
+		return err
+	}
+	for i, u := range units {
+		if needsIt(u) {
+			units[i].Err = &frontend.BuildError{Text: "--reference: " + reference.Err.Error()}
+		}
+	}
+	return nil
 }
 
 // ArchName reads 90 and 9.0 as sm_90.

@@ -20,8 +20,8 @@ func (f *Frontend) program(s *bind.Sweep, units []Unit) (*bind.Program, error) {
 	for _, u := range units {
 		if u.Library != nil && u.reference != "" {
 			reference := f.functionEntry(u, len(u.Library.Functions)-1)
-			if u.isOnlyReference() && u.setup != "" {
-				reference.Setup = f.functionEntry(u, 0)
+			if u.setup != "" && (u.isOnlyReference() || u.Request.Path != s.Files[0]) { // an earlier file's case needs it first
+				reference.Setup = f.functionEntry(u, len(u.calls))
 			}
 			p.References = append(p.References, reference)
 		}
@@ -125,7 +125,10 @@ func (f *Frontend) functionEntry(u Unit, index int) *bind.Entry {
 	function := u.Library.Functions[index]
 	e := f.builtEntry(u, function.Name, function.Params)
 	e.Symbol, e.Required = function.Symbol, function.Required
-	e.Digest = e.Signature + cmp.Or(function.Digest, u.Library.Path)
+	e.Digest = e.Signature + function.Digest
+	if function.Digest == "" || u.setup != "" { // which may leave a state in another library
+		e.Digest = e.Signature + u.Library.Path
+	}
 	f.offerDelayed(e, u, u.functionsAreSealed())
 	isOverload := func(other nvcc.Function) bool { return other.Name == function.Name && other.Signature() != e.Signature }
 	if slices.ContainsFunc(u.Library.Functions, isOverload) {

@@ -138,7 +138,7 @@ func (s *server) planBatch(ctx context.Context, wanted frontend.Request, p *plan
 	if err := d.of(wanted).Prepare(ctx, wanted); err != nil {
 		return nil, err
 	}
-	if batch.Stage != Screen || batch.Case != "" {
+	if batch.OwnReference || batch.Case != "" {
 		s.buildSettings(ctx, wanted)
 	}
 	g, place := &group{device: d, references: map[string]verify.Function{}}, -1

@@ -42,21 +42,20 @@ type Batch struct {
 	Case string
 	// FirstUntimed means that the first setting is there only as the reference of the others.
 	FirstUntimed bool
+	// OwnReference is frontend.Search's, for every setting.
+	OwnReference bool
 	// Size is the same number in all batches with these inputs.
 	Size int
 	// BestUS and SlowestUS are the times of the settings so far, or 0.
 	BestUS, SlowestUS float64
 }
 
-// request is for one of the batch's settings. The full checks build the reference with the setting's own
-// macros, as check would.
+// request is for one of the batch's settings.
 func (b *Batch) request(r frontend.Request, setting frontend.Setting) frontend.Request {
 	r = withSetting(r, setting)
-	switch {
-	case b.Case != "":
+	r.Search.OwnReference = b.OwnReference
+	if b.Case != "" {
 		r.Search = nil
-	case b.Stage != Screen:
-		r.Search.OwnReference = true
 	}
 	return r
 }

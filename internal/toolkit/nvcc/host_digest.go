@@ -30,8 +30,12 @@ type objectSection struct {
 	index elf.SectionIndex
 }
 
-// digestFunctions leaves the digests empty if an object cannot be read.
+// digestFunctions leaves the digests empty if an object cannot be read, or if a library of the user's might
+// use the file's symbols.
 func (b *builder) digestFunctions(functions []Function) {
+	if len(b.Options.Link) > 0 {
+		return
+	}
 	defined := map[string]objectSymbol{}
 	for _, u := range b.units {
 		file, err := elf.Open(b.path(u.folder, wrapperStem+".o"))
@@ -94,6 +98,8 @@ func digestFrom(defined map[string]objectSymbol, roots ...string) string {
 			}
 			section := objectSection{target.in, target.Section}
 			switch {
+			case target.Name == "__cxa_begin_catch": // what it catches is in tables that no relocation leads to
+				return ""
 			case target.Section == elf.SHN_UNDEF:
 				fmt.Fprintln(hash, target.Name)
 			case target.isVariable() && !slices.Contains(roots, target.Name):

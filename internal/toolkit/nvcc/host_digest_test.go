@@ -17,6 +17,7 @@ func TestADigestChangesWithWhatTheFunctionReaches(t *testing.T) {
 		{"(float* y) { *y = elsewhere(*y); }", differs},
 		{`(float* y) { *y = strtof(M == 1 ? "1.5" : "2.5", nullptr); }`, differs},
 		{"(float* y, int n = M) { *y = n; }", differs},
+		{"(float* y) { try { *y = std::vector<float>(2).at(*y); } catch (const std::exception&) { *y = 0; } }", unknown},
 		{"(float* y) { *y = state; }", unknown},
 		{"(float* y) { k<<<1, 1>>>(y); }", unknown},
 	}

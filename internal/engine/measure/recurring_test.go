@@ -45,7 +45,8 @@ func at(usual, slow float64, calls ...int) func(int) float64 {
 
 func TestOnlySlowCallsThatRecurMakeAPeriod(t *testing.T) {
 	const irregular = -1
-	random := rand.New(rand.NewPCG(1, 2))
+	source := rand.NewPCG(0, 0)
+	random := rand.New(source)
 	byChance := func(usual, slow float64) func(int) float64 {
 		return func(int) float64 { return every(20, usual, slow)(random.IntN(20)) }
 	}
@@ -72,6 +73,7 @@ func TestOnlySlowCallsThatRecurMakeAPeriod(t *testing.T) {
 		"one in 2, and one in 50":      {busy: every(2, 10, 20), gaps: every(50, 0, 2000), period: 50},
 		"one in 20 by chance":          {busy: byChance(10, 1000), period: irregular},
 	} {
+		source.Seed(1, 2) // for each, as a map has no fixed order
 		calls := scriptedCalls{busy: test.busy, gaps: test.gaps, random: random}
 		if calls.gaps == nil {
 			calls.gaps = at(0, 0)
@@ -84,6 +86,22 @@ func TestOnlySlowCallsThatRecurMakeAPeriod(t *testing.T) {
 		if name == "steady" && calls.made != fewestCalls {
 			t.Errorf("a steady function was called %d times", calls.made)
 		}
+	}
+}
+
+// In 7% of searches, none of the first 51 calls is slow.
+func TestWorkThatComesByChanceIsMostlyFound(t *testing.T) {
+	found := 0
+	for seed := range uint64(200) {
+		random := rand.New(rand.NewPCG(seed, 2))
+		calls := scriptedCalls{busy: func(int) float64 { return every(20, 10, 1000)(random.IntN(20)) }, gaps: at(0, 0), random: random}
+		run, _ := searchCalls(calls.take)
+		if periodOf(run, func() bool { return false }) >= 40 {
+			found++
+		}
+	}
+	if found < 175 {
+		t.Errorf("it was found in %d of 200 searches", found)
 	}
 }
 
